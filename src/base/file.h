@@ -1,0 +1,44 @@
+/* file: whole-file reads and writes, and descriptors. Every descriptor is close-on-exec from birth. */
+#pragma once
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/buf.h"
+#include "base/cleanup.h"
+
+/* Waits if `fd` is non-blocking and full. */
+MUST_USE int fd_write_all(int fd, struct slice bytes, struct error *err);
+
+/* Appends up to the end of the file. -EMSGSIZE: over the buffer's maximum. */
+MUST_USE int fd_read_all(int fd, struct buf *out, struct error *err);
+
+/* Appends a regular file. Anything else is -EINVAL, and a FIFO does not block. */
+MUST_USE int file_read(int dir, const char *path, struct buf *out, struct error *err);
+
+/* Replaces `name` in `dir` with a private file, whole or not at all. */
+MUST_USE int file_replace(int dir, const char *name, struct slice bytes, struct error *err);
+
+/* mkdir -p, private to the user. Only for paths that no workload can write. */
+MUST_USE int file_make_directories(const char *path, struct error *err);
+
+/* Whether something is there, a dangling link included. */
+bool file_exists(int dir, const char *path);
+bool file_is_directory(int dir, const char *path);
+
+/* openat() that follows no link in any component. With O_PATH | O_NOFOLLOW, the last may be one.
+ * Returns a descriptor, or -1 with errno. */
+int file_open_direct(int dir, const char *path, int flags);
+
+/* An anonymous file that holds `bytes`, for handing to another process. */
+MUST_USE int file_in_memory(struct slice bytes, int *ret, struct error *err);
+
+#define AUTO_DIR __attribute__((cleanup(dir_close))) DIR *
+void dir_close(DIR **d);
+
+/* Opens a directory for listing; the last component may not be a link. NULL with errno. */
+DIR *dir_open(int dir, const char *path);
+
+/* readdir() less "." and "..", with d_type always known. At the end, NULL with errno 0. */
+struct dirent *dir_next(DIR *d);

@@ -1,0 +1,25 @@
+/* decide: the one function that says whether a connection may be made. Pure.
+ *
+ * Trust:     the target is chosen by the workload, and its address by whoever runs its DNS.
+ * Invariant: the gateway and `paddock why` both ask here, so they cannot disagree. */
+#pragma once
+
+#include "policy/net.h"
+#include "proto/decision.h"
+
+enum { HOST_NAME_BYTES = 254 };
+
+struct net_target {
+    char name[HOST_NAME_BYTES]; /* normalised; empty when the workload dialled an address */
+    uint16_t port;
+    bool has_address; /* false until a name has been looked up */
+    struct addr address;
+    bool address_is_own; /* one of this machine's interfaces has it */
+};
+
+/* HOST:PORT, as a person types it. A numeric spelling of an address becomes that address. */
+MUST_USE int net_target_parse(struct slice text, struct net_target *ret, struct error *err);
+
+/* Ask before looking a name up, and again for each address before dialling it.
+ * A loopback address or `localhost` is judged by host_ports. Fills *ret either way. */
+bool net_decide(const struct net_policy *p, const struct net_target *t, struct decision *ret);

@@ -1,0 +1,61 @@
+/* net: the network part of a policy: its rules, and their form on the way to the gateway. No I/O. */
+#pragma once
+
+#include "base/addr.h"
+#include "base/arena.h"
+#include "base/buf.h"
+#include "policy/origin.h"
+
+/* From the narrowest to the widest. */
+enum net_preset { NET_NONE, NET_LOCKED, NET_OPEN };
+
+struct net_rule {
+    enum { NET_RULE_NAME, NET_RULE_SUBDOMAINS, NET_RULE_ANY, NET_RULE_RANGE } kind;
+    const char *name;  /* NAME, SUBDOMAINS: normalised, and without the "*." */
+    struct cidr range; /* RANGE */
+    uint16_t first_port,
+        last_port;    /* both 0 if none was written: an allow rule then means 80 and 443, a deny rule all */
+    bool private;     /* may lead to a private, loopback or own address */
+    const char *text; /* the normalised spelling; it parses to the same rule */
+    struct origin origin;
+};
+
+struct net_rules {
+    struct net_rule *items;
+    size_t len;
+};
+
+struct net_port {
+    uint16_t port;
+    struct origin origin;
+};
+
+struct net_ports {
+    struct net_port *items;
+    size_t len;
+};
+
+struct net_policy {
+    enum net_preset preset;
+    struct origin preset_origin;
+    struct net_rules allow, deny;
+    struct net_ports publish, host_ports;
+};
+
+const char *net_preset_name(enum net_preset preset);
+
+/* HOST[:PORT]. HOST is a name, "*.name", "*", an address or a CIDR range (IPv6 in brackets if a port
+ * follows). PORT is a number, "FIRST-LAST" or "*". Leaves `private` and `origin` to the caller.
+ * -EINVAL, with the cure in the text. */
+MUST_USE int net_rule_parse(struct arena *a, struct slice text, struct net_rule *ret, struct error *err);
+
+/* Refuses an allow rule that could never take effect, such as one for loopback or a metadata address. */
+MUST_USE int net_rule_check_allow(const struct net_rule *rule, struct error *err);
+
+/* 1 to 65535. */
+MUST_USE int net_port_parse(struct slice text, uint16_t *ret, struct error *err);
+bool net_ports_have(const struct net_ports *ports, uint16_t port);
+
+void net_policy_encode(const struct net_policy *p, struct buf *out);
+MUST_USE int net_policy_decode(struct arena *a, struct slice bytes, struct net_policy *ret,
+                               struct error *err);

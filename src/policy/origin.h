@@ -1,0 +1,28 @@
+/* origin: where a line of policy came from. */
+#pragma once
+
+#include <stddef.h>
+
+/* In the order in which they apply. */
+enum layer {
+    LAYER_DEFAULT,
+    LAYER_PROFILE,
+    LAYER_SYSTEM,
+    LAYER_USER,
+    LAYER_REPOSITORY, /* the user's own file for this repository */
+    LAYER_WORKSPACE,
+    LAYER_POLICY_FLAG,
+    LAYER_FLAGS,
+    LAYERS
+};
+
+struct origin {
+    enum layer layer;
+    const char *file; /* NULL for defaults and flags */
+    unsigned line;
+};
+
+enum { ORIGIN_TEXT_MAX = 320 };
+
+/* "user: /home/me/.config/paddock/policy.yaml:4", or "flags". Returns `out`. */
+const char *origin_text(struct origin o, char out[ORIGIN_TEXT_MAX]);

@@ -1,0 +1,76 @@
+#include "proto/channel.h"
+
+#include "base/file.h"
+#include "base/packet.h"
+
+int channel_send(const struct channel *c, struct msg m, struct error *err)
+{
+    AUTO_BUF bytes = BUF_INIT(MSG_BYTES_MAX);
+
+    msg_encode(&m, &bytes);
+    if (buf_check(&bytes, err) < 0)
+        return error_wrap(err, "cannot send a message");
+    return packet_send(c->fd, buf_slice(&bytes), msg_carries_fd(m.type) ? m.fd : -1, err);
+}
+
+int channel_say(const struct channel *c, enum msg_type type, uint32_t number, struct error *err)
+{
+    return channel_send(c, (struct msg){ .type = type, .number = number, .fd = -1 }, err);
+}
+
+int channel_send_file(const struct channel *c, enum msg_type type, struct slice bytes, struct error *err)
+{
+    AUTO_FD fd = -1;
+
+    if (file_in_memory(bytes, &fd, err) < 0)
+        return err->code;
+    return channel_send(c, (struct msg){ .type = type, .fd = fd }, err);
+}
+
+void channel_send_failure(const struct channel *c, const struct error *failure)
+{
+    struct msg m = { .type = MSG_FAILED,
+                     .number = (uint32_t)-failure->code,
+                     .body = slice_of(failure->text) };
+    struct error unheard;
+
+    if (channel_send(c, m, &unheard) < 0)
+        return; /* the peer will see the channel close instead */
+}
+
+int channel_receive(struct channel *c, struct msg *ret, struct error *err)
+{
+    struct slice bytes;
+    AUTO_FD fd = -1;
+
+    if (packet_receive(c->fd, c->space, sizeof c->space, &bytes, &fd, err) < 0 ||
+        msg_decode(bytes, fd, c->peer, c->self, ret, err) < 0)
+        return err->code;
+    if (ret->type == MSG_FAILED) {
+        /* The peer's EPIPE or EAGAIN must not pass for this channel's own. */
+        int code = (int)(ret->number & 0xfff);
+        return error_set(err, code == EPIPE || code == EAGAIN ? -EIO : -code, "%.*s", SLICE_ARGS(ret->body));
+    }
+    ret->fd = fd_move(&fd);
+    return 0;
+}
+
+int channel_expect(struct channel *c, enum msg_type type, struct msg *ret, struct error *err)
+{
+    if (channel_receive(c, ret, err) < 0)
+        return err->code;
+    if (ret->type == type)
+        return 0;
+    fd_close(&ret->fd);
+    return error_set(err, -EBADMSG, "message %u arrived in place of %u", ret->type, type);
+}
+
+int channel_expect_file(struct channel *c, enum msg_type type, struct buf *out, struct error *err)
+{
+    struct msg m;
+
+    if (channel_expect(c, type, &m, err) < 0)
+        return err->code;
+    AUTO_FD fd = m.fd;
+    return fd_read_all(fd, out, err);
+}

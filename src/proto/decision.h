@@ -1,0 +1,22 @@
+/* decision: one verdict in words, as the log, the summary, `why` and a 403 all give it. No I/O.
+ *
+ * Trust: the words may quote the workload, so escape them before showing them. */
+#pragma once
+
+#include "base/buf.h"
+
+struct decision {
+    bool allow;
+    char kind[16];    /* "connect" */
+    char target[300]; /* "example.com:443", "[2001:db8::1]:22" */
+    char address[48]; /* the address that was judged, if it came to that */
+    char rule[640];   /* what decided, and where it was written */
+    char reason[640]; /* denials: why, as a phrase such as "not on the allow list" */
+    char cure[640];   /* denials: what would allow it, such as "--allow example.com"; empty if nothing can */
+};
+
+void decision_encode(const struct decision *d, struct buf *out);
+MUST_USE int decision_decode(struct slice bytes, struct decision *ret, struct error *err);
+
+/* Appends a few escaped lines for a person or an agent to read. */
+void decision_explain(const struct decision *d, struct buf *out);

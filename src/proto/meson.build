@@ -1,0 +1,8 @@
+proto_lib = static_library(
+  'proto',
+  'channel.c',
+  'decision.c',
+  'msg.c',
+  dependencies: [base], include_directories: includes,
+)
+proto = declare_dependency(link_with: proto_lib, dependencies: [base], include_directories: includes)

@@ -1,0 +1,70 @@
+#include "proto/msg.h"
+
+enum {
+    SUPERVISOR = 1 << PARTY_SUPERVISOR,
+    INIT = 1 << PARTY_INIT,
+    GATEWAY = 1 << PARTY_GATEWAY,
+    WORKLOAD = 1 << PARTY_WORKLOAD,
+};
+
+enum { WITH_FD = 1, WITH_BODY = 2 };
+
+static const struct permit {
+    unsigned from, to, with;
+} permits[MSG_TYPES] = {
+    [MSG_FAILED] = { INIT | GATEWAY, SUPERVISOR, WITH_BODY },
+    [MSG_READY] = { INIT | GATEWAY, SUPERVISOR, 0 },
+    [MSG_PLAN] = { SUPERVISOR, INIT, WITH_FD },
+    [MSG_PASS_FD] = { SUPERVISOR, INIT, WITH_FD },
+    [MSG_START] = { SUPERVISOR, INIT, 0 },
+    [MSG_SIGNAL] = { SUPERVISOR, INIT, 0 },
+    [MSG_SIGNAL_GROUP] = { SUPERVISOR, INIT, 0 },
+    [MSG_FREEZE] = { SUPERVISOR, INIT, 0 },
+    [MSG_THAW] = { SUPERVISOR, INIT, 0 },
+    [MSG_TERMINAL] = { INIT, SUPERVISOR, WITH_FD },
+    [MSG_MOUNT_TABLE] = { INIT, SUPERVISOR, WITH_FD },
+    [MSG_STOREROOM] = { INIT, SUPERVISOR, WITH_FD },
+    [MSG_WHY_SOCKET] = { INIT, SUPERVISOR, WITH_FD },
+    [MSG_FROZEN] = { INIT, SUPERVISOR, 0 },
+    [MSG_EXEC_FAILED] = { INIT, SUPERVISOR, 0 },
+    [MSG_STOPPED] = { INIT, SUPERVISOR, 0 },
+    [MSG_EXITED] = { INIT, SUPERVISOR, 0 },
+    [MSG_NET_POLICY] = { SUPERVISOR, GATEWAY, WITH_FD },
+    [MSG_SOCKET] = { INIT | SUPERVISOR, SUPERVISOR | GATEWAY, WITH_FD },
+    [MSG_SERVE] = { SUPERVISOR, GATEWAY, 0 },
+    [MSG_FINISH] = { SUPERVISOR, GATEWAY, 0 },
+    [MSG_DECISION] = { GATEWAY, SUPERVISOR, WITH_BODY },
+    [MSG_PORT_REFUSED] = { GATEWAY, SUPERVISOR, 0 },
+    [MSG_NEED_SOCKET] = { GATEWAY, INIT, 0 },
+    [MSG_NEW_SOCKET] = { INIT, GATEWAY, WITH_FD },
+    [MSG_NO_SOCKET] = { INIT, GATEWAY, 0 },
+    [MSG_QUESTION] = { WORKLOAD, SUPERVISOR, WITH_BODY },
+    [MSG_ANSWER] = { SUPERVISOR, WORKLOAD, WITH_BODY },
+};
+
+bool msg_carries_fd(enum msg_type type)
+{
+    return permits[type].with & WITH_FD;
+}
+
+void msg_encode(const struct msg *m, struct buf *out)
+{
+    buf_add_uint(out, 1, m->type);
+    buf_add_uint(out, 4, m->number);
+    buf_add(out, m->body);
+}
+
+int msg_decode(struct slice bytes, int fd, enum party from, enum party to, struct msg *ret, struct error *err)
+{
+    uint32_t type, number;
+
+    if (!slice_take_uint(&bytes, 1, &type) || !slice_take_uint(&bytes, 4, &number) || type >= MSG_TYPES)
+        return error_set(err, -EBADMSG, "a malformed message arrived");
+
+    const struct permit *p = &permits[type];
+    if (!(p->from & 1U << from) || !(p->to & 1U << to) || (fd >= 0) != msg_carries_fd(type) ||
+        bytes.len > (p->with & WITH_BODY ? MSG_BODY_MAX : 0))
+        return error_set(err, -EBADMSG, "message %u is not permitted here", type);
+    *ret = (struct msg){ .type = type, .number = number, .body = bytes, .fd = fd };
+    return 0;
+}

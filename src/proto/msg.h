@@ -1,0 +1,83 @@
+/* msg: everything that paddock's processes say to each other. No I/O.
+ *
+ * Trust:     the workload may send anything, and so may a gateway that it has subverted.
+ * Invariant: a decoded message is one that the table in msg.c permits from that sender to
+ *            that receiver, with a descriptor exactly if the table says so. */
+#pragma once
+
+#include "base/buf.h"
+
+enum party { PARTY_SUPERVISOR, PARTY_INIT, PARTY_GATEWAY, PARTY_WORKLOAD };
+
+enum msg_type {
+    MSG_FAILED = 1, /* init, gateway: set-up failed. number: errno; body: the text */
+    MSG_READY,      /* init, gateway: confined, and set up */
+
+    /* Supervisor to init. */
+    MSG_PLAN,         /* fd: the encoded plan */
+    MSG_PASS_FD,      /* number: where the command gets fd */
+    MSG_START,        /* run the command */
+    MSG_SIGNAL,       /* number: a signal for the command */
+    MSG_SIGNAL_GROUP, /* number: a signal for the foreground job */
+    MSG_FREEZE,       /* stop every process; answered by MSG_FROZEN */
+    MSG_THAW,
+
+    /* Init to supervisor. */
+    MSG_TERMINAL,    /* fd: the master of the run's pty */
+    MSG_MOUNT_TABLE, /* fd: the sandbox's mountinfo */
+    MSG_STOREROOM,   /* fd: the directory from which covers are made */
+    MSG_WHY_SOCKET,  /* fd: the listener that `paddock why` reaches from inside */
+    MSG_FROZEN,
+    MSG_EXEC_FAILED, /* number: errno */
+    MSG_STOPPED,     /* number: the signal that stopped the command */
+    MSG_EXITED,      /* number: its wait status. Nothing else inside is alive */
+
+    /* Supervisor to gateway, in this order. The sockets inside come from init, through the supervisor. */
+    MSG_NET_POLICY, /* fd: the encoded network policy */
+    MSG_SOCKET,     /* number: an enum socket_role; fd: the socket */
+    MSG_SERVE,      /* no more sockets; answered by MSG_READY */
+    MSG_FINISH,     /* the workload has ended: deliver what it sent, report the rest, exit */
+
+    /* Gateway to supervisor. */
+    MSG_DECISION,     /* body: an encoded struct decision */
+    MSG_PORT_REFUSED, /* number: a port of the sandbox's own loopback where nothing listened */
+
+    /* Between gateway and init, for published ports. */
+    MSG_NEED_SOCKET, /* number: AF_INET or AF_INET6 */
+    MSG_NEW_SOCKET,  /* fd: an unconnected TCP socket of the sandbox's network */
+    MSG_NO_SOCKET,   /* number: errno */
+
+    /* Between `paddock why` inside and the supervisor. */
+    MSG_QUESTION, /* number: an enum question; body: its subject */
+    MSG_ANSWER,   /* number: 1 if allowed; body: the explanation */
+
+    MSG_TYPES
+};
+
+enum socket_role {
+    SOCKET_DNS,       /* inside: bound UDP, or listening TCP */
+    SOCKET_CAPTURE,   /* inside: a listener that receives connections meant for elsewhere */
+    SOCKET_HOST_PORT, /* inside: a listener whose port stands for the same port of the host's loopback */
+    SOCKET_REFUSALS,  /* inside: a raw socket that sees loopback connections being refused */
+    SOCKET_PUBLISH,   /* outside: a listener whose port stands for the same port inside */
+    SOCKET_MAKER,     /* a channel to init */
+    SOCKET_ROLES
+};
+
+enum { MSG_BODY_MAX = 16 * 1024, MSG_BYTES_MAX = MSG_BODY_MAX + 5 };
+
+struct msg {
+    enum msg_type type;
+    uint32_t number;
+    struct slice body;
+    int fd; /* meaningful only for the types that carry one */
+};
+
+bool msg_carries_fd(enum msg_type type);
+
+void msg_encode(const struct msg *m, struct buf *out);
+
+/* `fd` is the descriptor that came with the bytes, or -1. ret->body borrows from `bytes`.
+ * -EBADMSG: malformed, or not permitted. */
+MUST_USE int msg_decode(struct slice bytes, int fd, enum party from, enum party to, struct msg *ret,
+                        struct error *err);

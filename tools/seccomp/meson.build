@@ -1,0 +1,15 @@
+libseccomp = dependency('libseccomp', native: true)
+
+filters = {}
+foreach name : ['workload']
+  compiler = executable(
+    'compile-' + name, 'compile.c', name + '.c',
+    c_args: '-D_GNU_SOURCE', dependencies: libseccomp, native: true,
+  )
+  filters += {
+    name: custom_target(
+      output: name + '_filter.c', capture: true,
+      command: [compiler, host_machine.cpu_family(), name + '_filter'],
+    ),
+  }
+endforeach
