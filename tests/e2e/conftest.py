@@ -1,0 +1,30 @@
+"""The fixtures of the end-to-end tests; the testnet package describes them."""
+
+import pytest
+
+import testnet
+
+
+def pytest_sessionstart(session):
+    if not testnet.inside():
+        raise pytest.UsageError("run these in the test network: python3 tests/testnet python3 -m pytest")
+
+
+@pytest.fixture
+def box():
+    with testnet.Box() as made:
+        yield made
+
+
+@pytest.fixture
+def root_box():
+    if not testnet.has_real_root():
+        pytest.skip("needs real root: start the test network as root")
+    with testnet.Box(root=True) as made:
+        yield made
+
+
+@pytest.fixture
+def net():
+    with testnet.Network() as made:
+        yield made
