@@ -1,5 +1,6 @@
 base_lib = static_library(
   'base',
+  'addr.c',
   'arena.c',
   'buf.c',
   'confine.c',

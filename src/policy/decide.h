@@ -4,10 +4,9 @@
  * Invariant: the gateway and `paddock why` both ask here, so they cannot disagree. */
 #pragma once
 
+#include "policy/host.h"
 #include "policy/net.h"
 #include "proto/decision.h"
-
-enum { HOST_NAME_BYTES = 254 };
 
 struct net_target {
     char name[HOST_NAME_BYTES]; /* normalised; empty when the workload dialled an address */
@@ -23,3 +22,11 @@ MUST_USE int net_target_parse(struct slice text, struct net_target *ret, struct 
 /* Ask before looking a name up, and again for each address before dialling it.
  * A loopback address or `localhost` is judged by host_ports. Fills *ret either way. */
 bool net_decide(const struct net_policy *p, const struct net_target *t, struct decision *ret);
+
+/* For an allowed connection that has begun a TLS handshake: may it ask the server for `name`?
+ * Many sites share an address, and that name picks among them. Fills *ret only on a denial. */
+bool net_decide_tls_name(const struct net_policy *p, const struct net_target *t, struct slice name,
+                         struct decision *ret);
+
+/* The denial of a handshake whose name cannot be told. */
+void net_deny_tls(const struct net_target *t, const char *fault, struct decision *ret);

@@ -1,5 +1,10 @@
 policy_lib = static_library(
   'policy',
+  'address_class.c',
+  'decide.c',
+  'host.c',
+  'net.c',
+  'net_wire.c',
   'origin.c',
   dependencies: [proto], include_directories: includes,
 )

@@ -55,6 +55,7 @@ MUST_USE int net_rule_check_allow(const struct net_rule *rule, struct error *err
 /* 1 to 65535. */
 MUST_USE int net_port_parse(struct slice text, uint16_t *ret, struct error *err);
 bool net_ports_have(const struct net_ports *ports, uint16_t port);
+const struct net_port *net_ports_find(const struct net_ports *ports, uint16_t port);
 
 void net_policy_encode(const struct net_policy *p, struct buf *out);
 MUST_USE int net_policy_decode(struct arena *a, struct slice bytes, struct net_policy *ret,

@@ -1,0 +1,294 @@
+#include "policy/decide.h"
+
+#include "base/text.h"
+#include "policy/address_class.h"
+
+#define SAY(field, ...) text_format(field, sizeof(field), __VA_ARGS__)
+
+enum { TARGET_TEXT_MAX = HOST_NAME_BYTES + 8 };
+
+static int parse_host(struct slice host, struct net_target *ret, struct error *err)
+{
+    ret->has_address = host_address_parse(host, &ret->address);
+    return ret->has_address ? 0 : host_name_parse(host, ret->name, err);
+}
+
+int net_target_parse(struct slice text, struct net_target *ret, struct error *err)
+{
+    struct slice host, port;
+
+    *ret = (struct net_target){ 0 };
+    if (slice_has(text, '/'))
+        return error_set(err, -EINVAL, "`%.*s`: write HOST:PORT, not a URL", SLICE_ARGS(text));
+    if (host_split(text, &host, &port, err) < 0 || parse_host(host, ret, err) < 0 ||
+        (port.len > 0 && net_port_parse(port, &ret->port, err) < 0))
+        return error_wrap(err, "`%.*s`", SLICE_ARGS(text));
+    if (port.len == 0)
+        return error_set(err, -EINVAL,
+                         "`%.*s` has no port. Write it like example.com:443 or [2001:db8::1]:443",
+                         SLICE_ARGS(text));
+    return 0;
+}
+
+static bool is_web_port(uint16_t port)
+{
+    return port == 80 || port == 443;
+}
+
+static bool has_port(const struct net_rule *rule, uint16_t port)
+{
+    return port >= rule->first_port && port <= rule->last_port;
+}
+
+static bool has_name(const struct net_rule *rule, const char *name)
+{
+    return rule->kind == NET_RULE_ANY || (rule->kind == NET_RULE_NAME && text_is(name, rule->name)) ||
+           (rule->kind == NET_RULE_SUBDOMAINS && host_is_below(name, rule->name));
+}
+
+/* A range allows only what was dialled by address. Otherwise every name would have to be looked up
+ * to see whether it matches, and the look-up is itself a way out. */
+static bool allows(const struct net_rule *rule, const struct net_target *t)
+{
+    if (rule->first_port == 0 ? !is_web_port(t->port) : !has_port(rule, t->port))
+        return false;
+    if (rule->kind == NET_RULE_RANGE)
+        return !*t->name && t->has_address && cidr_has(&rule->range, &t->address);
+    return has_name(rule, t->name);
+}
+
+static bool denies(const struct net_rule *rule, const struct net_target *t)
+{
+    struct addr embedded;
+
+    if (rule->first_port != 0 && !has_port(rule, t->port))
+        return false;
+    if (rule->kind != NET_RULE_RANGE)
+        return has_name(rule, t->name);
+    return t->has_address && (cidr_has(&rule->range, &t->address) ||
+                              (addr_embedded(&t->address, &embedded) && cidr_has(&rule->range, &embedded)));
+}
+
+/* Whoever writes 10.0.0.0/8 means private addresses; whoever writes 0.0.0.0/0 may not. */
+static bool reaches_private(const struct net_rule *rule)
+{
+    return rule->private ||
+           (rule->kind == NET_RULE_RANGE && address_class_of_range(&rule->range) == ADDRESS_PRIVATE);
+}
+
+/* The first rule that matches, unless only a later one goes far enough. */
+static const struct net_rule *find_allow(const struct net_policy *p, const struct net_target *t, bool private)
+{
+    const struct net_rule *first = NULL;
+
+    for (size_t i = 0; i < p->allow.len; i++) {
+        const struct net_rule *rule = &p->allow.items[i];
+        if (!allows(rule, t))
+            continue;
+        if (!private || reaches_private(rule))
+            return rule;
+        first = first ? first : rule;
+    }
+    return first;
+}
+
+static const struct net_rule *find_deny(const struct net_policy *p, const struct net_target *t)
+{
+    for (size_t i = 0; i < p->deny.len; i++)
+        if (denies(&p->deny.items[i], t))
+            return &p->deny.items[i];
+    return NULL;
+}
+
+static const char *target_text(const struct net_target *t, bool with_port, char out[TARGET_TEXT_MAX])
+{
+    char address[ADDR_TEXT_MAX];
+    const char *host = *t->name ? t->name : addr_text(&t->address, address);
+
+    if (!with_port)
+        text_format(out, TARGET_TEXT_MAX, "%s", host);
+    else
+        text_format(out, TARGET_TEXT_MAX, strchr(host, ':') ? "[%s]:%u" : "%s:%u", host, t->port);
+    return out;
+}
+
+/* The narrowest rule that a person would write for the target. */
+static const char *suggestion(const struct net_target *t, char out[TARGET_TEXT_MAX])
+{
+    return target_text(t, !is_web_port(t->port), out);
+}
+
+static void begin(const struct net_target *t, struct decision *d)
+{
+    *d = (struct decision){ .kind = "connect" };
+    target_text(t, true, d->target);
+    if (t->has_address)
+        addr_text(&t->address, d->address);
+}
+
+static void cite(const char *key, const char *value, struct origin origin, struct decision *d)
+{
+    char where[ORIGIN_TEXT_MAX];
+
+    SAY(d->rule, "%s %s (%s)", key, value, origin_text(origin, where));
+}
+
+static void cite_allow(const struct net_policy *p, const struct net_rule *rule, struct decision *d)
+{
+    if (rule)
+        cite("allow", rule->text, rule->origin, d);
+    else
+        cite("preset", net_preset_name(p->preset), p->preset_origin, d);
+}
+
+static bool deny_listed(const struct net_rule *rule, struct decision *d)
+{
+    char where[ORIGIN_TEXT_MAX];
+
+    cite("deny", rule->text, rule->origin, d);
+    if (rule->kind == NET_RULE_RANGE && *d->address)
+        SAY(d->reason, "its address, %s, is on the deny list", d->address);
+    else
+        SAY(d->reason, "on the deny list");
+    SAY(d->cure, "remove `%s` from network.deny (%s)", rule->text, origin_text(rule->origin, where));
+    return false;
+}
+
+static bool deny_forbidden(enum address_class class, struct decision *d)
+{
+    SAY(d->rule, "built in");
+    SAY(d->reason, "%s is %s, which is never reachable", d->address, address_class_text(class));
+    return false;
+}
+
+static void suggest_flag(const struct net_target *t, struct decision *d)
+{
+    char text[TARGET_TEXT_MAX];
+
+    /* A shell would take the brackets for a pattern. */
+    SAY(d->cure, *suggestion(t, text) == '[' ? "--allow '%s'" : "--allow %s", text);
+}
+
+static void suggest_private(const struct net_target *t, struct decision *d)
+{
+    char text[TARGET_TEXT_MAX];
+
+    SAY(d->cure, "add `{host: \"%s\", private: true}` to network.allow", suggestion(t, text));
+}
+
+/* With no gateway, whatever else the policy says has no effect. `d` holds the verdict that it would have. */
+static bool deny_without_network(const struct net_policy *p, struct decision *d)
+{
+    struct decision otherwise = *d;
+
+    d->allow = false;
+    cite_allow(p, NULL, d);
+    SAY(d->reason, "the preset `none` turns the network off");
+    if (!*otherwise.cure)
+        SAY(d->cure, "--network locked");
+    else
+        SAY(d->cure, "--network locked%s%s", *otherwise.cure == '-' ? " " : ", and ", otherwise.cure);
+    return false;
+}
+
+static bool is_loopback(const struct net_target *t)
+{
+    struct addr embedded;
+
+    if (*t->name)
+        return host_is_localhost(t->name);
+    return address_class(&t->address) == ADDRESS_LOOPBACK && !addr_embedded(&t->address, &embedded);
+}
+
+static bool decide_host_port(const struct net_policy *p, uint16_t port, struct decision *d)
+{
+    static const sa_family_t families[] = { AF_INET, AF_INET6 };
+    const struct net_port *granted = net_ports_find(&p->host_ports, port);
+    char number[8];
+
+    /* The gateway may dial either loopback address, whichever the workload did. */
+    for (size_t i = 0; i < COUNT(families); i++) {
+        struct net_target t = { "localhost", port, true, addr_loopback(families[i]) };
+        const struct net_rule *rule = find_deny(p, &t);
+        if (rule)
+            return deny_listed(rule, d);
+    }
+    SAY(number, "%u", port);
+    if (granted) {
+        cite("host_ports", number, granted->origin, d);
+        return true;
+    }
+    SAY(d->rule, "built in");
+    SAY(d->reason, "the sandbox has a loopback of its own, and this port of the host's is not granted");
+    SAY(d->cure, "--host-port %s", number);
+    return false;
+}
+
+static bool decide_outside(const struct net_policy *p, const struct net_target *t, enum address_class class,
+                           struct decision *d)
+{
+    bool own = t->has_address && t->address_is_own && class != ADDRESS_DOCUMENTATION;
+    bool private = own || class > ADDRESS_PUBLIC;
+    const struct net_rule *rule = find_deny(p, t);
+
+    if (rule)
+        return deny_listed(rule, d);
+    rule = find_allow(p, t, private);
+    cite_allow(p, rule, d);
+    if (rule ? !private || reaches_private(rule) : !private && p->preset == NET_OPEN)
+        return true;
+
+    if (!rule && p->preset != NET_OPEN)
+        SAY(d->reason, "not on the allow list");
+    else
+        SAY(d->reason, "%s is %s", d->address,
+            class > ADDRESS_PUBLIC ? address_class_text(class) : "this machine's own address");
+    if (!private || (!*t->name && class == ADDRESS_PRIVATE))
+        suggest_flag(t, d);
+    else
+        suggest_private(t, d);
+    return false;
+}
+
+bool net_decide(const struct net_policy *p, const struct net_target *t, struct decision *ret)
+{
+    enum address_class class = t->has_address ? address_class(&t->address) : ADDRESS_PUBLIC;
+
+    begin(t, ret);
+    if (address_class_is_forbidden(class))
+        return deny_forbidden(class, ret);
+    ret->allow = is_loopback(t) ? decide_host_port(p, t->port, ret) : decide_outside(p, t, class, ret);
+    return p->preset == NET_NONE ? deny_without_network(p, ret) : ret->allow;
+}
+
+void net_deny_tls(const struct net_target *t, const char *fault, struct decision *ret)
+{
+    begin(t, ret);
+    SAY(ret->rule, "built in");
+    SAY(ret->reason, "its TLS handshake cannot be checked: %s", fault);
+}
+
+bool net_decide_tls_name(const struct net_policy *p, const struct net_target *t, struct slice name,
+                         struct decision *ret)
+{
+    struct net_target asked = { .port = t->port };
+    char text[TARGET_TEXT_MAX];
+    struct error fault;
+
+    if (parse_host(name, &asked, &fault) < 0) {
+        net_deny_tls(t, fault.text, ret);
+        return false;
+    }
+    const struct net_rule *rule = *t->name ? NULL : find_deny(p, &asked);
+    if (*t->name ? text_is(asked.name, t->name) : !rule)
+        return true;
+
+    begin(t, ret);
+    if (rule)
+        deny_listed(rule, ret);
+    else
+        SAY(ret->rule, "built in");
+    SAY(ret->reason, "its TLS handshake names %s, which is %s", target_text(&asked, false, text),
+        rule ? "on the deny list" : "not the host that was dialled");
+    return false;
+}

@@ -1,0 +1,109 @@
+/* A rule travels as its text and is parsed again, so the gateway can hold no rule that the loader
+ * would have refused. */
+#include "policy/net.h"
+
+static void encode_origin(struct origin o, struct buf *out)
+{
+    buf_add_uint(out, 1, o.layer);
+    buf_add_uint(out, 4, o.line);
+    buf_add_counted(out, 2, slice_of(o.file ? o.file : ""));
+}
+
+static void encode_rules(const struct net_rules *rules, struct buf *out)
+{
+    buf_add_uint(out, 4, (uint32_t)rules->len);
+    for (size_t i = 0; i < rules->len; i++) {
+        buf_add_counted(out, 2, slice_of(rules->items[i].text));
+        buf_add_uint(out, 1, rules->items[i].private);
+        encode_origin(rules->items[i].origin, out);
+    }
+}
+
+static void encode_ports(const struct net_ports *ports, struct buf *out)
+{
+    buf_add_uint(out, 4, (uint32_t)ports->len);
+    for (size_t i = 0; i < ports->len; i++) {
+        buf_add_uint(out, 2, ports->items[i].port);
+        encode_origin(ports->items[i].origin, out);
+    }
+}
+
+void net_policy_encode(const struct net_policy *p, struct buf *out)
+{
+    buf_add_uint(out, 1, p->preset);
+    encode_origin(p->preset_origin, out);
+    encode_rules(&p->allow, out);
+    encode_rules(&p->deny, out);
+    encode_ports(&p->publish, out);
+    encode_ports(&p->host_ports, out);
+}
+
+static int malformed(struct error *err)
+{
+    return error_set(err, -EBADMSG, "a malformed network policy arrived");
+}
+
+static int decode_origin(struct arena *a, struct slice *in, struct origin *ret, struct error *err)
+{
+    uint32_t layer, line;
+    struct slice file;
+
+    if (!slice_take_uint(in, 1, &layer) || layer >= LAYERS || !slice_take_uint(in, 4, &line) ||
+        !slice_take_counted(in, 2, &file))
+        return malformed(err);
+    *ret = (struct origin){ .layer = layer, .file = file.len > 0 ? arena_copy(a, file) : NULL, .line = line };
+    return file.len > 0 && !ret->file ? error_nomem(err) : 0;
+}
+
+static int decode_rules(struct arena *a, struct slice *in, struct net_rules *ret, struct error *err)
+{
+    uint32_t count, private;
+    struct slice text;
+
+    if (!slice_take_uint(in, 4, &count))
+        return malformed(err);
+    while (ret->len < count) {
+        if (!slice_take_counted(in, 2, &text) || !slice_take_uint(in, 1, &private) || private > 1)
+            return malformed(err);
+        struct net_rule *rule = LIST_PUSH(a, ret);
+        if (!rule)
+            return error_nomem(err);
+        if (net_rule_parse(a, text, rule, err) < 0 || decode_origin(a, in, &rule->origin, err) < 0)
+            return err->code;
+        rule->private = private;
+    }
+    return 0;
+}
+
+static int decode_ports(struct arena *a, struct slice *in, struct net_ports *ret, struct error *err)
+{
+    uint32_t count, port;
+
+    if (!slice_take_uint(in, 4, &count))
+        return malformed(err);
+    while (ret->len < count) {
+        if (!slice_take_uint(in, 2, &port) || port == 0)
+            return malformed(err);
+        struct net_port *item = LIST_PUSH(a, ret);
+        if (!item)
+            return error_nomem(err);
+        item->port = (uint16_t)port;
+        if (decode_origin(a, in, &item->origin, err) < 0)
+            return err->code;
+    }
+    return 0;
+}
+
+int net_policy_decode(struct arena *a, struct slice bytes, struct net_policy *ret, struct error *err)
+{
+    uint32_t preset;
+
+    if (!slice_take_uint(&bytes, 1, &preset) || preset > NET_OPEN)
+        return malformed(err);
+    *ret = (struct net_policy){ .preset = preset };
+    if (decode_origin(a, &bytes, &ret->preset_origin, err) < 0 ||
+        decode_rules(a, &bytes, &ret->allow, err) < 0 || decode_rules(a, &bytes, &ret->deny, err) < 0 ||
+        decode_ports(a, &bytes, &ret->publish, err) < 0 || decode_ports(a, &bytes, &ret->host_ports, err) < 0)
+        return err->code;
+    return bytes.len == 0 ? 0 : malformed(err);
+}
