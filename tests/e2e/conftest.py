@@ -28,3 +28,9 @@ def root_box():
 def net():
     with testnet.Network() as made:
         yield made
+
+
+@pytest.fixture(params=["native", "sandboxed"])
+def either(request):
+    """Turns a command into a command line. The test runs twice, and a sandbox must make no difference."""
+    return testnet.as_argv if request.param == "native" else testnet.Box.sandboxed

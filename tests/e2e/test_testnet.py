@@ -34,6 +34,11 @@ def test_the_environment_is_made_up(box):
     assert names == {*box.env, "PWD"}
 
 
+def test_the_machines_environment_is_out_of_reach():
+    with pytest.raises(PermissionError):
+        Path("/proc/1/environ").read_bytes()
+
+
 def test_a_box_leaves_nothing_behind():
     hosts = Path("/etc/hosts").read_text()
     with Box() as box:

@@ -20,8 +20,11 @@ capabilities. Whatever a Box or a Network starts has none.
 Box: a throw-away home with decoy keys, and a git workspace. One at a time. A command is a list, or a string
 for `sh -c`; each call also takes cwd=, env= (additions; None removes), input=, timeout= and Popen's options.
 
-    box.run(command, *flags)        in a sandbox -> Result: .status .out .err .stdout (bytes) .ok()
+    box.run(command, *flags)        in a sandbox -> Result: .status .out .err .stdout (bytes), and the
+                                    assertions .ok(), .failed() (it ran), .refused(*texts) (status 125)
     box.native(command)             the same with no sandbox: the control
+    box.assert_stopped(command, *flags)
+                                    it fails in a sandbox, and then succeeds without one
     box.paddock(*arguments)         any other paddock command
     box.start(command, *flags)      in the background -> Process: .expect(text) .send(text) .finish() .pid
     box.start_native(command)
@@ -31,6 +34,7 @@ for `sh -c`; each call also takes cwd=, env= (additions; None removes), input=, 
     box.log(*flags)                 `paddock log --json`, parsed
     box.home  box.work  box.env     DECOY is part of every decoy's content
     Box(root=True)                  the same for real root; needs has_real_root()
+    Terminal(box)                   an interactive shell in tmux: .enter(line) .press(key) .expect(text)
 
 A sanitizer's report in any output, or a command that outlasts its time limit, raises AssertionError.
 
@@ -56,9 +60,12 @@ from testnet.box import DECOY, Box
 from testnet.layout import BIN, CA_FILE, PADDOCK, PRIVATE_ADDRESS, PUBLIC_IPV6, UID, USER
 from testnet.layout import has_real_root, inside
 from testnet.network import Network
-from testnet.process import HANG_LIMIT, Process, Result, wait_until
+from testnet.observe import process_states, snapshot
+from testnet.process import HANG_LIMIT, Process, Result, as_argv, wait_until
+from testnet.terminal import Terminal
 
 __all__ = [
     "BIN", "Box", "CA_FILE", "DECOY", "HANG_LIMIT", "Network", "PADDOCK", "PRIVATE_ADDRESS", "PUBLIC_IPV6",
-    "Process", "Result", "UID", "USER", "has_real_root", "inside", "wait_until",
+    "Process", "Result", "Terminal", "UID", "USER", "as_argv", "has_real_root", "inside", "process_states",
+    "snapshot", "wait_until",
 ]

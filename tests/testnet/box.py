@@ -97,6 +97,13 @@ class Box(contextlib.ExitStack):
     def run(self, command, *flags, **options):
         return self.native(self.sandboxed(command, *flags), **options)
 
+    def assert_stopped(self, command, *flags, **options):
+        """The command fails in a sandbox, and then, as the control, succeeds outside one."""
+        result = self.run(command, *flags, **options)
+        result.failed()
+        self.native(command, **options).ok()
+        return result
+
     def paddock(self, *arguments, **options):
         return self.native([layout.PADDOCK, *map(str, arguments)], **options)
 

@@ -89,6 +89,7 @@ def run(command, programs, shared, cwd, env):
         os.chown(layout.STATE, layout.UID, layout.UID)
         kernel.become_with_capabilities(layout.UID)
         kernel.die_with_parent()  # a change of uid cancels the earlier request
+        kernel.forbid_inspection()  # this process still has the machine's environment and descriptors
         _make_network()
         authority.create()
         os.chdir(cwd)

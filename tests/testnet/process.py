@@ -57,6 +57,22 @@ class Result:
             raise AssertionError(self)
         return self.out
 
+    def failed(self):
+        """Asserts that the command did run, and failed. Returns standard error."""
+        if not 0 < self.status < 125:
+            raise AssertionError(f"expected the command to run and fail:\n{self}")
+        return self.err
+
+    def refused(self, *mentioning):
+        """Asserts that paddock gave up, in one message that has all these texts. Returns the message."""
+        messages = re.findall("^paddock: ", self.err, re.MULTILINE)
+        if self.status != 125 or self.stdout or len(messages) != 1:
+            raise AssertionError(f"expected status 125 and one message from paddock:\n{self}")
+        for text in map(str, mentioning):
+            if text not in self.err:
+                raise AssertionError(f"expected the message to mention {text!r}:\n{self}")
+        return self.err
+
     def __repr__(self):
         return (f"$ {shlex.join(self.argv)[:2000]}\nstatus: {self.status}\n"
                 f"stdout: {self.out[-4000:]}\nstderr: {self.err[-4000:]}")
