@@ -20,7 +20,7 @@ MUST_USE int network_loopback(struct error *err);
 MUST_USE int network_capture(const struct channel *supervisor, const uint16_t *named, size_t n_named,
                              struct error *err);
 
-/* Listens on `port` of the sandbox's loopback, and hands that over likewise. */
+/* After that, listens on `port` of the sandbox's loopback, and hands that over likewise. */
 MUST_USE int network_host_port(const struct channel *supervisor, uint16_t port, struct error *err);
 
 /* Answers one MSG_NEED_SOCKET. Needs no capability. -EPIPE: the gateway is gone. */
