@@ -1,0 +1,46 @@
+# shellcheck shell=bash
+# The linters. Each runs at the top of the checkout, over the files that git tracks or would add.
+
+# sources PATHSPEC...: prints the names, each ended by NUL.
+sources() {
+    local name
+    git ls-files -z --cached --others --exclude-standard -- "$@" | while IFS= read -rd '' name; do
+        [[ ! -f $name ]] || printf '%s\0' "$name"
+    done
+}
+
+shell_programs() {
+    local name
+    sources | while IFS= read -rd '' name; do
+        if head -n 1 "$name" | grep -aqE '^#!.*\b(ba)?sh$'; then
+            printf '%s\0' "$name"
+        fi
+    done
+}
+
+lint_clang_format() {
+    sources '*.c' '*.h' | xargs -0 clang-format --dry-run --Werror
+}
+
+lint_clang_tidy() {
+    build test "${test_options[@]}" || return
+    # clang does not know every warning that the build asks of gcc.
+    sources '*.c' |
+        xargs -0 -n 4 -P "$(nproc)" clang-tidy -p "$(build_dir test)" --quiet \
+            --extra-arg=-Wno-unknown-warning-option 2>&1 |
+        sed -E '/^[0-9]+ warnings? generated\.$/d'
+}
+
+# Libraries are checked as part of the programs that source them, where their variables are known.
+lint_shellcheck() {
+    shell_programs | xargs -0 shellcheck --external-sources --check-sourced
+}
+
+lint_flake8() {
+    sources '*.py' | xargs -0 python3 -m flake8
+}
+
+lint_mypy() {
+    sources '*.py' ':!tests/' |
+        xargs -0 python3 -m mypy --strict --config-file tools/mypy.ini --cache-dir "$cache/mypy"
+}
