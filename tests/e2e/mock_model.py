@@ -1,0 +1,95 @@
+"""Model servers that ask an agent for one shell call, and keep what it reports back.
+
+Each is a handler for Network.serve_https, and speaks just enough of one provider's streaming protocol.
+"""
+
+import json
+
+CALL_ID = "call_1"
+LAST_WORDS = "The mock model is done."
+
+
+def _stream(events):
+    chunks = (f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
+    return 200, {"Content-Type": "text/event-stream"}, chunks
+
+
+def _text(content):
+    return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
+
+
+class MockModel:
+    path = tool = None
+
+    def __init__(self, command):
+        self.command = command
+        self.keys = set()
+        self.results = []
+
+    def __call__(self, request):
+        if (request.method, request.path.partition("?")[0]) != ("POST", self.path):
+            return 404, {}, ""
+        self.keys.add(self.key(request.headers))
+        body = json.loads(request.body)
+        results = self.tool_results(body)
+        self.results += results
+        # Side requests, such as for a session's title, offer no tools.
+        offered = any(tool.get("name") == self.tool for tool in body.get("tools", []))
+        return _stream(self.events(call=offered and not results))
+
+
+class AnthropicModel(MockModel):
+    path, tool = "/v1/messages", "Bash"
+
+    def key(self, headers):
+        return headers["x-api-key"]
+
+    def tool_results(self, body):
+        blocks = [block for message in body["messages"] if isinstance(message["content"], list)
+                  for block in message["content"]]
+        return [_text(block["content"]) for block in blocks if block["type"] == "tool_result"]
+
+    def events(self, call):
+        if call:
+            block = {"type": "tool_use", "id": CALL_ID, "name": self.tool, "input": {}}
+            delta = {"type": "input_json_delta", "partial_json": json.dumps({"command": self.command})}
+        else:
+            block = {"type": "text", "text": ""}
+            delta = {"type": "text_delta", "text": LAST_WORDS}
+        usage = {"input_tokens": 1, "output_tokens": 1}
+        message = {"id": f"msg_{len(self.results)}", "type": "message", "role": "assistant", "model": "mock",
+                   "content": [], "usage": usage}
+        return [
+            {"type": "message_start", "message": message},
+            {"type": "content_block_start", "index": 0, "content_block": block},
+            {"type": "content_block_delta", "index": 0, "delta": delta},
+            {"type": "content_block_stop", "index": 0},
+            {"type": "message_delta", "delta": {"stop_reason": "tool_use" if call else "end_turn"},
+             "usage": usage},
+            {"type": "message_stop"},
+        ]
+
+
+class OpenAIModel(MockModel):
+    path, tool = "/v1/responses", "exec_command"
+
+    def key(self, headers):
+        return headers.get("Authorization", "").removeprefix("Bearer ")
+
+    def tool_results(self, body):
+        return [_text(item["output"]) for item in body["input"] if item.get("type") == "function_call_output"]
+
+    def events(self, call):
+        if call:
+            # Without a long wait, a slow machine would get a partial result and a session to poll.
+            arguments = json.dumps({"cmd": self.command, "yield_time_ms": 30000})
+            item = {"type": "function_call", "call_id": CALL_ID, "name": self.tool, "arguments": arguments}
+        else:
+            item = {"type": "message", "role": "assistant",
+                    "content": [{"type": "output_text", "text": LAST_WORDS}]}
+        response = {"id": f"resp_{len(self.results)}"}
+        return [
+            {"type": "response.created", "response": response},
+            {"type": "response.output_item.done", "item": item},
+            {"type": "response.completed", "response": response},
+        ]
