@@ -1,0 +1,16 @@
+"""The benchmarks still run. Their figures depend on the machine, so none is judged here."""
+
+import re
+import subprocess
+
+from checkout import CHECKOUT
+
+
+def test_every_comparison_gives_a_ratio():
+    # No fixtures: the benchmarks make a box and a network of their own.
+    done = subprocess.run(["python3", CHECKOUT / "bench/main.py", "--quick"], capture_output=True, text=True,
+                          timeout=120)
+    assert done.returncode == 0, done.stderr
+    ratios = [float(text) for text in re.findall(r"\| \*\*([0-9.]+)\*\* ", done.stdout)]
+    assert len(ratios) == 4
+    assert min(ratios) > 0
