@@ -24,10 +24,8 @@ lint_clang_format() {
 
 lint_clang_tidy() {
     build test "${test_options[@]}" || return
-    # clang does not know every warning that the build asks of gcc.
-    sources '*.c' |
-        xargs -0 -n 4 -P "$(nproc)" clang-tidy -p "$(build_dir test)" --quiet \
-            --extra-arg=-Wno-unknown-warning-option 2>&1 |
+    # A process for each file: the analyzer carries state to the next, and takes its va_lists for unset.
+    sources '*.c' | xargs -0 -n 1 -P "$(nproc)" clang-tidy -p "$(build_dir test)" --quiet 2>&1 |
         sed -E '/^[0-9]+ warnings? generated\.$/d'
 }
 
