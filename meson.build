@@ -30,5 +30,8 @@ subdir('tools/seccomp')
 subdir('src/base')
 subdir('src/proto')
 subdir('src/policy')
+subdir('src/gateway')
+
+executable('paddock-gateway', 'src/gateway/main.c', dependencies: gateway, install: true, install_dir: helper_dir)
 
 subdir('tests/unit')

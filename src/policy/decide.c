@@ -191,7 +191,7 @@ static bool deny_without_network(const struct net_policy *p, struct decision *d)
     return false;
 }
 
-static bool is_loopback(const struct net_target *t)
+bool net_target_is_loopback(const struct net_target *t)
 {
     struct addr embedded;
 
@@ -257,14 +257,21 @@ bool net_decide(const struct net_policy *p, const struct net_target *t, struct d
     begin(t, ret);
     if (address_class_is_forbidden(class))
         return deny_forbidden(class, ret);
-    ret->allow = is_loopback(t) ? decide_host_port(p, t->port, ret) : decide_outside(p, t, class, ret);
+    ret->allow =
+        net_target_is_loopback(t) ? decide_host_port(p, t->port, ret) : decide_outside(p, t, class, ret);
     return p->preset == NET_NONE ? deny_without_network(p, ret) : ret->allow;
+}
+
+void net_deny(const struct net_target *t, const char *reason, struct decision *ret)
+{
+    begin(t, ret);
+    SAY(ret->rule, "built in");
+    SAY(ret->reason, "%s", reason);
 }
 
 void net_deny_tls(const struct net_target *t, const char *fault, struct decision *ret)
 {
-    begin(t, ret);
-    SAY(ret->rule, "built in");
+    net_deny(t, "", ret);
     SAY(ret->reason, "its TLS handshake cannot be checked: %s", fault);
 }
 

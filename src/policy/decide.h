@@ -19,6 +19,8 @@ struct net_target {
 /* HOST:PORT, as a person types it. A numeric spelling of an address becomes that address. */
 MUST_USE int net_target_parse(struct slice text, struct net_target *ret, struct error *err);
 
+bool net_target_is_loopback(const struct net_target *t);
+
 /* Ask before looking a name up, and again for each address before dialling it.
  * A loopback address or `localhost` is judged by host_ports. Fills *ret either way. */
 bool net_decide(const struct net_policy *p, const struct net_target *t, struct decision *ret);
@@ -28,5 +30,6 @@ bool net_decide(const struct net_policy *p, const struct net_target *t, struct d
 bool net_decide_tls_name(const struct net_policy *p, const struct net_target *t, struct slice name,
                          struct decision *ret);
 
-/* The denial of a handshake whose name cannot be told. */
+/* Denials that no rule can lift: for one of the gateway's limits, and for a handshake that cannot be read. */
+void net_deny(const struct net_target *t, const char *reason, struct decision *ret);
 void net_deny_tls(const struct net_target *t, const char *fault, struct decision *ret);

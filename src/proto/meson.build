@@ -2,6 +2,8 @@ proto_lib = static_library(
   'proto',
   'channel.c',
   'decision.c',
+  'dns.c',
+  'hello.c',
   'msg.c',
   dependencies: [base], include_directories: includes,
 )

@@ -1,10 +1,10 @@
 libseccomp = dependency('libseccomp', native: true)
 
 filters = {}
-foreach name : ['workload']
+foreach name : ['gateway', 'workload']
   compiler = executable(
     'compile-' + name, 'compile.c', name + '.c',
-    c_args: '-D_GNU_SOURCE', dependencies: libseccomp, native: true,
+    c_args: ['-D_GNU_SOURCE', '-Wno-missing-field-initializers'], dependencies: libseccomp, native: true,
   )
   filters += {
     name: custom_target(

@@ -1,0 +1,349 @@
+#include "gateway/connection.h"
+
+#include <linux/netfilter_ipv4.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+
+#include "base/text.h"
+#include "gateway/dial.h"
+#include "gateway/refusal.h"
+#include "gateway/relay.h"
+#include "policy/decide.h"
+#include "proto/hello.h"
+
+enum { EXPLANATION_MAX = 12 * 1024 };
+
+/* A phase's step returns the phase to go on in. */
+enum phase { LOOKING_UP, DIALLING, RELAYING, REFUSING, OVER };
+
+struct connection {
+    TAILQ_ENTRY(connection) link;
+    struct gateway *g;
+    enum { TO_OUTSIDE, TO_HOST_PORT, TO_PUBLISHED_PORT } route;
+    enum phase phase;
+    struct net_target target;
+    bool reported;
+
+    struct watch *client, *server;
+    struct timer *timer;
+    struct lookup *lookup;
+    struct dial dial;
+    bool is_own[LOOKUP_ADDRESSES_MAX]; /* for each of dial.addresses */
+    struct relay relay;
+    struct refusal refusal;
+};
+
+static void wake(void *owner);
+
+static void report(struct connection *c, const struct decision *d)
+{
+    if (c->route != TO_PUBLISHED_PORT)
+        gateway_report(c->g, d);
+    c->reported = true;
+}
+
+/* For a target that has been found allowed. The words are made again, rather than kept all this while. */
+static void report_allowed(struct connection *c, struct decision *ret)
+{
+    (void)net_decide(&c->g->policy, &c->target, ret);
+    report(c, ret);
+}
+
+static enum phase refuse(struct connection *c, enum refusal_cause cause, const struct buf *text)
+{
+    refusal_start(&c->refusal, c->client, c->timer, cause, buf_slice(text), buf_slice(&c->relay.client.held));
+    relay_stop(&c->relay);
+    watch_free(MOVE(c->server));
+    return REFUSING;
+}
+
+static enum phase deny(struct connection *c, const struct decision *d)
+{
+    AUTO_BUF text = BUF_INIT(EXPLANATION_MAX);
+
+    report(c, d);
+    buf_add_text(&text, "paddock: ");
+    decision_explain(d, &text);
+    return refuse(c, REFUSAL_DENIED, &text);
+}
+
+static enum phase give_up(struct connection *c, const char *cause)
+{
+    AUTO_BUF text = BUF_INIT(EXPLANATION_MAX);
+    struct decision d;
+
+    report_allowed(c, &d);
+    if (c->route == TO_PUBLISHED_PORT)
+        buf_printf(&text, "paddock: cannot reach port %u in the sandbox: %s\n", c->target.port, cause);
+    else
+        buf_printf(&text, "paddock: %s is allowed, but cannot be reached: %s\n", d.target, cause);
+    return refuse(c, REFUSAL_UNREACHABLE, &text);
+}
+
+/* Chooses which of the allowed addresses the report will give. */
+static void settle_address(struct connection *c, size_t index)
+{
+    c->target.has_address = true;
+    c->target.address = c->dial.addresses[index];
+    c->target.address_is_own = c->is_own[index];
+}
+
+/* Every address outside comes through here before it is dialled. One that is allowed is enough. */
+static enum phase judge_addresses(struct connection *c, const struct addr *addresses, size_t count)
+{
+    struct decision d, first;
+
+    for (size_t i = 0; i < count; i++) {
+        struct net_target t = c->target;
+
+        t.has_address = true;
+        t.address = addresses[i];
+        t.address_is_own = addr_is_own(&t.address);
+        if (net_decide(&c->g->policy, &t, i == 0 ? &first : &d)) {
+            c->is_own[c->dial.count] = t.address_is_own;
+            c->dial.addresses[c->dial.count++] = t.address;
+        }
+    }
+    if (c->dial.count == 0)
+        return deny(c, &first);
+    settle_address(c, 0);
+    return DIALLING;
+}
+
+/* A server may listen on either address, whichever the client chose. */
+static enum phase dial_loopback(struct connection *c)
+{
+    sa_family_t chosen = c->target.address.family;
+
+    c->dial.addresses[c->dial.count++] = addr_loopback(chosen);
+    c->dial.addresses[c->dial.count++] = addr_loopback(chosen == AF_INET ? AF_INET6 : AF_INET);
+    return DIALLING;
+}
+
+static enum phase judge_target(struct connection *c)
+{
+    struct decision d;
+    struct error err;
+
+    if (c->route == TO_OUTSIDE && c->target.has_address)
+        return judge_addresses(c, &c->target.address, 1);
+    if (!net_decide(&c->g->policy, &c->target, &d))
+        return deny(c, &d);
+    if (c->route == TO_HOST_PORT)
+        return dial_loopback(c);
+    if (lookup_start(&c->g->loop, c->target.name, wake, c, &c->lookup, &err) < 0)
+        return give_up(c, err.text);
+    return LOOKING_UP;
+}
+
+static enum phase step_lookup(struct connection *c)
+{
+    const struct lookup *l = c->lookup;
+
+    if (!l->done)
+        return LOOKING_UP;
+    enum phase next = l->failure ? give_up(c, l->failure) : judge_addresses(c, l->addresses, l->count);
+    lookup_free(MOVE(c->lookup));
+    return next;
+}
+
+static enum phase step_dial(struct connection *c)
+{
+    struct decision d;
+    struct error err;
+    size_t reached;
+    int r = dial_step(&c->dial, &c->server, &reached, &err);
+
+    if (r < 0)
+        return r == -EINPROGRESS ? DIALLING : give_up(c, err.text);
+    if (c->route == TO_OUTSIDE)
+        settle_address(c, reached);
+    report_allowed(c, &d);
+    relay_start(&c->relay, c->client, c->server, c->route == TO_OUTSIDE ? HELLO_BYTES_MAX : 0);
+    return RELAYING;
+}
+
+static enum phase judge_first_bytes(struct connection *c)
+{
+    const struct relay_end *client = &c->relay.client;
+    struct decision d;
+    struct hello hello;
+    struct error fault;
+
+    if (buf_check(&client->held, &fault) < 0 ||
+        hello_parse(buf_slice(&client->held), client->held_all, &hello, &fault) < 0) {
+        net_deny_tls(&c->target, fault.text, &d);
+        return deny(c, &d);
+    }
+    if (hello.kind == HELLO_INCOMPLETE)
+        return RELAYING;
+    if (*hello.name && !net_decide_tls_name(&c->g->policy, &c->target, slice_of(hello.name), &d))
+        return deny(c, &d);
+    relay_release(&c->relay);
+    return relay_step(&c->relay) ? RELAYING : OVER;
+}
+
+static enum phase step_relay(struct connection *c)
+{
+    if (!relay_step(&c->relay))
+        return OVER;
+    return c->relay.client.flow == FLOW_HELD ? judge_first_bytes(c) : RELAYING;
+}
+
+static enum phase step_refusal(struct connection *c)
+{
+    return refusal_step(&c->refusal) ? REFUSING : OVER;
+}
+
+static void connection_free(struct connection *c)
+{
+    TAILQ_REMOVE(&c->g->connections, c, link);
+    c->g->n_connections--;
+    lookup_free(c->lookup);
+    dial_stop(&c->dial);
+    relay_stop(&c->relay);
+    refusal_stop(&c->refusal);
+    timer_free(c->timer);
+    watch_free(c->client);
+    watch_free(c->server);
+    free(c);
+}
+
+/* Goes as far as it can without waiting. May free `c`. */
+static void run(struct connection *c, enum phase next)
+{
+    static enum phase (*const steps[OVER])(struct connection *) = {
+        [LOOKING_UP] = step_lookup,
+        [DIALLING] = step_dial,
+        [RELAYING] = step_relay,
+        [REFUSING] = step_refusal,
+    };
+
+    do {
+        c->phase = next;
+        next = steps[c->phase](c);
+    } while (next != c->phase && next != OVER);
+    if (next == OVER)
+        connection_free(c);
+}
+
+static void wake(void *owner)
+{
+    struct connection *c = owner;
+
+    run(c, c->phase);
+}
+
+/* Where the client meant to go: from before the redirect, if there was one. */
+static bool find_target(const struct gateway *g, int fd, struct net_target *ret)
+{
+    union endpoint local = { 0 }, original;
+
+    if (getsockname(fd, &local.any, &(socklen_t){ sizeof local }) < 0)
+        return false;
+    int level = local.any.sa_family == AF_INET ? SOL_IP : SOL_IPV6; /* the option's number is the same */
+    bool tracked = getsockopt(fd, level, SO_ORIGINAL_DST, &original, &(socklen_t){ sizeof original }) == 0;
+    *ret = (struct net_target){ 0 };
+    if (!addr_from_socket(tracked ? &original.any : &local.any, &ret->address, &ret->port))
+        return false;
+
+    const char *name = names_find(&g->names, &ret->address);
+    ret->has_address = !name;
+    return !name || slice_to_text(slice_of(name), ret->name, sizeof ret->name);
+}
+
+/* Takes `fd`, even on failure. */
+static int connection_new(struct gateway *g, int fd, const struct net_target *target, struct connection **ret,
+                          struct error *err)
+{
+    AUTO_FD owned = fd;
+
+    if (g->n_connections == CONNECTIONS_MAX) {
+        relay_abort(fd);
+        return error_set(err, -EMFILE, "the limit of %d open connections is reached", CONNECTIONS_MAX);
+    }
+    struct connection *c = malloc(sizeof *c);
+    if (!c)
+        return error_nomem(err);
+    *c = (struct connection){ .g = g, .target = *target };
+    TAILQ_INSERT_TAIL(&g->connections, c, link);
+    g->n_connections++;
+    if (timer_new(&g->loop, wake, c, &c->timer, err) < 0 ||
+        watch_new(&g->loop, fd_move(&owned), wake, c, &c->client, err) < 0) {
+        connection_free(c);
+        return err->code;
+    }
+    c->dial = (struct dial){ .g = g, .port = target->port, .timer = c->timer, .wake = wake, .owner = c };
+    *ret = c;
+    return 0;
+}
+
+void connection_add_outbound(struct gateway *g, int fd)
+{
+    struct net_target target;
+    struct connection *c;
+    struct decision d;
+    struct error err;
+
+    if (!find_target(g, fd, &target)) {
+        fd_close(&fd);
+    } else if (connection_new(g, fd, &target, &c, &err) < 0) {
+        net_deny(&target, err.text, &d);
+        gateway_report(g, &d);
+    } else {
+        c->route = net_target_is_loopback(&target) ? TO_HOST_PORT : TO_OUTSIDE;
+        run(c, judge_target(c));
+    }
+}
+
+void connection_add_inbound(struct gateway *g, int fd)
+{
+    struct net_target target = { .has_address = true };
+    union endpoint local = { 0 };
+    struct connection *c;
+    struct error err;
+
+    if (getsockname(fd, &local.any, &(socklen_t){ sizeof local }) < 0 ||
+        !addr_from_socket(&local.any, &target.address, &target.port)) {
+        fd_close(&fd);
+    } else if (connection_new(g, fd, &target, &c, &err) == 0) {
+        c->route = TO_PUBLISHED_PORT;
+        c->dial.inside = true;
+        run(c, dial_loopback(c));
+    }
+}
+
+static bool owes(const struct connection *c)
+{
+    bool inbound = c->route == TO_PUBLISHED_PORT;
+    int unread = 0;
+
+    if (c->phase == DIALLING)
+        return !inbound && ioctl(c->client->fd, FIONREAD, &unread) == 0 && unread > 0;
+    if (c->phase == RELAYING)
+        return (inbound ? c->relay.server.flow : c->relay.client.flow) != FLOW_DONE;
+    return c->phase == LOOKING_UP;
+}
+
+bool connections_owe(const struct gateway *g)
+{
+    for (const struct connection *c = TAILQ_FIRST(&g->connections); c; c = TAILQ_NEXT(c, link))
+        if (owes(c))
+            return true;
+    return false;
+}
+
+void connections_abandon(struct gateway *g)
+{
+    for (struct connection *c = TAILQ_FIRST(&g->connections), *next; c; c = next) {
+        struct decision d;
+
+        next = TAILQ_NEXT(c, link);
+        if (!c->reported)
+            report_allowed(c, &d);
+        /* A plain close would pass a stream that was cut short for a whole one. */
+        if (c->phase == RELAYING && owes(c))
+            relay_abort(c->route == TO_PUBLISHED_PORT ? c->client->fd : c->server->fd);
+        connection_free(c);
+    }
+}

@@ -1,0 +1,111 @@
+#include "gateway/gateway.h"
+
+#include <stdlib.h>
+
+#include "base/file.h"
+#include "gateway/connection.h"
+#include "gateway/source.h"
+
+enum { GRACE_MS = 2000 };
+
+void gateway_tell(const struct gateway *g, enum msg_type type, uint32_t number, struct slice body)
+{
+    struct error unheard;
+
+    if (channel_send(&g->supervisor, (struct msg){ type, number, body, -1 }, &unheard) < 0)
+        _exit(EXIT_FAILURE);
+}
+
+void gateway_report(const struct gateway *g, const struct decision *d)
+{
+    AUTO_BUF body = BUF_INIT(MSG_BODY_MAX);
+
+    decision_encode(d, &body);
+    if (body.failure)
+        _exit(EXIT_FAILURE);
+    gateway_tell(g, MSG_DECISION, 0, buf_slice(&body));
+}
+
+static int receive_policy(struct gateway *g, struct error *err)
+{
+    AUTO_BUF bytes = BUF_INIT(256 * MIB);
+
+    if (channel_expect_file(&g->supervisor, MSG_NET_POLICY, &bytes, err) < 0)
+        return err->code;
+    return net_policy_decode(g->arena, buf_slice(&bytes), &g->policy, err);
+}
+
+static int receive_sockets(struct gateway *g, struct error *err)
+{
+    for (;;) {
+        struct msg m;
+
+        if (channel_receive(&g->supervisor, &m, err) < 0)
+            return err->code;
+        AUTO_FD fd = m.fd;
+        if (m.type == MSG_SERVE)
+            return 0;
+        if (m.type != MSG_SOCKET || m.number >= SOCKET_ROLES)
+            return error_set(err, -EBADMSG, "message %u arrived in place of a socket", m.type);
+        if (m.number == SOCKET_MAKER)
+            g->maker = (struct channel){ .fd = fd_move(&fd), .self = PARTY_GATEWAY, .peer = PARTY_INIT };
+        else if (source_add(g, m.number, fd_move(&fd), err) < 0)
+            return err->code;
+    }
+}
+
+static void stop_loop(void *owner)
+{
+    uv_stop(owner);
+}
+
+/* Returns at MSG_FINISH, or fails at once if the supervisor is gone. */
+static int serve(struct gateway *g, struct error *err)
+{
+    struct watch *supervisor;
+    struct msg m;
+
+    if (watch_new(&g->loop, g->supervisor.fd, stop_loop, &g->loop, &supervisor, err) < 0)
+        return err->code;
+    /* Blocking again, so that a slow log holds the network up rather than losing decisions. */
+    if (fcntl(supervisor->fd, F_SETFL, 0) < 0)
+        return error_sys(err, "cannot set up the channel");
+    if (channel_say(&g->supervisor, MSG_READY, 0, err) < 0)
+        return err->code;
+
+    watch_want(supervisor, WATCH_READ);
+    (void)uv_run(&g->loop, UV_RUN_DEFAULT);
+    watch_want(supervisor, 0);
+    return channel_expect(&g->supervisor, MSG_FINISH, &m, err);
+}
+
+/* A program may write and exit without waiting for an answer, and expect its bytes to arrive. */
+static int finish(struct gateway *g, struct error *err)
+{
+    AUTO(timer) grace = NULL;
+
+    if (timer_new(&g->loop, stop_loop, &g->loop, &grace, err) < 0)
+        return err->code;
+    g->finishing = true;
+    timer_set(grace, GRACE_MS);
+    while (!grace->expired && (!sources_drain(g) || connections_owe(g)))
+        (void)uv_run(&g->loop, UV_RUN_ONCE);
+    connections_abandon(g);
+    return 0;
+}
+
+int gateway_run(struct gateway *g, struct error *err)
+{
+    int r = uv_loop_init(&g->loop);
+
+    if (r < 0)
+        return error_set(err, r, "cannot make an event loop: %s", uv_strerror(r));
+    TAILQ_INIT(&g->connections);
+    g->maker.fd = -1;
+    g->names.arena = g->arena = arena_new();
+    if (!g->arena)
+        return error_nomem(err);
+    if (receive_policy(g, err) < 0 || receive_sockets(g, err) < 0 || serve(g, err) < 0)
+        return err->code;
+    return finish(g, err);
+}

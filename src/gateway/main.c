@@ -1,0 +1,39 @@
+/* paddock-gateway: started by the supervisor, never by hand. See gateway.h. */
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+
+#include "gateway/gateway.h"
+#include "gateway/jail.h"
+#include "gateway/lookup.h"
+
+/* Each connection takes two, and the usual soft limit is 1024. */
+static void raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+
+    if (getrlimit(RLIMIT_NOFILE, &limit) < 0)
+        return;
+    limit.rlim_cur = limit.rlim_max;
+    (void)setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+int main(void)
+{
+    static struct gateway g;
+    struct error err;
+
+    g.supervisor.fd = CHANNEL_FD;
+    g.supervisor.self = PARTY_GATEWAY;
+    g.supervisor.peer = PARTY_SUPERVISOR;
+    (void)signal(SIGPIPE, SIG_IGN);
+    raise_descriptor_limit();
+    lookup_prepare();
+
+    /* Not exit(), which would wait for a thread that is still in getaddrinfo. */
+    if (jail_enter(&err) < 0 || gateway_run(&g, &err) < 0) {
+        channel_send_failure(&g.supervisor, &err);
+        _exit(EXIT_FAILURE);
+    }
+    _exit(EXIT_SUCCESS);
+}
