@@ -4,6 +4,12 @@ if not cmocka.found()
 endif
 
 unit_tests = {
+  'addr': policy,
+  'decide': policy,
+  'dns': proto,
+  'hello': proto,
+  'names': gateway,
+  'net_rules': policy,
 }
 
 foreach name, library : unit_tests
