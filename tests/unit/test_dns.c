@@ -14,15 +14,15 @@ static const struct row {
     const char *name;
     struct slice packet;
     enum dns_code fault;
-    const char *asked;
     bool wants_ipv4;
+    const char *asked;
 } rows[] = {
-    { "A", SLICE_INIT(QUERY "\3wWw\4test\0" A), DNS_OK, "wWw.test", true },
-    { "AAAA", SLICE_INIT(QUERY "\4test\0\0\34\0\1"), DNS_OK, "test" },
-    { "another class", SLICE_INIT(QUERY "\4test\0\0\1\0\3"), DNS_OK, "test" },
-    { "the root", SLICE_INIT(QUERY "\0" A), DNS_OK, "", true },
-    { "the longest name", SLICE_INIT(QUERY THREE_LABELS "\75" SIXTY "z\0" A), DNS_OK,
-      SIXTY "zzz." SIXTY "zzz." SIXTY "zzz." SIXTY "z", true },
+    { "A", SLICE_INIT(QUERY "\3wWw\4test\0" A), DNS_OK, true, "wWw.test" },
+    { "AAAA", SLICE_INIT(QUERY "\4test\0\0\34\0\1"), DNS_OK, false, "test" },
+    { "another class", SLICE_INIT(QUERY "\4test\0\0\1\0\3"), DNS_OK, false, "test" },
+    { "the root", SLICE_INIT(QUERY "\0" A), DNS_OK, true, "" },
+    { "the longest name", SLICE_INIT(QUERY THREE_LABELS "\75" SIXTY "z\0" A), DNS_OK, true,
+      SIXTY "zzz." SIXTY "zzz." SIXTY "zzz." SIXTY "z" },
     { "a longer name", SLICE_INIT(QUERY THREE_LABELS "\76" SIXTY "zz\0" A), DNS_MALFORMED },
     { "a long label", SLICE_INIT(QUERY "\100" SIXTY "zzzz\0" A), DNS_MALFORMED },
     { "compression", SLICE_INIT(QUERY "\300\14" A), DNS_MALFORMED },
