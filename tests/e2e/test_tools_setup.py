@@ -12,7 +12,7 @@ TABLE = """\
 
 wanted  cmd:cat             there      there        there
 wanted  file:{home}/made    a-dev,b    a-devel      a
-wanted  file:{home}/made    b          b-devel      b
+wanted  file:{home}/made    b          b-devel      b       new.service,own.service
 other   cmd:not-installed   unwanted   unwanted     unwanted
 """
 INSTALL_COMMANDS = {
@@ -40,7 +40,8 @@ class Machine:
 
     def shell(self, script, *arguments):
         prelude = ('set -euo pipefail; for name in common packages apparmor; do . "$LIB/$name.sh"; done; '
-                   "package_table=~/table apparmor_switch=~/switch apparmor_profiles=~; ")
+                   "package_table=~/table systemd_mark=~/systemd; "
+                   "apparmor_switch=~/switch apparmor_profiles=~; ")
         return self.box.native([shutil.which("bash"), "-c", prelude + script, "try", *arguments],
                                env={"PATH": self.box.path("~/bin"), "LIB": CHECKOUT / "tools/lib"})
 
@@ -58,6 +59,14 @@ def test_only_what_is_missing_is_installed_and_only_once(machine, manager):
     assert first.err.startswith(f"try: installing with {manager.removesuffix('-get')}, as root: a")
     assert machine.shell("install_packages wanted; echo done").ok() == "done\n"
     assert machine.calls() == [f"sudo {command}" for command in INSTALL_COMMANDS[manager]]
+
+
+def test_only_a_service_that_the_install_brought_is_switched_off(machine, box):
+    box.path("~/systemd").mkdir()
+    machine.stand_in("apt-get")
+    machine.stand_in("systemctl", 'test "$*" != "cat new.service"')
+    machine.shell("install_packages wanted").ok()
+    assert machine.calls()[-1] == "sudo systemctl disable --now new.service"
 
 
 def test_root_needs_no_sudo(root_box):

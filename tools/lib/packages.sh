@@ -2,6 +2,7 @@
 # Installs what tools/packages.txt lists and this machine lacks, with apt, dnf or pacman.
 
 package_table=$checkout/tools/packages.txt
+systemd_mark=/run/systemd/system
 
 probe_passes() {
     local what=${1#*:}
@@ -30,22 +31,28 @@ column_words() {
     tr -s ' ' <<<"$2" | cut -d ' ' -f "$1" | tr , '\n' | sed '/^$/d' | sort -u | paste -sd ' '
 }
 
+# install_with_apt SERVICES PACKAGE...
 install_with_apt() {
+    local service started=()
+    if [[ -d $systemd_mark ]]; then
+        # A service of that name that is there already is the user's own.
+        for service in $1; do
+            systemctl cat "$service" >/dev/null 2>&1 || started+=("$service")
+        done
+    fi
     # One unreachable third-party source fails the update, yet rarely matters to the install.
     as_root apt-get update -qq || say "apt-get update failed; going on with the lists at hand"
-    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$@"
-}
-
-stop_services() {
-    if (($# > 0)) && [[ -d /run/systemd/system ]]; then
-        say "switching off what those packages started: $*"
-        as_root systemctl disable --now "$@" || say "that failed; switch them off by hand"
+    as_root env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -qq -y --no-install-recommends "${@:2}" || return
+    if ((${#started[@]} > 0)); then
+        say "switching off what those packages started: ${started[*]}"
+        as_root systemctl disable --now "${started[@]}" || say "that failed; switch them off by hand"
     fi
 }
 
 # install_packages GROUP...
 install_packages() {
-    local rows manager column names services
+    local rows manager column names
     rows=$(missing_rows "$@")
     [[ -n $rows ]] || return 0
 
@@ -59,11 +66,10 @@ install_packages() {
         die "found no apt, dnf or pacman; install what Debian calls: $(column_words 2 "$rows")"
     fi
     read -ra names <<<"$(column_words "$column" "$rows")"
-    read -ra services <<<"$(column_words 5 "$rows")"
 
     say "installing with $manager, as root: ${names[*]}"
     case $manager in
-    apt) install_with_apt "${names[@]}" && stop_services "${services[@]}" ;;
+    apt) install_with_apt "$(column_words 5 "$rows")" "${names[@]}" ;;
     dnf) as_root dnf install -y "${names[@]}" ;;
     # No -y: fresh lists without a full upgrade can break an Arch system.
     pacman) as_root pacman -S --needed --noconfirm "${names[@]}" ;;
