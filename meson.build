@@ -22,7 +22,16 @@ endif
 add_project_link_arguments('-Wl,-z,relro,-z,now,-z,noexecstack', language: 'c')
 
 includes = include_directories('src')
+
+# paddock finds its helpers relative to itself, so that an installation can be moved.
 helper_dir = get_option('libexecdir') / 'paddock'
+helpers_from_bin = get_option('prefix') / helper_dir
+if not helper_dir.startswith('/') and not get_option('bindir').startswith('/')
+  helpers_from_bin = helper_dir
+  foreach component : get_option('bindir').split('/')
+    helpers_from_bin = '..' / helpers_from_bin
+  endforeach
+endif
 
 subdir('tools/seccomp')
 
@@ -30,8 +39,17 @@ subdir('tools/seccomp')
 subdir('src/base')
 subdir('src/proto')
 subdir('src/policy')
+subdir('src/workspace')
+subdir('src/sandbox')
 subdir('src/gateway')
+subdir('src/run')
+subdir('src/cli')
 
+executable(
+  'paddock', 'src/cli/main.c',
+  c_args: '-DVERSION="@0@"'.format(meson.project_version()), dependencies: cli, install: true,
+)
+executable('paddock-init', 'src/sandbox/linux/init.c', dependencies: sandbox, install: true, install_dir: helper_dir)
 executable('paddock-gateway', 'src/gateway/main.c', dependencies: gateway, install: true, install_dir: helper_dir)
 
 subdir('tests/unit')

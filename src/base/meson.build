@@ -1,15 +1,18 @@
+base_needs = [dependency('libmd')]
 base_lib = static_library(
   'base',
   'addr.c',
   'arena.c',
   'buf.c',
   'confine.c',
+  'digest.c',
   'error.c',
   'escape.c',
   'file.c',
   'packet.c',
+  'path.c',
   'slice.c',
   'text.c',
-  dependencies: [], include_directories: includes,
+  dependencies: base_needs, include_directories: includes, implicit_include_directories: false,
 )
-base = declare_dependency(link_with: base_lib, dependencies: [], include_directories: includes)
+base = declare_dependency(link_with: base_lib, dependencies: base_needs, include_directories: includes)

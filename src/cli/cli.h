@@ -1,0 +1,39 @@
+/* cli: what the commands share. Each has a file of its own. */
+#pragma once
+
+#include "run/say.h"
+#include "run/setting.h"
+
+struct cli {
+    struct arena *arena;
+    char **args; /* those not yet taken; ends in NULL */
+    struct setting setting;
+    struct options options;
+    struct buf out; /* printed on standard output when the command returns */
+};
+
+/* Each returns the exit status, or a negative errno, which ends in status 125. */
+MUST_USE int command_run(struct cli *c, struct error *err);
+MUST_USE int command_profile(struct cli *c, struct error *err); /* `paddock` with no subcommand */
+MUST_USE int command_why(struct cli *c, struct error *err);
+MUST_USE int command_policy(struct cli *c, struct error *err);
+MUST_USE int command_log(struct cli *c, struct error *err);
+MUST_USE int command_doctor(struct cli *c, struct error *err);
+MUST_USE int command_help(struct cli *c, struct error *err);
+
+/* Takes the next argument if it is `word`; takes it whatever it is, or returns NULL. */
+bool cli_take(struct cli *c, const char *word);
+const char *cli_next(struct cli *c);
+
+/* Fails if an argument is left. */
+MUST_USE int cli_end(const struct cli *c, const char *usage, struct error *err);
+
+/* Prints and empties c->out. */
+MUST_USE int cli_flush(struct cli *c, struct error *err);
+
+/* options.c: takes the options that shape a policy, up to the first other word or "--". */
+MUST_USE int cli_options(struct cli *c, struct error *err);
+void cli_describe_options(struct buf *out);
+
+/* main.c: the nearest subcommand to a word that is none. */
+const char *cli_nearest_command(const char *word);

@@ -1,0 +1,112 @@
+/* paddock log [RUN] [--json] [--denied] [--follow] */
+#include "cli/cli.h"
+
+#include <jansson.h>
+#include <poll.h>
+#include <sys/file.h>
+
+#include "base/escape.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "run/record.h"
+
+enum { FOLLOW_INTERVAL_MS = 100 };
+
+struct view {
+    bool json, denied, follow;
+    const char *run;
+};
+
+static const char *field(const json_t *event, const char *name)
+{
+    const char *text = json_string_value(json_object_get(event, name));
+
+    return text ? text : "";
+}
+
+static void add_field(struct buf *out, const char *before, const json_t *event, const char *name)
+{
+    if (!*field(event, name))
+        return;
+    buf_add_text(out, before);
+    escape_display(out, slice_of(field(event, name)));
+}
+
+static void show_line(const struct view *v, struct slice line, struct buf *out)
+{
+    json_auto_t *event = json_loadb((const char *)line.ptr, line.len, 0, NULL);
+
+    if (!json_is_object(event)) {
+        say("a line of the log is damaged, and is left out");
+        return;
+    }
+    if (v->denied && !text_is(field(event, "verdict"), "deny"))
+        return;
+    if (v->json) {
+        buf_add(out, line);
+    } else {
+        add_field(out, "", event, "time");
+        add_field(out, text_is(field(event, "verdict"), "deny") ? "   " : "  ", event, "verdict");
+        add_field(out, "  ", event, "kind");
+        add_field(out, " ", event, "target");
+        add_field(out, ": ", event, "message");
+        add_field(out, "  ", event, *field(event, "reason") ? "reason" : "rule");
+        add_field(out, "; to allow: ", event, "cure");
+    }
+    buf_add_text(out, "\n");
+}
+
+static int show_log(struct cli *c, const struct view *v, int fd, struct error *err)
+{
+    AUTO_BUF pending = BUF_INIT(MIB);
+    uint8_t chunk[64 * KIB];
+
+    for (;;) {
+        /* Asked before reading, so that nothing can be written between the last read and the end. */
+        bool last = !v->follow || flock(fd, LOCK_SH | LOCK_NB) == 0;
+        ssize_t n = read(fd, chunk, sizeof chunk);
+        if (n < 0)
+            return error_sys(err, "cannot read the log");
+        if (n == 0 && last)
+            return 0;
+        if (n == 0)
+            (void)poll(NULL, 0, FOLLOW_INTERVAL_MS);
+
+        buf_add(&pending, slice_from(chunk, (size_t)n));
+        struct slice rest = buf_slice(&pending), line;
+        while (slice_cut(&rest, '\n', &line))
+            show_line(v, line, &c->out);
+        buf_consume(&pending, pending.len - rest.len);
+        if (buf_check(&pending, err) < 0 || cli_flush(c, err) < 0)
+            return err->code;
+    }
+}
+
+int command_log(struct cli *c, struct error *err)
+{
+    struct view v = { 0 };
+    const char *path;
+
+    while (*c->args) {
+        if (cli_take(c, "--json"))
+            v.json = true;
+        else if (cli_take(c, "--denied"))
+            v.denied = true;
+        else if (cli_take(c, "--follow"))
+            v.follow = true;
+        else if (cli_take(c, "--verify"))
+            return error_set(err, -EINVAL, "--verify is not supported yet");
+        else if (!v.run && **c->args != '-')
+            v.run = cli_next(c);
+        else
+            return cli_end(c, "log [RUN] [--json] [--denied] [--follow]", err);
+    }
+    if (file_exists(AT_FDCWD, INSIDE_SOCKET))
+        return error_set(err, -EPERM,
+                         "the log is kept outside the sandbox. For this run's denials: paddock why");
+    if (record_find_log(c->arena, &c->setting.places, v.run, c->setting.workspace.root, &path, err) < 0)
+        return err->code;
+
+    AUTO_FD fd = open(path, O_RDONLY | O_CLOEXEC);
+    return fd < 0 ? error_sys(err, "cannot read %s", path) : show_log(c, &v, fd, err);
+}

@@ -1,0 +1,15 @@
+cli_needs = [run]
+cli_lib = static_library(
+  'cli',
+  'cli.c',
+  'doctor.c',
+  'help.c',
+  'log.c',
+  'options.c',
+  'policy.c',
+  'probe.c',
+  'run.c',
+  'why.c',
+  dependencies: cli_needs, include_directories: includes, implicit_include_directories: false,
+)
+cli = declare_dependency(link_with: cli_lib, dependencies: cli_needs, include_directories: includes)

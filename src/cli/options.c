@@ -1,0 +1,139 @@
+/* The options that `run`, `why` and `policy show` share. */
+#include "cli/cli.h"
+
+#include "base/path.h"
+#include "base/text.h"
+
+struct option {
+    const char *name, *value; /* the second names the value in the help; NULL if there is none */
+    int (*apply)(struct cli *c, const struct option *o, const char *value, struct error *err);
+    enum key key;
+    const char *help;
+};
+
+static int add(struct cli *c, enum key key, struct entry e, struct error *err)
+{
+    e.origin.layer = LAYER_FLAGS;
+    return policy_add(&c->options.flags, key, e, err);
+}
+
+static int add_entry(struct cli *c, const struct option *o, const char *value, struct error *err)
+{
+    return add(c, o->key, (struct entry){ .text = value }, err);
+}
+
+/* In a file a path is relative to the workspace; on a command line, to where it is typed. */
+static const char *absolute(struct cli *c, const char *path)
+{
+    return path_expand(c->arena, path, c->setting.workspace.cwd, c->setting.places.home);
+}
+
+static int add_path(struct cli *c, const struct option *o, const char *value, struct error *err)
+{
+    return add_entry(c, o, absolute(c, value), err);
+}
+
+static int add_pattern(struct cli *c, const struct option *o, const char *value, struct error *err)
+{
+    return add(c, o->key, (struct entry){ .text = value, .base = c->setting.workspace.cwd }, err);
+}
+
+static int add_variable(struct cli *c, const struct option *o, const char *value, struct error *err)
+{
+    struct slice rest = slice_of(value), name;
+
+    if (!slice_cut(&rest, '=', &name))
+        return add_entry(c, o, value, err);
+    return add(c, KEY_SET,
+               (struct entry){ .text = arena_copy(c->arena, name), .value = value + name.len + 1 }, err);
+}
+
+static int add_policy_file(struct cli *c, const struct option *o, const char *value, struct error *err)
+{
+    (void)o;
+    return strings_add(c->arena, &c->options.policy_files, absolute(c, value), err);
+}
+
+static int add_profile(struct cli *c, const struct option *o, const char *value, struct error *err)
+{
+    (void)o;
+    return strings_have(&c->options.profiles, value)
+               ? 0
+               : strings_add(c->arena, &c->options.profiles, value, err);
+}
+
+static int set_name(struct cli *c, const struct option *o, const char *value, struct error *err)
+{
+    bool ok = strlen(value) <= 64 && ascii_is_alnum(value[0]);
+
+    (void)o;
+    for (const char *p = value; ok && *p; p++)
+        ok = ascii_is_alnum(*p) || strchr("._-", *p);
+    c->options.name = value;
+    return ok ? 0
+              : error_set(err, -EINVAL, "\"%s\" will not do. Use up to 64 letters, digits, dots, _ and -",
+                          value);
+}
+
+static int set_quiet(struct cli *c, const struct option *o, const char *value, struct error *err)
+{
+    (void)o, (void)value, (void)err;
+    c->options.quiet = true;
+    return 0;
+}
+
+static const struct option options[] = {
+    { "--read", "PATH", add_path, KEY_READ, "show a file or directory, read-only" },
+    { "--write", "PATH", add_path, KEY_WRITE, "let the command change it" },
+    { "--hide", "PATTERN", add_pattern, KEY_HIDE, "take files away again, by gitignore pattern" },
+    { "--allow", "HOST[:PORT]", add_entry, KEY_ALLOW,
+      "allow connections; ports 80 and 443 if none is given" },
+    { "--network", "PRESET", add_entry, KEY_PRESET, "none, locked (the default) or open" },
+    { "--publish", "PORT", add_entry, KEY_PUBLISH, "put a server inside on the host's loopback" },
+    { "--host-port", "PORT", add_entry, KEY_HOST_PORTS, "put a service of the host's loopback inside" },
+    { "--env", "NAME[=VALUE]", add_variable, KEY_PASS, "pass a variable in, or set one" },
+    { "--policy", "FILE", add_policy_file, KEYS, "add a policy file" },
+    { "--profile", "NAME", add_profile, KEYS, "add a profile, with a private home of its own" },
+    { "--name", "NAME", set_name, KEYS, "name the run, for `paddock log NAME`" },
+    { "--quiet", NULL, set_quiet, KEYS, "leave out the summary of denials" },
+};
+
+void cli_describe_options(struct buf *out)
+{
+    for (const struct option *o = options; o < options + COUNT(options); o++)
+        buf_printf(out, "  %s %-*s %s\n", o->name, 22 - (int)strlen(o->name), o->value ? o->value : "",
+                   o->help);
+}
+
+static int take_option(struct cli *c, struct error *err)
+{
+    const char *word = cli_next(c), *equals = strchr(word, '=');
+    const char *name = equals ? arena_copy(c->arena, slice_from(word, (size_t)(equals - word))) : word;
+    struct nearest nearest = { .word = name };
+    const struct option *o = options;
+
+    if (!name)
+        return error_nomem(err);
+    if (text_among(name, "--review --reveal --vm --gpu"))
+        return error_set(err, -EINVAL, "%s is not supported yet. Leave it out", name);
+    for (; o < options + COUNT(options) && !text_is(o->name, name); o++)
+        nearest_offer(&nearest, o->name);
+    if (o == options + COUNT(options))
+        return error_set(err, -EINVAL, "unknown option %s. Did you mean %s? For all of them: paddock --help",
+                         name, nearest.best);
+
+    const char *value = equals ? equals + 1 : o->value ? cli_next(c) : NULL;
+    if (!o->value && value)
+        return error_set(err, -EINVAL, "%s takes no value", name);
+    if (o->value && (!value || !*value || text_is(value, "--")))
+        return error_set(err, -EINVAL, "%s needs a value: %s %s", name, name, o->value);
+    return o->apply(c, o, value, err) < 0 ? error_wrap(err, "%s", name) : 0;
+}
+
+int cli_options(struct cli *c, struct error *err)
+{
+    while (*c->args && (*c->args)[0] == '-' && !text_is(*c->args, "--"))
+        if (take_option(c, err) < 0)
+            return err->code;
+    return 0;
+}

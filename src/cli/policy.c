@@ -1,0 +1,147 @@
+/* paddock policy show [OPTIONS] | check [FILE] | init [--user|--repo] | trust [--revoke] */
+#include "cli/cli.h"
+
+#include "base/escape.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "policy/show.h"
+#include "policy/trust.h"
+
+static const char usage[] = "policy show [OPTIONS] | check [FILE] | init [--user|--repo] | trust [--revoke]";
+
+static const char template[] =
+    "# paddock's policy. `paddock policy check` reads it; `paddock policy show` gives the result.\n"
+    "version: 1\n"
+    "\n"
+    "files:\n"
+    "  # read: [~/notes]\n"
+    "  # write: [~/scratch]\n"
+    "  # hide: [secrets/, \"*.pem\"]\n"
+    "  # guard: [Makefile]\n"
+    "\n"
+    "env:\n"
+    "  # pass: [RUST_LOG, \"MYAPP_*\"]\n"
+    "  # set: {CI: \"1\"}\n"
+    "\n"
+    "network:\n"
+    "  # allow: [example.com, \"*.example.org\"]\n"
+    "  # deny: [uploads.example.org]\n"
+    "  # publish: [3000]\n"
+    "  # host_ports: [5432]\n";
+
+static void report(struct cli *c, const char *before, const char *path, const char *after)
+{
+    buf_add_text(&c->out, before);
+    escape_display(&c->out, slice_of(path));
+    buf_printf(&c->out, "%s\n", after);
+}
+
+static const char *workspace_file(struct cli *c)
+{
+    return path_join(c->arena, c->setting.workspace.root, "paddock.yaml");
+}
+
+static int show(struct cli *c, struct error *err)
+{
+    if (cli_options(c, err) < 0 || cli_end(c, usage, err) < 0 ||
+        setting_load(&c->setting, &c->options, err) < 0)
+        return err->code;
+    policy_show(&c->setting.policy, &c->out);
+    return 0;
+}
+
+/* Whether the files are valid, not whether they are trusted. */
+static int check(struct cli *c, struct error *err)
+{
+    const struct setting *s = &c->setting;
+    const char *named = cli_next(c);
+    const char *path =
+        named ? path_expand(c->arena, named, s->workspace.cwd, s->places.home) : workspace_file(c);
+    struct net_policy net;
+    struct policy all;
+    struct load load;
+
+    if (cli_end(c, usage, err) < 0 ||
+        (named ? policy_defaults(c->arena, &all, err) : layers_load_users(&s->layers, &all, err)) < 0 ||
+        layers_begin(&s->layers, named ? LAYER_POLICY_FLAG : LAYER_WORKSPACE, &load, err) < 0)
+        return err->code;
+    if ((named || !path || file_exists(AT_FDCWD, path)) && load_file(&load, path, err) < 0)
+        return err->code;
+    if (policy_merge(&all, &load.policy, err) < 0 || policy_network(&all, &net, err) < 0)
+        return err->code;
+    for (size_t i = 0; i < all.files.len; i++)
+        report(c, "", all.files.items[i], ": valid");
+    if (all.files.len == 0)
+        buf_add_text(&c->out,
+                     "There is no policy file, so the defaults hold. To start one: paddock policy init\n");
+    return 0;
+}
+
+static int init(struct cli *c, struct error *err)
+{
+    const struct setting *s = &c->setting;
+    const char *path = cli_take(c, "--user") ? path_join(c->arena, s->places.config, "policy.yaml")
+                       : cli_take(c, "--repo")
+                           ? places_repository_policy(c->arena, &s->places, s->workspace.identity)
+                           : workspace_file(c);
+    const char *dir = path_parent(c->arena, path);
+
+    if (!dir)
+        return error_nomem(err);
+    if (cli_end(c, usage, err) < 0 || file_make_directories(dir, err) < 0)
+        return err->code;
+    AUTO_FD fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (fd < 0 && errno == EEXIST)
+        return error_set(err, -EEXIST, "%s is there already. Edit that", path);
+    if (fd < 0)
+        return error_sys(err, "cannot create %s", path);
+    if (fd_write_all(fd, slice_of(template), err) < 0) {
+        (void)unlink(path);
+        return error_wrap(err, "%s", path);
+    }
+    report(c, "", path, "");
+    return 0;
+}
+
+static int trust(struct cli *c, struct error *err)
+{
+    const struct setting *s = &c->setting;
+    const char *state = places_repository_state(c->arena, &s->places, s->workspace.identity);
+    bool revoke = cli_take(c, "--revoke");
+    struct policy users;
+    struct load load;
+
+    if (cli_end(c, usage, err) < 0)
+        return err->code;
+    if (revoke) {
+        report(c, "No version of paddock.yaml is trusted now in ", s->workspace.identity, "");
+        return trust_revoke(c->arena, state, err);
+    }
+    if (layers_load_users(&s->layers, &users, err) < 0 ||
+        layers_begin(&s->layers, LAYER_WORKSPACE, &load, err) < 0 ||
+        load_file(&load, workspace_file(c), err) < 0 || trust_record(state, &load, err) < 0)
+        return err->code;
+    report(c, "Trusted this version of ", load.policy.files.items[0], "");
+    policy_show_widenings(&users, &load.policy, &c->out);
+    return 0;
+}
+
+int command_policy(struct cli *c, struct error *err)
+{
+    static const struct {
+        const char *name;
+        int (*run)(struct cli *c, struct error *err);
+    } verbs[] = { { "show", show }, { "check", check }, { "init", init }, { "trust", trust } };
+
+    if (file_exists(AT_FDCWD, INSIDE_SOCKET) && !(*c->args && text_among(*c->args, "check init")))
+        return error_set(err, -EPERM,
+                         "inside a sandbox the policy can be neither seen nor trusted. Ask about one thing "
+                         "with: paddock why");
+    for (size_t i = 0; i < COUNT(verbs); i++)
+        if (cli_take(c, verbs[i].name))
+            return verbs[i].run(c, err);
+    if (*c->args && text_among(*c->args, "import diff schema"))
+        return error_set(err, -EINVAL, "paddock policy %s is not supported yet", *c->args);
+    return cli_end(c, usage, err) < 0 ? err->code : error_set(err, -EINVAL, "Usage: paddock %s", usage);
+}

@@ -1,0 +1,78 @@
+/* paddock [run] [OPTIONS] [--] COMMAND [ARG...] */
+#include "cli/cli.h"
+
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include "base/text.h"
+#include "run/run.h"
+
+/* A shell tells death by a signal from an exit status: it breaks a loop for Ctrl-C only in the first case. */
+static void die_by(int number)
+{
+    sigset_t set;
+
+    (void)prctl(PR_SET_DUMPABLE, 0L, 0L, 0L, 0L); /* it is not we who crashed */
+    sigemptyset(&set);
+    sigaddset(&set, number);
+    (void)signal(number, SIG_DFL);
+    (void)raise(number);
+    (void)sigprocmask(SIG_UNBLOCK, &set, NULL);
+}
+
+static int not_a_command(const char *word, struct error *err)
+{
+    const char *nearest = cli_nearest_command(word);
+
+    if (text_among(
+            word,
+            "ps exec stop gc diff apply discard undo secret shim vm watch allow deny learn report check mcp"))
+        return error_set(err, -EINVAL,
+                         "paddock %s is not supported yet. To run a program of that name: paddock run -- %s",
+                         word, word);
+    return error_set(
+        err, -EINVAL,
+        "\"%s\" is neither a subcommand nor a profile.%s%s%s To run it in a sandbox: paddock run -- %s", word,
+        nearest ? " Did you mean \"" : "", nearest ? nearest : "", nearest ? "\"?" : "", word);
+}
+
+static int run(struct cli *c, bool spelt_out, struct error *err)
+{
+    struct options *o = &c->options;
+    struct load profiles;
+    int status;
+
+    if (cli_options(c, err) < 0 || layers_begin(&c->setting.layers, LAYER_PROFILE, &profiles, err) < 0)
+        return err->code;
+    spelt_out |= cli_take(c, "--");
+    if (!*c->args)
+        return error_set(err, -EINVAL,
+                         "there is no command to run. Usage: paddock run [OPTIONS] -- COMMAND [ARG...]");
+
+    bool has_profile = profile_find(c->arena, &profiles.profile_dirs, *c->args) != NULL;
+    if (!spelt_out && !has_profile)
+        return not_a_command(*c->args, err);
+    if (has_profile && o->profiles.len == 0 && strings_add(c->arena, &o->profiles, *c->args, err) < 0)
+        return err->code;
+    while (*c->args)
+        if (strings_add(c->arena, &o->argv, cli_next(c), err) < 0)
+            return err->code;
+
+    if (run_command(&c->setting, o, &status, err) < 0)
+        return err->code;
+    if (!WIFSIGNALED(status))
+        return WEXITSTATUS(status);
+    die_by(WTERMSIG(status));
+    return 128 + WTERMSIG(status);
+}
+
+int command_run(struct cli *c, struct error *err)
+{
+    return run(c, true, err);
+}
+
+int command_profile(struct cli *c, struct error *err)
+{
+    return run(c, false, err);
+}

@@ -1,0 +1,128 @@
+/* paddock why [OPTIONS] read|write PATH | connect HOST:PORT | request METHOD URL
+ *
+ * Outside, it plans a run and looks. Inside, it asks the supervisor of the run that it is in. */
+#include "cli/cli.h"
+
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "policy/decide.h"
+#include "proto/channel.h"
+#include "run/question.h"
+
+static const char usage[] = "why [OPTIONS] read PATH | write PATH | connect HOST:PORT | request METHOD URL";
+
+struct asked {
+    uint32_t question;
+    const char *subject;
+};
+
+static int ask_about_path(struct cli *c, const char *path, bool inside, struct asked *q, struct error *err)
+{
+    struct resolved r;
+
+    if (path_resolve(c->arena, path_expand(c->arena, path, c->setting.workspace.cwd, c->setting.places.home),
+                     &r, err) < 0)
+        return err->code;
+    q->subject = r.path;
+    if (inside && !r.missing)
+        q->question |= QUESTION_SEEN_INSIDE;
+    return 0;
+}
+
+/* No rule looks at requests, so the answer is that for the connection. */
+static int ask_about_url(struct cli *c, const char *url, struct asked *q, struct error *err)
+{
+    struct slice rest = slice_of(url), login;
+    const char *port = slice_skip(&rest, "https://") ? ":443" : slice_skip(&rest, "http://") ? ":80" : NULL;
+
+    if (!port)
+        return error_set(err, -EINVAL, "the URL must start with http:// or https://");
+    rest.len = strcspn((const char *)rest.ptr, "/?#\\");
+    while (slice_cut(&rest, '@', &login))
+        continue;
+
+    struct slice after_address = rest, address;
+    bool has_port = slice_has(slice_cut(&after_address, ']', &address) ? after_address : rest, ':');
+    q->subject = arena_printf(c->arena, "%.*s%s", SLICE_ARGS(rest), has_port ? "" : port);
+    return q->subject ? 0 : error_nomem(err);
+}
+
+static int read_question(struct cli *c, bool inside, struct asked *q, struct error *err)
+{
+    const char *verb = cli_next(c), *subject = cli_next(c);
+
+    *q = (struct asked){ QUESTION_DENIALS, "" };
+    if (!verb && inside)
+        return 0;
+    if (subject && text_is(verb, "request"))
+        subject = cli_next(c);
+    if (!subject || !*subject || !text_among(verb, "read write connect request"))
+        return error_set(err, -EINVAL, "Usage: paddock %s", usage);
+
+    *q = (struct asked){ text_is(verb, "read")    ? QUESTION_READ
+                         : text_is(verb, "write") ? QUESTION_WRITE
+                                                  : QUESTION_CONNECT,
+                         subject };
+    if (q->question != QUESTION_CONNECT)
+        return ask_about_path(c, subject, inside, q, err);
+    return text_is(verb, "request") ? ask_about_url(c, subject, q, err) : 0;
+}
+
+static int answer_inside(struct cli *c, const struct asked *q, struct error *err)
+{
+    struct sockaddr_un address = { .sun_family = AF_UNIX, .sun_path = INSIDE_SOCKET };
+    AUTO_FD fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    struct channel supervisor = { fd, PARTY_WORKLOAD, PARTY_SUPERVISOR };
+    struct msg answer;
+
+    if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof address) < 0)
+        return error_sys(err, "cannot reach this run's supervisor");
+    if (channel_send(&supervisor, (struct msg){ MSG_QUESTION, q->question, slice_of(q->subject), -1 }, err) <
+            0 ||
+        channel_expect(&supervisor, MSG_ANSWER, &answer, err) < 0)
+        return err->code;
+    buf_add(&c->out, answer.body);
+    if (!answer.number)
+        buf_add_text(&c->out, "This is a paddock sandbox. Only the person who started it can allow more.\n");
+    return !answer.number;
+}
+
+static int answer_outside(struct cli *c, const struct asked *q, struct error *err)
+{
+    struct strings programs;
+    struct plan plan = { 0 };
+    struct decision d;
+
+    if (setting_load(&c->setting, &c->options, err) < 0)
+        return err->code;
+    if (q->question != QUESTION_CONNECT &&
+        (setting_programs(c->arena, &programs, err) < 0 ||
+         setting_plan(&c->setting, &programs, &c->options.argv, "", &plan, err) < 0))
+        return err->code;
+    if (question_decide(&plan, &c->setting.net, q->question, slice_of(q->subject), &d, err) < 0)
+        return err->code;
+    decision_explain(&d, &c->out);
+    return !d.allow;
+}
+
+int command_why(struct cli *c, struct error *err)
+{
+    bool inside = file_exists(AT_FDCWD, INSIDE_SOCKET);
+    char **before_options = c->args;
+    struct net_target target;
+    struct asked q;
+
+    if (cli_options(c, err) < 0)
+        return err->code;
+    if (inside && c->args != before_options)
+        return error_set(err, -EINVAL,
+                         "inside a sandbox, why answers for this run alone. Leave the options out");
+    if (read_question(c, inside, &q, err) < 0 || cli_end(c, usage, err) < 0 ||
+        (q.question == QUESTION_CONNECT && net_target_parse(slice_of(q.subject), &target, err) < 0))
+        return err->code;
+    return inside ? answer_inside(c, &q, err) : answer_outside(c, &q, err);
+}

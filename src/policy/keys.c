@@ -1,0 +1,108 @@
+/* The policy's keys, and what each accepts. */
+#include "policy/policy.h"
+
+#include <limits.h>
+
+#include "base/text.h"
+#include "policy/pattern.h"
+
+static int check_path_start(const char *text, struct error *err)
+{
+    if (!*text)
+        return error_set(err, -EINVAL, "the path is empty. Name a file or directory");
+    if (strlen(text) >= PATH_MAX)
+        return error_set(err, -EINVAL, "the path is longer than %d bytes", PATH_MAX - 1);
+    if (text[0] == '$')
+        return error_set(err, -EINVAL,
+                         "\"%s\": variables are not expanded. Write ~/ for the home, or the full path", text);
+    if (text[0] == '~' && text[1] && text[1] != '/')
+        return error_set(err, -EINVAL, "\"%s\": only ~/ is expanded. Write the full path, or ./%s", text,
+                         text);
+    return 0;
+}
+
+static int check_path(struct arena *a, struct entry *e, struct error *err)
+{
+    (void)a;
+    if (e->origin.file && strchr(e->text, '*'))
+        return error_set(err, -EINVAL,
+                         "\"%s\": a grant takes no wildcard. Name the directory, and use hide for exceptions",
+                         e->text);
+    return check_path_start(e->text, err);
+}
+
+static int check_pattern(struct arena *a, struct entry *e, struct error *err)
+{
+    (void)a;
+    return check_path_start(e->text, err) < 0 ? err->code : pattern_check(e->text, err);
+}
+
+static int check_variable_name(const char *name, const char *punctuation, struct error *err)
+{
+    bool ok = *name && !ascii_is_digit(*name);
+
+    for (const char *c = name; ok && *c; c++)
+        ok = ascii_is_alnum(*c) || strchr(punctuation, *c);
+    if (!ok)
+        return error_set(err, -EINVAL, "\"%.80s\" is not a variable's name. Use letters, digits and _", name);
+    return 0;
+}
+
+static int check_pass(struct arena *a, struct entry *e, struct error *err)
+{
+    (void)a;
+    return check_variable_name(e->text, "_*", err);
+}
+
+static int check_set(struct arena *a, struct entry *e, struct error *err)
+{
+    (void)a;
+    return check_variable_name(e->text, "_", err);
+}
+
+static int check_rule(struct arena *a, struct entry *e, struct error *err)
+{
+    e->rule = arena_alloc(a, sizeof *e->rule);
+    if (!e->rule)
+        return error_nomem(err);
+    if (net_rule_parse(a, slice_trim(slice_of(e->text)), e->rule, err) < 0)
+        return err->code;
+    e->rule->private = e->private;
+    e->rule->origin = e->origin;
+    e->text = e->rule->text;
+    return 0;
+}
+
+static int check_allow(struct arena *a, struct entry *e, struct error *err)
+{
+    return check_rule(a, e, err) < 0 ? err->code : net_rule_check_allow(e->rule, err);
+}
+
+static int check_port(struct arena *a, struct entry *e, struct error *err)
+{
+    uint16_t port;
+
+    (void)a;
+    if (net_port_parse(slice_of(e->text), &port, err) < 0)
+        return err->code;
+    e->number = port;
+    return 0;
+}
+
+const struct key_info policy_keys[KEYS] = {
+    [KEY_WORKSPACE] = { "files", "workspace", SHAPE_CHOICE, ORDERED, NULL, "none read write",
+                        "review clone" },
+    [KEY_READ] = { "files", "read", SHAPE_LIST, WIDENS, check_path },
+    [KEY_WRITE] = { "files", "write", SHAPE_LIST, WIDENS, check_path },
+    [KEY_HIDE] = { "files", "hide", SHAPE_LIST, NARROWS, check_pattern },
+    [KEY_GUARD] = { "files", "guard", SHAPE_LIST, NARROWS, check_pattern },
+    [KEY_SOCKETS] = { "files", "sockets", SHAPE_LIST, WIDENS, check_path },
+    [KEY_PASS] = { "env", "pass", SHAPE_LIST, WIDENS, check_pass },
+    [KEY_SET] = { "env", "set", SHAPE_MAP, WIDENS, check_set },
+    [KEY_PRESET] = { "network", "preset", SHAPE_CHOICE, ORDERED, NULL, "none locked open", "balanced" },
+    [KEY_UNLISTED] = { "network", "unlisted", SHAPE_CHOICE, ORDERED, NULL, "deny", "ask" },
+    [KEY_ALLOW] = { "network", "allow", SHAPE_LIST, WIDENS, check_allow },
+    [KEY_DENY] = { "network", "deny", SHAPE_LIST, NARROWS, check_rule },
+    [KEY_PUBLISH] = { "network", "publish", SHAPE_LIST, WIDENS, check_port },
+    [KEY_HOST_PORTS] = { "network", "host_ports", SHAPE_LIST, WIDENS, check_port },
+};

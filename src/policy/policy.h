@@ -1,0 +1,78 @@
+/* policy: what has been asked for, each entry with its origin. No I/O.
+ *
+ * Invariant: every entry has passed its key's check, whether it came from a file or a flag. */
+#pragma once
+
+#include "policy/net.h"
+
+enum key {
+    KEY_WORKSPACE,
+    KEY_READ,
+    KEY_WRITE,
+    KEY_HIDE,
+    KEY_GUARD,
+    KEY_SOCKETS,
+    KEY_PASS,
+    KEY_SET,
+    KEY_PRESET,
+    KEY_UNLISTED,
+    KEY_ALLOW,
+    KEY_DENY,
+    KEY_PUBLISH,
+    KEY_HOST_PORTS,
+    KEYS
+};
+
+/* From the narrowest to the widest. */
+enum workspace_mode { WORKSPACE_NONE, WORKSPACE_READ, WORKSPACE_WRITE };
+
+struct entry {
+    const char *text;  /* KEY_SET: the variable's name */
+    const char *value; /* KEY_SET */
+    const char *base;  /* KEY_HIDE, KEY_GUARD: a directory, besides the workspace, that it is relative to */
+    bool private;      /* KEY_ALLOW */
+    unsigned number;   /* a port, or which of the key's choices */
+    struct net_rule *rule; /* KEY_ALLOW, KEY_DENY */
+    struct origin origin;
+};
+
+struct entries {
+    struct entry *items;
+    size_t len;
+};
+
+struct policy {
+    struct arena *arena; /* borrowed; holds all the rest */
+    struct entries keys[KEYS];
+    struct strings files; /* every file that was read */
+};
+
+struct key_info {
+    const char *section, *name;
+    enum { SHAPE_CHOICE, SHAPE_LIST, SHAPE_MAP } shape;
+    enum { WIDENS, NARROWS, ORDERED } effect; /* ORDERED: an earlier choice is narrower */
+    int (*check)(struct arena *a, struct entry *e, struct error *err);
+    const char *choices, *choices_to_come; /* separated by spaces */
+};
+
+extern const struct key_info policy_keys[KEYS];
+
+MUST_USE int policy_defaults(struct arena *a, struct policy *ret, struct error *err);
+
+/* Checks and normalises the entry, and adds it. Its strings must last as long as the arena. */
+MUST_USE int policy_add(struct policy *p, enum key key, struct entry e, struct error *err);
+
+/* The entry that decides a key with choices: the last. */
+const struct entry *policy_choice(const struct policy *p, enum key key);
+
+/* Whether adding the entry would let the workload do something that `p` does not. */
+bool policy_is_widened_by(const struct policy *p, enum key key, const struct entry *e);
+
+/* Adds the entries of `layer`, which shares the arena. */
+MUST_USE int policy_merge(struct policy *p, const struct policy *layer, struct error *err);
+
+/* Fails if the network is switched off, and yet the same or a later layer grants some of it. */
+MUST_USE int policy_network(const struct policy *p, struct net_policy *ret, struct error *err);
+
+/* Puts "FILE:LINE", or the flag's value, in front of an error about this entry. */
+MUST_USE int policy_blame(const struct entry *e, struct error *err);

@@ -1,0 +1,92 @@
+#include "policy/show.h"
+
+#include "base/escape.h"
+#include "base/text.h"
+
+enum { COMMENT_COLUMN = 40 };
+
+static void add_value(enum key key, const struct entry *e, struct buf *out)
+{
+    if (e->private)
+        buf_printf(out, "{host: \"%s\", private: true}", e->text);
+    else
+        escape_yaml(out, e->text);
+    if (policy_keys[key].shape == SHAPE_MAP) {
+        buf_add_text(out, ": ");
+        escape_yaml(out, e->value);
+    }
+}
+
+/* Ends the line that began at `start`. */
+static void add_origin(struct origin origin, size_t start, struct buf *out)
+{
+    char text[ORIGIN_TEXT_MAX];
+    size_t width = out->len - start;
+
+    buf_printf(out, "%*s # ", width < COMMENT_COLUMN ? (int)(COMMENT_COLUMN - width) : 1, "");
+    escape_display(out, slice_of(origin_text(origin, text)));
+    buf_add_text(out, "\n");
+}
+
+static bool is_overruled(const struct policy *p, enum key key, size_t i)
+{
+    const struct entries *all = &p->keys[key];
+
+    if (policy_keys[key].shape == SHAPE_CHOICE)
+        return i + 1 < all->len;
+    if (key == KEY_ALLOW || key == KEY_PUBLISH || key == KEY_HOST_PORTS)
+        return policy_choice(p, KEY_PRESET)->number == NET_NONE;
+    for (size_t later = i + 1; policy_keys[key].shape == SHAPE_MAP && later < all->len; later++)
+        if (text_is(all->items[later].text, all->items[i].text))
+            return true;
+    return false;
+}
+
+static void show_key(const struct policy *p, enum key key, const char **section, struct buf *out)
+{
+    const struct key_info *k = &policy_keys[key];
+    bool named = false;
+
+    for (size_t i = 0; i < p->keys[key].len; i++) {
+        if (is_overruled(p, key, i))
+            continue;
+        if (!text_is(*section, k->section))
+            buf_printf(out, "%s:\n", k->section);
+        *section = k->section;
+        if (!named && k->shape != SHAPE_CHOICE)
+            buf_printf(out, "  %s:\n", k->name);
+        named = true;
+
+        size_t start = out->len;
+        if (k->shape == SHAPE_CHOICE)
+            buf_printf(out, "  %s: ", k->name);
+        else
+            buf_add_text(out, k->shape == SHAPE_LIST ? "    - " : "    ");
+        add_value(key, &p->keys[key].items[i], out);
+        add_origin(p->keys[key].items[i].origin, start, out);
+    }
+}
+
+void policy_show(const struct policy *p, struct buf *out)
+{
+    const char *section = "";
+
+    buf_add_text(out, "version: 1\n");
+    for (enum key key = 0; key < KEYS; key++)
+        show_key(p, key, &section, out);
+}
+
+void policy_show_widenings(const struct policy *p, const struct policy *layer, struct buf *out)
+{
+    for (enum key key = 0; key < KEYS; key++) {
+        for (size_t i = 0; i < layer->keys[key].len; i++) {
+            const struct entry *e = &layer->keys[key].items[i];
+            size_t start = out->len;
+            if (!policy_is_widened_by(p, key, e))
+                continue;
+            buf_printf(out, "  %s.%s: ", policy_keys[key].section, policy_keys[key].name);
+            add_value(key, e, out);
+            add_origin(e->origin, start, out);
+        }
+    }
+}

@@ -1,0 +1,28 @@
+/* desk: serves the socket that `paddock why` reaches from inside. It is not the control socket.
+ *
+ * Trust:     every client is the workload.
+ * Invariant: nothing here blocks or changes the run, and a client gets one answer. */
+#pragma once
+
+#include <poll.h>
+
+#include "policy/net.h"
+#include "run/denials.h"
+#include "sandbox/plan.h"
+
+enum { DESK_CLIENTS = 32, DESK_POLLS = DESK_CLIENTS + 1 };
+
+struct desk {
+    int fds[DESK_POLLS]; /* the clients, then the listener */
+    unsigned next;       /* the client that gives way when all places are taken */
+    const struct plan *plan;
+    const struct net_policy *net;
+    const struct denials *denials;
+};
+
+void desk_init(struct desk *d, const struct plan *plan, const struct net_policy *net,
+               const struct denials *denials);
+void desk_open(struct desk *d, int listener);
+void desk_watch(const struct desk *d, struct pollfd fds[DESK_POLLS]);
+void desk_serve(struct desk *d, const struct pollfd fds[DESK_POLLS]);
+void desk_close(struct desk *d);

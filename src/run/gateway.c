@@ -1,0 +1,147 @@
+/* The supervisor's side of the network: it starts the gateway, and records what that decides. */
+#include "run/state.h"
+
+#include <sys/wait.h>
+
+#include "base/text.h"
+#include "run/host_ports.h"
+#include "run/question.h"
+#include "run/say.h"
+
+enum { FINISH_MS = 5000 }; /* well over the gateway's own grace period */
+
+/* If the gateway failed first, what it said is worth more than our broken pipe. */
+static int blame_gateway(struct run *r, struct error *err)
+{
+    struct msg m;
+
+    if (err->code == -EPIPE && channel_receive(&r->gateway.channel, &m, err) == 0)
+        return error_set(err, -EPIPE, "the gateway ended while starting");
+    return error_wrap(err, "cannot start the gateway");
+}
+
+int run_gateway_start(struct run *r, struct error *err)
+{
+    AUTO_BUF policy = BUF_INIT(PLAN_BYTES_MAX);
+
+    net_policy_encode(&r->setting->net, &policy);
+    if (buf_check(&policy, err) < 0 ||
+        spawn_gateway(r->programs.items[PROGRAM_GATEWAY], &r->gateway, err) < 0 ||
+        channel_send_file(&r->gateway.channel, MSG_NET_POLICY, buf_slice(&policy), err) < 0)
+        return blame_gateway(r, err);
+    if (host_ports_publish(&r->setting->net.publish, &r->gateway.channel, err) < 0)
+        return err->code == -EPIPE ? blame_gateway(r, err) : err->code;
+    return 0;
+}
+
+int run_gateway_take(struct run *r, struct msg m, struct error *err)
+{
+    AUTO_FD socket = m.fd;
+
+    /* Ours is closed at once, so that the sandbox's network dies with the gateway. */
+    return channel_send(&r->gateway.channel, m, err) < 0 ? blame_gateway(r, err) : 0;
+}
+
+int run_gateway_await(struct run *r, struct error *err)
+{
+    struct msg m;
+
+    if (channel_say(&r->gateway.channel, MSG_SERVE, 0, err) < 0)
+        return blame_gateway(r, err);
+    return channel_expect(&r->gateway.channel, MSG_READY, &m, err) < 0
+               ? error_wrap(err, "cannot start the gateway")
+               : 0;
+}
+
+static int note(struct run *r, const struct decision *d, struct error *err)
+{
+    if (!d->allow)
+        denials_add(&r->denials, d);
+    return record_decision(&r->record, d, err);
+}
+
+/* A refusal on the sandbox's own loopback is a denial only if the host has the service that was meant. */
+static int note_refusal(struct run *r, uint16_t port, struct error *err)
+{
+    struct decision d;
+    char target[32];
+
+    if (net_ports_have(&r->setting->net.publish, port) || !host_port_is_served(port))
+        return 0;
+    text_format(target, sizeof target, "localhost:%u", port);
+    if (question_decide(&r->plan, &r->setting->net, QUESTION_CONNECT, slice_of(target), &d, err) < 0)
+        return err->code;
+    return d.allow ? 0 : note(r, &d, err);
+}
+
+static int hear(struct run *r, struct error *err)
+{
+    struct decision d;
+    struct msg m;
+
+    if (channel_receive(&r->gateway.channel, &m, err) < 0)
+        return err->code;
+    fd_close(&m.fd);
+    if (m.type == MSG_PORT_REFUSED && m.number > 0 && m.number <= UINT16_MAX)
+        return note_refusal(r, (uint16_t)m.number, err);
+    if (m.type != MSG_DECISION)
+        return error_set(err, -EBADMSG, "the gateway sent message %u out of turn", m.type);
+    return decision_decode(m.body, &d, err) < 0 ? err->code : note(r, &d, err);
+}
+
+/* Returns its wait status. */
+static int end_gateway(struct run *r)
+{
+    int status = 0;
+
+    fd_close(&r->gateway.channel.fd);
+    (void)kill(r->gateway.pid, SIGKILL);
+    (void)TEMP_FAILURE_RETRY(waitpid(r->gateway.pid, &status, 0));
+    return status;
+}
+
+/* What cannot be judged or recorded is not let through: the gateway holds the only way out. */
+static void close_network(struct run *r, struct error *err)
+{
+    char text[sizeof err->text + 100];
+    int status = end_gateway(r);
+
+    if (err->code != -EPIPE)
+        text_format(text, sizeof text, "the gateway was stopped, so the network is closed: %s", err->text);
+    else if (WIFSIGNALED(status))
+        text_format(text, sizeof text, "the gateway died (%s), so the network is closed",
+                    strsignal(WTERMSIG(status)));
+    else
+        text_format(text, sizeof text, "the gateway ended with status %d, so the network is closed",
+                    WEXITSTATUS(status));
+    say("%s", text);
+    if (record_event(&r->record, "gateway", text, err) < 0)
+        return; /* it has been said */
+}
+
+void run_gateway_listen(struct run *r)
+{
+    struct error err;
+
+    if (hear(r, &err) < 0)
+        close_network(r, &err);
+}
+
+void run_gateway_finish(struct run *r)
+{
+    struct pollfd fd = { r->gateway.channel.fd, POLLIN };
+    struct error err;
+
+    if (fd.fd < 0)
+        return;
+    bool alive = channel_say(&r->gateway.channel, MSG_FINISH, 0, &err) == 0;
+    while (poll(&fd, 1, FINISH_MS) > 0) {
+        if (hear(r, &err) == 0)
+            continue;
+        if (alive && err.code == -EPIPE)
+            break;
+        close_network(r, &err);
+        return;
+    }
+    (void)end_gateway(r);
+}

@@ -1,0 +1,25 @@
+#include "run/json.h"
+
+#include "base/escape.h"
+
+json_t *json_escaped(const char *text)
+{
+    AUTO_BUF escaped = BUF_INIT(MIB);
+
+    escape_display(&escaped, slice_of(text));
+    return escaped.failure ? NULL : json_string(buf_text(&escaped));
+}
+
+static int add_to_buf(const char *bytes, size_t len, void *out)
+{
+    buf_add(out, slice_from(bytes, len));
+    return 0;
+}
+
+int json_line(const json_t *value, struct buf *out, struct error *err)
+{
+    if (!value || json_dump_callback(value, add_to_buf, out, JSON_COMPACT) < 0)
+        return error_nomem(err);
+    buf_add_text(out, "\n");
+    return buf_check(out, err);
+}

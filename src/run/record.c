@@ -1,0 +1,173 @@
+#include "run/record.h"
+
+#include <sys/file.h>
+#include <sys/random.h>
+#include <time.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "run/json.h"
+
+int record_new_id(char id[RUN_ID_CHARS + 1], struct error *err)
+{
+    uint8_t bytes[RUN_ID_CHARS / 2];
+
+    if (getrandom(bytes, sizeof bytes, 0) != (ssize_t)sizeof bytes)
+        return error_sys(err, "cannot make a run id");
+    for (size_t i = 0; i < sizeof bytes; i++)
+        text_format(id + 2 * i, 3, "%02x", bytes[i]);
+    return 0;
+}
+
+/* Of fixed width, so that times sort as text. */
+static json_t *now(void)
+{
+    struct timespec t = { 0 };
+    struct tm parts = { 0 };
+    char date[32];
+
+    (void)clock_gettime(CLOCK_REALTIME, &t);
+    (void)gmtime_r(&t.tv_sec, &parts);
+    (void)strftime(date, sizeof date, "%Y-%m-%dT%H:%M:%S", &parts);
+    return json_sprintf("%s.%06ldZ", date, t.tv_nsec / 1000);
+}
+
+/* In one write, so that a reader never sees half a line. */
+static int write_line(int fd, const json_t *object, struct error *err)
+{
+    AUTO_BUF line = BUF_INIT(MIB);
+
+    if (json_line(object, &line, err) < 0 || fd_write_all(fd, buf_slice(&line), err) < 0)
+        return error_wrap(err, "the run's record");
+    return 0;
+}
+
+int record_open(struct arena *a, const struct places *p, const struct record_start *start, struct record *ret,
+                struct error *err)
+{
+    const char *runs = path_join(a, p->state, "runs"), *path = path_join(a, runs, start->id);
+
+    if (!path)
+        return error_nomem(err);
+    if (file_make_directories(runs, err) < 0)
+        return err->code;
+    AUTO_FD dir = mkdir(path, 0700) < 0 ? -1 : open(path, O_PATH | O_CLOEXEC);
+    AUTO_FD log =
+        dir < 0 ? -1 : openat(dir, "log.jsonl", O_WRONLY | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    AUTO_FD about = log < 0 || flock(log, LOCK_EX) < 0
+                        ? -1
+                        : openat(dir, "run.json", O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (about < 0)
+        return error_sys(err, "cannot record the run in %s", path);
+
+    json_auto_t *facts = json_pack("{s:i, s:s, s:s*, s:o, s:o, s:o}", "version", RECORD_VERSION, "id",
+                                   start->id, "name", start->name, "started", now(), "workspace",
+                                   json_escaped(start->workspace), "program", json_escaped(start->program));
+    if (write_line(about, facts, err) < 0)
+        return err->code;
+    *ret = (struct record){ fd_move(&about), fd_move(&log), MOVE(facts) };
+    return 0;
+}
+
+int record_decision(const struct record *r, const struct decision *d, struct error *err)
+{
+    const char *const fields[][2] = {
+        { "kind", d->kind }, { "target", d->target },   { "verdict", d->allow ? "allow" : "deny" },
+        { "rule", d->rule }, { "address", d->address }, { "reason", d->reason },
+        { "cure", d->cure },
+    };
+    json_auto_t *line = json_pack("{s:o}", "time", now());
+
+    for (size_t i = 0; i < COUNT(fields); i++)
+        if (*fields[i][1] && json_object_set_new(line, fields[i][0], json_escaped(fields[i][1])) < 0)
+            return error_nomem(err);
+    return write_line(r->log, line, err);
+}
+
+int record_event(const struct record *r, const char *kind, const char *message, struct error *err)
+{
+    json_auto_t *line =
+        json_pack("{s:o, s:s, s:o}", "time", now(), "kind", kind, "message", json_escaped(message));
+
+    return write_line(r->log, line, err);
+}
+
+int record_status(struct record *r, int status, struct error *err)
+{
+    if (json_object_set_new(r->facts, "ended", now()) < 0 ||
+        json_object_set_new(r->facts, "status", json_integer(status)) < 0)
+        return error_nomem(err);
+    /* The new text is longer, so it is written over the old. Replacing the file would wait for the disk. */
+    return lseek(r->about, 0, SEEK_SET) < 0 ? error_sys(err, "the run's record")
+                                            : write_line(r->about, r->facts, err);
+}
+
+void record_close(struct record *r)
+{
+    fd_close(&r->about);
+    fd_close(&r->log);
+    json_decref(MOVE(r->facts));
+}
+
+struct finder {
+    const char *wanted;
+    json_t *workspace;
+    char latest[40], id[RUN_ID_CHARS + 1], id_by_prefix[RUN_ID_CHARS + 1];
+    unsigned prefix_matches;
+};
+
+static void consider(struct finder *f, int runs, const char *id)
+{
+    AUTO_BUF text = BUF_INIT(MIB);
+    struct error unreadable;
+    const char *name = "", *started;
+    json_t *workspace;
+    char path[64];
+
+    if (strlen(id) != RUN_ID_CHARS || !text_format(path, sizeof path, "%s/run.json", id) ||
+        file_read(runs, path, &text, &unreadable) < 0)
+        return;
+    json_auto_t *facts = json_loadb(buf_text(&text), text.len, 0, NULL);
+    if (!facts || json_unpack(facts, "{s?s, s:s, s:o}", "name", &name, "started", &started, "workspace",
+                              &workspace) < 0)
+        return;
+    if (f->wanted && text_starts(id, f->wanted)) {
+        f->prefix_matches++;
+        text_format(f->id_by_prefix, sizeof f->id_by_prefix, "%s", id);
+    }
+    if ((f->wanted ? text_is(name, f->wanted) : json_equal(workspace, f->workspace)) &&
+        strcmp(started, f->latest) > 0) {
+        text_format(f->latest, sizeof f->latest, "%s", started);
+        text_format(f->id, sizeof f->id, "%s", id);
+    }
+}
+
+int record_find_log(struct arena *a, const struct places *p, const char *wanted, const char *workspace,
+                    const char **ret, struct error *err)
+{
+    json_auto_t *spelt = json_escaped(workspace);
+    struct finder f = { .wanted = wanted, .workspace = spelt };
+    const char *runs = path_join(a, p->state, "runs/.");
+
+    if (!runs || !spelt)
+        return error_nomem(err);
+    AUTO_DIR listing = dir_open(AT_FDCWD, runs);
+    for (struct dirent *e; listing && (e = dir_next(listing));)
+        consider(&f, dirfd(listing), e->d_name);
+    if (errno && errno != ENOENT)
+        return error_sys(err, "cannot list the runs in %s", p->state);
+
+    if (!*f.id && !wanted)
+        return error_set(err, -ENOENT, "there has been no run in %s. Start one with: paddock run -- COMMAND",
+                         workspace);
+    if (!*f.id && f.prefix_matches == 0)
+        return error_set(err, -ENOENT,
+                         "no run has the name \"%s\", or an id that starts so. Leave it out for the latest",
+                         wanted);
+    if (!*f.id && f.prefix_matches > 1)
+        return error_set(err, -EINVAL, "%u runs have an id that starts with \"%s\". Give more of it",
+                         f.prefix_matches, wanted);
+    *ret = arena_printf(a, "%s/runs/%s/log.jsonl", p->state, *f.id ? f.id : f.id_by_prefix);
+    return *ret ? 0 : error_nomem(err);
+}

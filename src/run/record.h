@@ -1,0 +1,37 @@
+/* record: what is kept of a run, in STATE/runs/ID: `run.json`, and `log.jsonl` with a line for each event.
+ *
+ * Trust:     the workload cannot reach either file. The text in events may be its own, and is escaped.
+ * Invariant: no argument, variable or payload is written. The log is locked for as long as the run lives. */
+#pragma once
+
+#include "policy/places.h"
+#include "proto/decision.h"
+
+enum { RECORD_VERSION = 1, RUN_ID_CHARS = 12 };
+
+struct record {
+    int about, log;
+    struct json_t *facts;
+};
+
+struct record_start {
+    const char *id, *name, *workspace, *program;
+};
+
+MUST_USE int record_new_id(char id[RUN_ID_CHARS + 1], struct error *err);
+
+MUST_USE int record_open(struct arena *a, const struct places *p, const struct record_start *start,
+                         struct record *ret, struct error *err);
+MUST_USE int record_decision(const struct record *r, const struct decision *d, struct error *err);
+
+/* Something that happened to the run, and is no decision. */
+MUST_USE int record_event(const struct record *r, const char *kind, const char *message, struct error *err);
+
+/* `status` is as a shell would give it. */
+MUST_USE int record_status(struct record *r, int status, struct error *err);
+void record_close(struct record *r);
+
+/* Finds the latest run with this name, or the one whose id starts so; with NULL, the workspace's latest.
+ * *ret is the path of its log. */
+MUST_USE int record_find_log(struct arena *a, const struct places *p, const char *wanted,
+                             const char *workspace, const char **ret, struct error *err);

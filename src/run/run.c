@@ -1,0 +1,82 @@
+#include "run/run.h"
+
+#include <sys/wait.h>
+
+#include "run/say.h"
+#include "run/state.h"
+
+/* The kernel ends every process of a PID namespace before its init can be reaped. */
+static void kill_helper(struct helper *h)
+{
+    if (h->channel.fd < 0)
+        return;
+    (void)kill(h->pid, SIGKILL);
+    (void)TEMP_FAILURE_RETRY(waitpid(h->pid, NULL, 0));
+    fd_close(&h->channel.fd);
+}
+
+static void explain_exec_failure(struct run *r)
+{
+    const char *name = r->options->argv.items[0];
+
+    if (r->exec_errno != ENOENT)
+        say("cannot run %s: %s", name, strerror(r->exec_errno));
+    else if (!strchr(name, '/'))
+        say("%s: command not found inside the sandbox. If it is installed, grant its directory with --read",
+            name);
+    else
+        say("%s: not found inside the sandbox, or its interpreter is not. Ask: paddock why read %s", name,
+            name);
+    r->status = W_EXITCODE(r->exec_errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, 0);
+}
+
+static void conclude(struct run *r)
+{
+    AUTO_BUF summary = BUF_INIT(MIB);
+    struct error err;
+
+    if (r->exec_errno)
+        explain_exec_failure(r);
+    denials_summarise(&r->denials, r->id, &summary);
+    if (!r->options->quiet)
+        say_lines(&summary);
+    if (r->record.facts &&
+        record_status(&r->record, WIFSIGNALED(r->status) ? 128 + WTERMSIG(r->status) : WEXITSTATUS(r->status),
+                      &err) < 0)
+        say("%s", err.text);
+}
+
+int run_command(struct setting *s, const struct options *o, int *ret, struct error *err)
+{
+    struct run *r = arena_alloc(s->arena, sizeof *r);
+
+    if (!r)
+        return error_nomem(err);
+    r->setting = s;
+    r->options = o;
+    r->init.channel.fd = r->gateway.channel.fd = r->signals = r->storeroom = r->record.about = r->record.log =
+        -1;
+    r->watch = (struct watch){ .plan = &r->plan, .mount_table = -1, .inotify = -1 };
+    r->status = W_EXITCODE(EXIT_PADDOCK, 0);
+    desk_init(&r->desk, &r->plan, &s->net, &r->denials);
+
+    bool ok = terminal_open(&r->terminal, err) == 0 && run_start(r, err) == 0 && run_supervise(r, err) == 0;
+    if (!ok) {
+        kill_helper(&r->init);
+        kill_helper(&r->gateway);
+    }
+    terminal_close(&r->terminal);
+
+    /* Before init lets go of the mounts, so that tearing them down falls to it and not to us. */
+    fd_close(&r->storeroom);
+    watch_close(&r->watch);
+    desk_close(&r->desk);
+    fd_close(&r->init.channel.fd);
+
+    run_gateway_finish(r);
+    conclude(r);
+    record_close(&r->record);
+    fd_close(&r->signals);
+    *ret = r->status;
+    return ok ? 0 : err->code;
+}

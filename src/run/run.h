@@ -1,0 +1,10 @@
+/* run: the supervisor. It takes one command from the policy to its exit status.
+ *
+ * Trust:     it runs as the user, outside. It parses nothing of the workload's but the desk's questions.
+ * Invariant: the command starts only once both helpers have said that they are ready. */
+#pragma once
+
+#include "run/setting.h"
+
+/* *ret is a wait status. A failure means that the command did not start, or has been killed. */
+MUST_USE int run_command(struct setting *s, const struct options *o, int *ret, struct error *err);

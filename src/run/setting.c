@@ -1,0 +1,85 @@
+#include "run/setting.h"
+
+#include <limits.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "sandbox/linux/network.h"
+#include "sandbox/planner.h"
+
+int setting_find(struct arena *a, struct setting *ret, struct error *err)
+{
+    char *cwd = arena_alloc(a, PATH_MAX);
+
+    *ret = (struct setting){ .arena = a, .asks = BUF_INIT(64 * MIB) };
+    if (!cwd)
+        return error_nomem(err);
+    if (!getcwd(cwd, PATH_MAX))
+        return error_sys(err, "cannot tell the current directory");
+    if (places_find(a, &ret->places, err) < 0 ||
+        workspace_find(a, cwd, ret->places.real_home, &ret->workspace, err) < 0)
+        return err->code;
+
+    const struct workspace *w = &ret->workspace;
+    ret->layers = (struct layers){ a, &ret->places, w->root, w->identity, w->outer };
+    return 0;
+}
+
+int setting_load(struct setting *s, const struct options *o, struct error *err)
+{
+    s->layers.profiles = o->profiles;
+    s->layers.files = o->policy_files;
+    s->layers.flags = &o->flags;
+    return layers_load(&s->layers, &s->policy, &s->asks, err) < 0 ? err->code
+                                                                  : policy_network(&s->policy, &s->net, err);
+}
+
+int setting_programs(struct arena *a, struct strings *ret, struct error *err)
+{
+    static const char *const helpers[] = { "paddock-init", "paddock-gateway" };
+    char self[PATH_MAX];
+    ssize_t n = readlink("/proc/self/exe", self, sizeof self);
+
+    if (n < 0)
+        return error_sys(err, "cannot find paddock's own executable through /proc");
+    *ret = (struct strings){ 0 };
+    if (strings_add(a, ret, arena_copy(a, slice_from(self, (size_t)n)), err) < 0)
+        return err->code;
+
+    /* Side by side where they were built, and in libexec once installed. */
+    const char *dir = path_parent(a, ret->items[PROGRAM_PADDOCK]), *beside = path_join(a, dir, helpers[0]);
+    if (beside && !file_exists(AT_FDCWD, beside))
+        dir = path_expand(a, HELPERS_FROM_BIN, dir, "");
+    for (size_t i = 0; i < COUNT(helpers); i++)
+        if (strings_add(a, ret, path_join(a, dir, helpers[i]), err) < 0)
+            return err->code;
+    return 0;
+}
+
+const char *setting_private_home(const struct setting *s)
+{
+    const char *home =
+        path_join(s->arena, places_repository_state(s->arena, &s->places, s->workspace.identity), "home");
+
+    for (size_t i = 0; home && i < s->layers.profiles.len; i++)
+        home = arena_printf(s->arena, "%s.%s", home, s->layers.profiles.items[i]);
+    return home;
+}
+
+int setting_plan(const struct setting *s, const struct strings *programs, const struct strings *argv,
+                 const char *run_id, struct plan *ret, struct error *err)
+{
+    struct request request = {
+        .policy = &s->policy,
+        .net = &s->net,
+        .places = &s->places,
+        .workspace = &s->workspace,
+        .argv = *argv,
+        .run_id = run_id,
+        .private_home = setting_private_home(s),
+        .resolv_conf = network_resolv_conf,
+        .executables = *programs,
+    };
+
+    return plan_make(s->arena, &request, ret, err);
+}

@@ -1,0 +1,43 @@
+/* setting: where paddock was started, and the policy that holds there. Shared by every command. */
+#pragma once
+
+#include "policy/layers.h"
+#include "sandbox/plan.h"
+#include "workspace/workspace.h"
+
+/* What the command line asks for. */
+struct options {
+    struct strings profiles, policy_files;
+    struct policy flags;
+    const char *name;
+    bool quiet;
+    struct strings argv;
+};
+
+struct setting {
+    struct arena *arena;
+    struct places places;
+    struct workspace workspace;
+    struct layers layers;
+    struct policy policy;
+    struct net_policy net;
+    struct buf asks; /* after a failure: what an untrusted paddock.yaml asks for */
+};
+
+/* Finds the places and the workspace. */
+MUST_USE int setting_find(struct arena *a, struct setting *ret, struct error *err);
+
+/* Then loads the policy. `o` must last as long as the setting. */
+MUST_USE int setting_load(struct setting *s, const struct options *o, struct error *err);
+
+enum { PROGRAM_PADDOCK, PROGRAM_INIT, PROGRAM_GATEWAY };
+
+/* paddock's three executables. They are found from the running one, and never on PATH. */
+MUST_USE int setting_programs(struct arena *a, struct strings *ret, struct error *err);
+
+/* The private home of this repository and these profiles. NULL without memory. */
+const char *setting_private_home(const struct setting *s);
+
+/* Plans a run. Changes nothing. */
+MUST_USE int setting_plan(const struct setting *s, const struct strings *programs, const struct strings *argv,
+                          const char *run_id, struct plan *ret, struct error *err);

@@ -1,0 +1,169 @@
+/* From the policy to the command's first instruction. The helpers start first, and work while we plan. */
+#include "run/state.h"
+
+#include <limits.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "run/say.h"
+#include "workspace/written.h"
+
+static int make_plan(struct run *r, struct error *err)
+{
+    return setting_plan(r->setting, &r->programs, &r->options->argv, r->id, &r->plan, err);
+}
+
+/* Only what exists can be hidden, and under a wide grant the workload could otherwise create the user's
+ * policy. */
+static int claim_directory(struct run *r, const char *dir, struct error *err)
+{
+    struct resolved place;
+
+    if (path_resolve(r->setting->arena, dir, &place, err) < 0)
+        return err->code;
+
+    const struct mount *m = plan_mount_at(&r->plan, place.path);
+    if (!place.missing || !m || m->kind != MOUNT_HOST || !m->writable)
+        return 0;
+    return file_make_directories(place.path, err) < 0 ? err->code : make_plan(r, err);
+}
+
+static int plan_run(struct run *r, struct error *err)
+{
+    const char *home = setting_private_home(r->setting);
+
+    if (!home)
+        return error_nomem(err);
+    if (record_new_id(r->id, err) < 0 || file_make_directories(home, err) < 0 || make_plan(r, err) < 0 ||
+        claim_directory(r, r->setting->places.config, err) < 0 || claim_directory(r, SYSTEM_CONFIG, err) < 0)
+        return err->code;
+    r->plan.terminals = r->terminal.descriptors;
+    return 0;
+}
+
+/* If init has failed already, the send breaks, and its reason is waiting to be read. */
+static int send_plan(struct run *r, struct error *err)
+{
+    AUTO_BUF bytes = BUF_INIT(PLAN_BYTES_MAX);
+
+    plan_encode(&r->plan, &bytes);
+    if (buf_check(&bytes, err) < 0)
+        return err->code;
+    int sent = channel_send_file(&r->init.channel, MSG_PLAN, buf_slice(&bytes), err);
+    return sent == -EPIPE ? 0 : sent;
+}
+
+static int keep_records(struct run *r, struct error *err)
+{
+    const struct setting *s = r->setting;
+    struct record_start start = { r->id, r->options->name, s->workspace.root, r->options->argv.items[0] };
+
+    for (size_t i = 0; i < r->plan.mounts.len; i++) {
+        const struct mount *m = &r->plan.mounts.items[i];
+        if (m->kind == MOUNT_HOST && m->writable && written_record(s->arena, &s->places, m->path, err) < 0)
+            return err->code;
+    }
+    return record_open(s->arena, &s->places, &start, &r->record, err);
+}
+
+static int take(struct run *r, struct msg m, struct error *err)
+{
+    switch (m.type) {
+    case MSG_SOCKET:
+        return run_gateway_take(r, m, err);
+    case MSG_TERMINAL:
+        return terminal_attach(&r->terminal, m.fd, err);
+    case MSG_STOREROOM:
+        r->storeroom = m.fd;
+        return 0;
+    case MSG_MOUNT_TABLE:
+        r->watch.mount_table = m.fd;
+        return 0;
+    case MSG_WHY_SOCKET:
+        desk_open(&r->desk, m.fd);
+        return 0;
+    default:
+        return error_set(err, -EBADMSG, "paddock-init sent message %u out of turn", m.type);
+    }
+}
+
+static int await_init(struct run *r, struct error *err)
+{
+    struct msg m;
+
+    while (channel_receive(&r->init.channel, &m, err) == 0) {
+        if (m.type == MSG_READY)
+            return 0;
+        if (take(r, m, err) < 0)
+            return err->code;
+    }
+    return error_wrap(err, "cannot set up the sandbox") < 0 ? spawn_diagnose(err) : 0;
+}
+
+/* The shell's <(...) arrives as /dev/fd/N. Any other inherited descriptor is a leak, and stays outside. */
+static int pass_named_descriptors(struct run *r, const char *argument, struct error *err)
+{
+    static const char prefix[] = "/dev/fd/";
+    const char *at = strstr(argument, prefix);
+    uint64_t fd;
+
+    if (!at || (at != argument && at[-1] != '=' && at[-1] != '@') ||
+        !slice_to_u64(slice_of(at + strlen(prefix)), &fd) || fd <= STDERR_FILENO || fd > INT_MAX)
+        return 0;
+    if (fcntl((int)fd, F_GETFD) != 0) /* all of our own are close-on-exec */
+        return 0;
+    if (isatty((int)fd))
+        return error_set(err, -EINVAL, "%s is a terminal, which cannot be passed in. Use /dev/tty", at);
+    return channel_send(&r->init.channel, (struct msg){ MSG_PASS_FD, (uint32_t)fd, .fd = (int)fd }, err);
+}
+
+/* Whoever is at the other end of a pipe must see the command close it. */
+static void let_go_of_pipes(void)
+{
+    AUTO_FD null = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+    if (null >= 0 && dup2(null, STDIN_FILENO) >= 0)
+        (void)dup2(null, STDOUT_FILENO);
+}
+
+static void mention_refused_repository(const struct run *r)
+{
+    const char *dir = r->setting->workspace.refused;
+    const struct mount *m = dir ? plan_mount_at(&r->plan, dir) : NULL;
+
+    if (dir && !r->options->quiet && !(m && m->asked_for))
+        say("git will not work here: .git leads to %s, which does not point back. If it belongs here, grant "
+            "it with --write",
+            dir);
+}
+
+int run_start(struct run *r, struct error *err)
+{
+    const struct strings *argv = &r->options->argv;
+    sigset_t mask;
+
+    /* Ignored, it would make the kernel reap our children for us. */
+    if (signal(SIGCHLD, SIG_DFL) == SIG_ERR || sigprocmask(SIG_BLOCK, NULL, &mask) < 0)
+        return error_sys(err, "cannot set up signals");
+    if (setting_programs(r->setting->arena, &r->programs, err) < 0)
+        return err->code;
+    if (spawn_init(r->programs.items[PROGRAM_INIT], &mask, &r->init, err) < 0)
+        return spawn_diagnose(err);
+
+    if (setting_load(r->setting, r->options, err) < 0)
+        return err->code;
+    bool networked = r->setting->net.preset != NET_NONE;
+    if ((networked && run_gateway_start(r, err) < 0) || plan_run(r, err) < 0 || send_plan(r, err) < 0 ||
+        keep_records(r, err) < 0 || await_init(r, err) < 0 || (networked && run_gateway_await(r, err) < 0))
+        return err->code;
+    for (size_t i = 0; i < argv->len; i++)
+        if (pass_named_descriptors(r, argv->items[i], err) < 0)
+            return err->code;
+
+    mention_refused_repository(r);
+    if (run_catch_signals(r, err) < 0 || channel_say(&r->init.channel, MSG_START, 0, err) < 0)
+        return err->code;
+    let_go_of_pipes();
+    return 0;
+}

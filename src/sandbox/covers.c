@@ -1,0 +1,235 @@
+/* What is taken away again inside the mounts: hidden and guarded paths.
+ *
+ * A cover follows its file if a parent is renamed, so this run would stay closed. But the next run
+ * would no longer find the file by its name. So every parent of a cover is pinned. */
+#include "sandbox/covers.h"
+
+#include <stdlib.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "workspace/guarded.h"
+#include "workspace/walk.h"
+
+enum { COVERS_MAX = 90000 }; /* each is a mount, and the kernel allows 100,000 by default */
+
+static bool is_coverable(const struct draft *d, enum cover_kind kind, const char *path)
+{
+    const struct mount *m = plan_mount_at(&d->plan, path);
+
+    return m && m->kind == MOUNT_HOST && (m->writable || kind == COVER_HIDE) &&
+           !(kind == COVER_PIN && text_is(m->path, path));
+}
+
+int cover_add(struct draft *d, enum cover_kind kind, const char *path, const char *rule, struct error *err)
+{
+    if (!path || !rule)
+        return error_nomem(err);
+    if (!is_coverable(d, kind, path))
+        return 0;
+    if (d->plan.covers.len >= COVERS_MAX)
+        return error_set(err, -E2BIG,
+                         "more than %d paths would be hidden or guarded, the last by %s. "
+                         "Hide whole directories rather than the files in them",
+                         COVERS_MAX, rule);
+
+    const char *copy = arena_copy(d->arena, slice_of(path));
+    struct cover *c = copy ? LIST_PUSH(d->arena, &d->plan.covers) : NULL;
+    if (!c)
+        return error_nomem(err);
+    *c = (struct cover){ kind, copy, .rule = rule };
+    return 0;
+}
+
+int cover_pin_links(struct draft *d, const struct resolved *r, const char *rule, struct error *err)
+{
+    for (size_t i = 0; i < r->links.len; i++)
+        if (cover_add(d, COVER_PIN, r->links.items[i].path, rule, err) < 0)
+            return err->code;
+    return 0;
+}
+
+struct guarded_directory {
+    struct draft *draft;
+    const char *rule;
+};
+
+/* A hook is often a link to a script elsewhere in the tree. */
+static int guard_linked_file(void *context, struct visit *v, struct error *err)
+{
+    struct guarded_directory *g = context;
+    struct resolved r;
+
+    v->descend = !text_among(v->name, guarded_not_searched);
+    if (v->type != DT_LNK)
+        return 0;
+    if (path_resolve(g->draft->arena, v->path, &r, err) < 0 ||
+        cover_pin_links(g->draft, &r, g->rule, err) < 0)
+        return err->code;
+    return !r.missing && S_ISREG(r.st.st_mode) ? cover_add(g->draft, COVER_GUARD, r.path, g->rule, err) : 0;
+}
+
+static int pass_over(void *context, const char *path, struct error *err)
+{
+    (void)context, (void)path, (void)err;
+    return 0;
+}
+
+int cover_through_links(struct draft *d, enum cover_kind kind, const char *path, const char *rule,
+                        struct error *err)
+{
+    struct resolved r;
+
+    if (path_resolve(d->arena, path, &r, err) < 0 || cover_pin_links(d, &r, rule, err) < 0)
+        return err->code;
+    if (r.missing)
+        return 0;
+    if (cover_add(d, kind, r.path, rule, err) < 0)
+        return err->code;
+    if (kind == COVER_GUARD && S_ISDIR(r.st.st_mode) && is_coverable(d, kind, r.path)) {
+        struct guarded_directory g = { d, rule };
+        return walk(&(struct walker){ guard_linked_file, pass_over, &g }, r.path, 0, err);
+    }
+    for (size_t i = 0; kind == COVER_HIDE && i < d->plan.mounts.len; i++) {
+        const char *shown = d->plan.mounts.items[i].path;
+        if (path_within(shown, r.path) && cover_add(d, kind, shown, rule, err) < 0)
+            return err->code;
+    }
+    return 0;
+}
+
+static int cover_each(struct draft *d, enum cover_kind kind, const struct strings *paths, const char *rule,
+                      struct error *err)
+{
+    for (size_t i = 0; i < paths->len; i++)
+        if (cover_through_links(d, kind, paths->items[i], rule, err) < 0)
+            return err->code;
+    return 0;
+}
+
+static int cover_paddock(struct draft *d, struct error *err)
+{
+    const struct request *r = d->request;
+    const char *own[] = { r->places->config, r->places->state, SYSTEM_CONFIG };
+    struct guarded_directory linked = { d, "guarded: it is paddock's policy" };
+    struct resolved config;
+
+    /* A dotfile manager links policies in from elsewhere, also ones that this run does not load. */
+    if (path_resolve(d->arena, r->places->config, &config, err) < 0 ||
+        (!config.missing &&
+         walk(&(struct walker){ guard_linked_file, pass_over, &linked }, config.path, 0, err) < 0))
+        return err->code;
+    if (cover_each(d, COVER_HIDE, &(struct strings){ own, COUNT(own) },
+                   "paddock's own configuration and state", err) < 0 ||
+        cover_each(d, COVER_GUARD, &r->policy->files, linked.rule, err) < 0)
+        return err->code;
+    return cover_each(d, COVER_GUARD, &r->executables, "guarded: it is paddock itself", err);
+}
+
+static int cover_home_files(struct draft *d, struct error *err)
+{
+    struct slice name;
+
+    for (size_t i = 0; i < n_guarded; i++)
+        for (struct slice rest = slice_of(guarded[i].names);
+             guarded[i].where == GUARDED_IN_HOME && slice_next_field(&rest, ' ', &name);)
+            if (cover_through_links(
+                    d, COVER_GUARD,
+                    path_join(d->arena, d->request->places->real_home, arena_copy(d->arena, name)),
+                    guarded[i].reason, err) < 0)
+                return err->code;
+    return 0;
+}
+
+/* A narrow workspace mode holds even where a wider grant or a system directory holds the workspace. */
+static int cover_workspace(struct draft *d, struct error *err)
+{
+    const struct request *r = d->request;
+    const char *root = r->workspace->root;
+    const struct mount *m = plan_mount_at(&d->plan, root);
+    unsigned mode = policy_choice(r->policy, KEY_WORKSPACE)->number;
+
+    if (mode == WORKSPACE_WRITE || !m || text_is(m->path, root) || path_within(r->places->real_home, root))
+        return 0;
+    return cover_add(d, mode == WORKSPACE_NONE ? COVER_HIDE : COVER_GUARD, root,
+                     mode == WORKSPACE_NONE ? "workspace: none" : "workspace: read", err);
+}
+
+static int compare_covers(const void *left, const void *right)
+{
+    const struct cover *a = left, *b = right;
+    int order = path_compare(a->path, b->path);
+
+    return order != 0 ? order : (int)a->kind - (int)b->kind;
+}
+
+/* Sorts the covers, and drops those that a stronger one makes needless. */
+static void settle(struct draft *d)
+{
+    struct cover *all = d->plan.covers.items;
+    const char *hidden = NULL, *guarded_dir = NULL;
+    size_t kept = 0;
+
+    qsort(all, d->plan.covers.len, sizeof *all, compare_covers);
+    for (size_t i = 0; i < d->plan.covers.len; i++) {
+        struct cover c = all[i];
+        if ((kept > 0 && text_is(all[kept - 1].path, c.path)) || (hidden && path_within(c.path, hidden)) ||
+            (guarded_dir && c.kind >= COVER_GUARD && path_within(c.path, guarded_dir)))
+            continue;
+        if (c.kind == COVER_HIDE)
+            hidden = c.path;
+        if (c.kind == COVER_GUARD)
+            guarded_dir = c.path;
+        all[kept++] = c;
+    }
+    d->plan.covers.len = kept;
+}
+
+static int pin_parents(struct draft *d, struct error *err)
+{
+    const char *previous = "/";
+
+    for (size_t i = 0, len = d->plan.covers.len; i < len; i++) {
+        struct cover c = d->plan.covers.items[i];
+        /* In sorted order, a parent that also holds the previous cover has been seen to. */
+        for (const char *dir = path_parent(d->arena, c.path); !dir || !path_within(previous, dir);
+             dir = path_parent(d->arena, dir))
+            if (cover_add(d, COVER_PIN, dir, c.rule, err) < 0)
+                return err->code;
+        previous = c.path;
+    }
+    return 0;
+}
+
+static int check_workspace_is_shown(const struct draft *d, struct error *err)
+{
+    const char *cwd = d->request->workspace->cwd;
+
+    for (size_t i = 0; i < d->plan.covers.len; i++) {
+        const struct cover *c = &d->plan.covers.items[i];
+        if (c->kind == COVER_HIDE && path_within(cwd, c->path))
+            return error_set(err, -EINVAL,
+                             "the current directory is hidden, as part of %s (%s). Start somewhere else",
+                             c->path, c->rule);
+    }
+    return 0;
+}
+
+int draft_covers(struct draft *d, struct error *err)
+{
+    for (size_t i = 0; i < d->to_cover.len; i++) {
+        const struct cover *c = &d->to_cover.items[i];
+        if (cover_through_links(d, c->kind, c->path, c->rule, err) < 0)
+            return err->code;
+    }
+    if (cover_paddock(d, err) < 0 || cover_home_files(d, err) < 0 || cover_workspace(d, err) < 0 ||
+        cover_search(d, err) < 0)
+        return err->code;
+    settle(d);
+    if (pin_parents(d, err) < 0)
+        return err->code;
+    settle(d);
+    return policy_choice(d->request->policy, KEY_WORKSPACE)->number == WORKSPACE_NONE
+               ? 0
+               : check_workspace_is_shown(d, err);
+}

@@ -1,0 +1,21 @@
+/* covers: what the search for hidden and guarded paths shares. Private to the planner. */
+#pragma once
+
+#include "sandbox/draft.h"
+
+/* Covers canonical `path` itself, if the sandbox shows it, and for a guard or pin could write it. */
+MUST_USE int cover_add(struct draft *d, enum cover_kind kind, const char *path, const char *rule,
+                       struct error *err);
+
+/* Covers whatever `path` leads to, and pins the links on the way, so that it goes on leading there. */
+MUST_USE int cover_through_links(struct draft *d, enum cover_kind kind, const char *path, const char *rule,
+                                 struct error *err);
+
+/* Pins the links on the way to `r`. */
+MUST_USE int cover_pin_links(struct draft *d, const struct resolved *r, const char *rule, struct error *err);
+
+/* guard_git.c: guards what git obeys in one git directory. */
+MUST_USE int cover_git_directory(struct draft *d, const char *dir, struct error *err);
+
+/* search.c: walks the mounts for the policy's patterns and the built-in names. */
+MUST_USE int cover_search(struct draft *d, struct error *err);

@@ -1,0 +1,56 @@
+/* draft: a plan while it is being made, and the steps that make it. Private to the planner. */
+#pragma once
+
+#include "base/path.h"
+#include "sandbox/planner.h"
+
+struct draft {
+    struct arena *arena;
+    const struct request *request;
+    struct plan plan;
+    LIST(struct cover) to_cover; /* as spelt, links and all; draft_covers resolves them */
+};
+
+/* draft.c */
+
+MUST_USE int draft_mount(struct draft *d, struct mount m, struct error *err);
+
+/* Recreates the links on the way to `r`, so that it is reached inside as it is outside. */
+MUST_USE int draft_links(struct draft *d, const struct resolved *r, struct error *err);
+
+/* Whether a workload can write `path`, or once could. */
+bool draft_is_tainted(const struct draft *d, const char *path);
+
+/* The first link on the way to `r` that a workload could have made, or NULL. */
+const struct link *draft_tainted_link(const struct draft *d, const struct resolved *r);
+
+/* Whether the path is one that the sandbox must have to itself, or one above such a path. */
+bool draft_is_reserved(const char *path);
+
+/* Resolves a path that paddock found by itself. ret->missing is set if it is not to be used. */
+MUST_USE int draft_resolve(struct draft *d, const char *path, struct resolved *ret, struct error *err);
+
+/* Shows such a path read-only, if it is there and safe to show. */
+MUST_USE int draft_offer(struct draft *d, const char *path, const char *rule, struct error *err);
+
+/* Asks for a path to be covered, wherever it leads, if it turns out to be there and visible. */
+MUST_USE int draft_cover_later(struct draft *d, enum cover_kind kind, const char *path, const char *rule,
+                               struct error *err);
+
+MUST_USE int draft_generate(struct draft *d, const char *name, const struct buf *content, struct error *err);
+
+/* Sorts the mounts, and drops those that add nothing. */
+void draft_settle_mounts(struct draft *d);
+
+/* The steps, in order. Each has the file of its name. */
+
+MUST_USE int draft_grants(struct draft *d, struct error *err);
+MUST_USE int draft_system(struct draft *d, struct error *err);
+MUST_USE int draft_environment(struct draft *d, struct error *err);
+MUST_USE int draft_toolchains(struct draft *d, struct error *err);
+MUST_USE int draft_git_settings(struct draft *d, struct buf *ignored, struct error *err);
+MUST_USE int draft_covers(struct draft *d, struct error *err);
+MUST_USE int draft_git_ignore(struct draft *d, struct buf *ignored, struct error *err); /* git_settings.c */
+
+/* The value that the workload will see, or NULL. */
+const char *draft_getenv(const struct draft *d, const char *name);

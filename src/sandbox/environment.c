@@ -1,0 +1,78 @@
+/* The workload's environment: a short allowlist, then what the policy passes and sets. */
+#include "sandbox/draft.h"
+
+#include <fnmatch.h>
+
+#include "base/text.h"
+
+/* Not LC_*: people tunnel secrets through ssh under such names. */
+static const char passed_by_default[] =
+    "PATH USER LOGNAME SHELL EDITOR VISUAL PAGER TZ TZDIR "
+    "TERM TERMINFO TERMINFO_DIRS COLORTERM COLORFGBG TERM_PROGRAM TERM_PROGRAM_VERSION NO_COLOR FORCE_COLOR "
+    "LANG LANGUAGE LOCALE_ARCHIVE LC_ALL LC_ADDRESS LC_COLLATE LC_CTYPE LC_IDENTIFICATION LC_MEASUREMENT "
+    "LC_MESSAGES LC_MONETARY LC_NAME LC_NUMERIC LC_PAPER LC_TELEPHONE LC_TIME "
+    "ASDF_DIR ASDF_DATA_DIR CARGO_HOME CONDA_PREFIX CONDA_DEFAULT_ENV CUDA_HOME DOTNET_ROOT GOROOT "
+    "HOMEBREW_PREFIX "
+    "JAVA_HOME MISE_DATA_DIR NVM_DIR PYENV_ROOT PYENV_VERSION RBENV_ROOT RBENV_VERSION RUSTUP_HOME "
+    "RUSTUP_TOOLCHAIN "
+    "SDKMAN_DIR VIRTUAL_ENV VOLTA_HOME";
+
+static const char **find(const struct draft *d, const char *name)
+{
+    size_t len = strlen(name);
+
+    for (size_t i = 0; i < d->plan.env.len; i++)
+        if (strncmp(d->plan.env.items[i], name, len) == 0 && d->plan.env.items[i][len] == '=')
+            return &d->plan.env.items[i];
+    return NULL;
+}
+
+const char *draft_getenv(const struct draft *d, const char *name)
+{
+    const char **found = find(d, name);
+
+    return found ? *found + strlen(name) + 1 : NULL;
+}
+
+static int set(struct draft *d, const char *name, const char *value, struct error *err)
+{
+    const char *pair = value ? arena_printf(d->arena, "%s=%s", name, value) : NULL;
+    const char **found = find(d, name);
+
+    if (!pair || !found)
+        return strings_add(d->arena, &d->plan.env, pair, err);
+    *found = pair;
+    return 0;
+}
+
+static bool is_passed(const struct entries *pass, const char *name)
+{
+    for (size_t i = 0; i < pass->len; i++)
+        if (fnmatch(pass->items[i].text, name, 0) == 0)
+            return true;
+    return text_among(name, passed_by_default);
+}
+
+int draft_environment(struct draft *d, struct error *err)
+{
+    const struct policy *policy = d->request->policy;
+
+    if (set(d, "PATH", "/usr/local/bin:/usr/bin:/bin", err) < 0)
+        return err->code;
+    for (char **pair = environ; *pair; pair++) {
+        struct slice value = slice_of(*pair), name;
+        char text[256];
+        if (slice_cut(&value, '=', &name) && slice_to_text(name, text, sizeof text) &&
+            is_passed(&policy->keys[KEY_PASS], text) && set(d, text, *pair + name.len + 1, err) < 0)
+            return err->code;
+    }
+    if (set(d, "HOME", d->request->places->home, err) < 0 || set(d, "PWD", d->plan.cwd, err) < 0 ||
+        set(d, "GIT_CONFIG_SYSTEM", INSIDE_DIR "/gitconfig", err) < 0)
+        return err->code;
+    for (size_t i = 0; i < policy->keys[KEY_SET].len; i++)
+        if (set(d, policy->keys[KEY_SET].items[i].text, policy->keys[KEY_SET].items[i].value, err) < 0)
+            return err->code;
+    if (set(d, "PADDOCK_RUN", d->request->run_id, err) < 0)
+        return err->code;
+    return set(d, "PATH", arena_printf(d->arena, INSIDE_BIN ":%s", draft_getenv(d, "PATH")), err);
+}

@@ -1,0 +1,79 @@
+#include "sandbox/explain.h"
+
+#include "base/escape.h"
+#include "base/path.h"
+#include "base/text.h"
+
+static void deny(struct decision *d, const char *rule, const char *reason)
+{
+    d->allow = false;
+    text_format(d->rule, sizeof d->rule, "%s", rule);
+    text_format(d->reason, sizeof d->reason, "%s", reason);
+}
+
+static void suggest_flag(const struct file_question *q, struct decision *d)
+{
+    AUTO_BUF word = BUF_INIT(MIB);
+
+    escape_shell(&word, q->path);
+    text_format(d->cure, sizeof d->cure, "--%s %s", d->kind, buf_text(&word));
+}
+
+static const struct cover *cover_against(const struct plan *p, const struct file_question *q)
+{
+    const struct cover *found = NULL;
+
+    for (size_t i = 0; i < p->covers.len; i++) {
+        const struct cover *c = &p->covers.items[i];
+        if ((c->kind == COVER_HIDE || (q->write && c->kind != COVER_PIN)) && path_within(q->path, c->path))
+            found = c;
+    }
+    return found;
+}
+
+static void decide_covered(const struct cover *c, struct decision *d)
+{
+    deny(d, c->rule,
+         c->kind == COVER_HIDE ? "it is hidden" : "it is read-only, because it could affect the host");
+    if (text_starts(c->rule, "hide: ") || text_starts(c->rule, "guard: "))
+        text_format(d->cure, sizeof d->cure, "remove that rule");
+}
+
+/* The home and /tmp exist on both sides. The question is about the host's, unless the asker sees another. */
+static void decide_private(const struct mount *m, const struct file_question *q, struct decision *d)
+{
+    if (q->seen_inside || (q->write && m->kind == MOUNT_SCRATCH))
+        return;
+    deny(d, m->rule,
+         q->write ? "the host's file is out of reach; a write there goes to the sandbox's own directory"
+                  : "the host's file is not shown; the sandbox has its own directory there");
+    suggest_flag(q, d);
+}
+
+void plan_decide(const struct plan *p, const struct file_question *q, struct decision *ret)
+{
+    const struct cover *c = cover_against(p, q);
+    const struct mount *m = plan_mount_at(p, q->path);
+
+    *ret = (struct decision){ .allow = true };
+    text_format(ret->kind, sizeof ret->kind, "%s", q->write ? "write" : "read");
+    text_format(ret->target, sizeof ret->target, "%s", q->path);
+    text_format(ret->rule, sizeof ret->rule, "%s", m ? m->rule : "the sandbox has its own");
+
+    if (c) {
+        decide_covered(c, ret);
+    } else if (m && m->kind != MOUNT_HOST && m->writable) {
+        decide_private(m, q, ret);
+    } else if (m && q->write && !m->writable) {
+        deny(ret, m->rule, "it is read-only");
+        suggest_flag(q, ret);
+    } else if (!m && (path_within(q->path, "/proc") || path_within(q->path, "/dev") ||
+                      path_within(q->path, INSIDE_DIR))) {
+        if (!q->seen_inside &&
+            !text_among(q->path, "/dev/null /dev/zero /dev/full /dev/random /dev/urandom /dev/tty"))
+            deny(ret, "the sandbox has its own", "the host's devices and processes are not shown");
+    } else if (!m) {
+        deny(ret, "closed by default", "nothing grants it, so it does not exist inside");
+        suggest_flag(q, ret);
+    }
+}

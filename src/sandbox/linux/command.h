@@ -1,0 +1,29 @@
+/* command: the last steps between paddock-init and the workload's first instruction.
+ *
+ * Invariant: the command has the standard descriptors, those that were passed by number, and no other. */
+#pragma once
+
+#include <signal.h>
+
+#include "base/confine.h"
+#include "proto/channel.h"
+#include "sandbox/plan.h"
+
+struct passed_fd {
+    int fd, number;
+};
+
+struct command {
+    const struct plan *plan;
+    struct landlock rules;
+    LIST(struct passed_fd) passed;
+    sigset_t signal_mask; /* as paddock found it */
+    int terminal;         /* the pty's slave, or -1 */
+};
+
+/* Opens the run's pty as this session's terminal, in place of the user's. */
+MUST_USE int command_open_terminal(struct command *c, int *ret_master, struct error *err);
+
+/* Forks. The child reports its own failures to the supervisor. */
+MUST_USE int command_start(struct command *c, const struct channel *supervisor, pid_t *ret,
+                           struct error *err);

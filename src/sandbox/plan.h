@@ -1,0 +1,76 @@
+/* plan: everything that a back end needs to build one sandbox, with every question already answered.
+ *
+ * Invariant: paths are canonical, and the same inside as on the host. Mounts and covers are sorted with
+ *            parents first. What no mount shows does not exist inside. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/buf.h"
+
+/* paddock's own directory inside. At the top, where no grant can get in its way. */
+#define INSIDE_DIR "/.paddock"
+#define INSIDE_BIN INSIDE_DIR "/bin"
+#define INSIDE_SOCKET INSIDE_DIR "/socket"
+
+struct mount {
+    /* Where two want the same path, the earlier kind wins. */
+    enum mount_kind {
+        MOUNT_HOST,    /* the host's file or directory */
+        MOUNT_OWN,     /* `source`, which is paddock's: the private home, or its executable */
+        MOUNT_SCRATCH, /* an empty directory that lasts for the run */
+        MOUNT_LINK,    /* a symbolic link to `source` */
+    } kind;
+    const char *path, *source;
+    bool writable;
+
+    /* For the planner and `why`; these do not reach the back end. */
+    const char *rule;
+    bool asked_for;   /* by the policy, not found by default */
+    bool public_only; /* shows only what everyone may read */
+};
+
+struct cover {
+    /* Where two want the same path, the earlier kind wins. */
+    enum cover_kind {
+        COVER_HIDE,    /* neither readable nor writable */
+        COVER_REPLACE, /* shows the generated file `source` instead */
+        COVER_GUARD,   /* read-only */
+        COVER_PIN,     /* cannot be renamed or removed */
+    } kind;
+    const char *path, *source;
+    const char *rule; /* for `why` */
+};
+
+/* Appears read-only, as INSIDE_DIR/name. */
+struct generated {
+    const char *name;
+    struct slice content;
+};
+
+struct ports {
+    uint16_t *items;
+    size_t len;
+};
+
+struct plan {
+    LIST(struct mount) mounts;
+    LIST(struct cover) covers;
+    LIST(struct generated) files;
+    struct strings sockets; /* the host's sockets, or directories of them, that may be connected to */
+
+    struct strings argv, env;
+    const char *cwd;
+    uint32_t terminals; /* bit n: standard descriptor n is to be the run's pty */
+
+    bool gateway;
+    struct ports named_ports; /* those that allow rules name */
+    struct ports host_ports;
+};
+
+/* The innermost mount, not a link, at or above `path`. NULL if there is none. */
+const struct mount *plan_mount_at(const struct plan *p, const char *path);
+
+void plan_encode(const struct plan *p, struct buf *out);
+MUST_USE int plan_decode(struct arena *a, struct slice bytes, struct plan *ret, struct error *err);
+
+enum { PLAN_BYTES_MAX = 256 * 1024 * 1024 };

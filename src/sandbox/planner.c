@@ -1,0 +1,45 @@
+#include "sandbox/planner.h"
+
+#include "sandbox/draft.h"
+#include "workspace/gitconfig.h"
+
+static int add_port(struct arena *a, struct ports *ports, uint16_t port, struct error *err)
+{
+    uint16_t *slot = LIST_PUSH(a, ports);
+
+    if (!slot)
+        return error_nomem(err);
+    *slot = port;
+    return 0;
+}
+
+static int draft_network(struct draft *d, struct error *err)
+{
+    const struct net_policy *net = d->request->net;
+
+    d->plan.gateway = net->preset != NET_NONE;
+    for (size_t i = 0; i < net->allow.len; i++) {
+        const struct net_rule *rule = &net->allow.items[i];
+        if (rule->first_port != 0 && add_port(d->arena, &d->plan.named_ports, rule->first_port, err) < 0)
+            return err->code;
+    }
+    for (size_t i = 0; i < net->host_ports.len; i++)
+        if (add_port(d->arena, &d->plan.host_ports, net->host_ports.items[i].port, err) < 0)
+            return err->code;
+    return 0;
+}
+
+int plan_make(struct arena *a, const struct request *request, struct plan *ret, struct error *err)
+{
+    struct draft d = { .arena = a, .request = request, .plan.argv = request->argv };
+    AUTO_BUF ignored = BUF_INIT(16 * GITCONFIG_BYTES_MAX);
+
+    if (draft_grants(&d, err) < 0 || draft_system(&d, err) < 0 || draft_environment(&d, err) < 0 ||
+        draft_toolchains(&d, err) < 0 || draft_git_settings(&d, &ignored, err) < 0)
+        return err->code;
+    draft_settle_mounts(&d);
+    if (draft_covers(&d, err) < 0 || draft_git_ignore(&d, &ignored, err) < 0 || draft_network(&d, err) < 0)
+        return err->code;
+    *ret = d.plan;
+    return 0;
+}

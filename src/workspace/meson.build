@@ -1,0 +1,11 @@
+workspace_needs = [policy]
+workspace_lib = static_library(
+  'workspace',
+  'gitconfig.c',
+  'guarded.c',
+  'walk.c',
+  'workspace.c',
+  'written.c',
+  dependencies: workspace_needs, include_directories: includes, implicit_include_directories: false,
+)
+workspace = declare_dependency(link_with: workspace_lib, dependencies: workspace_needs, include_directories: includes)
