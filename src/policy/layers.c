@@ -7,7 +7,9 @@
 
 int layers_begin(const struct layers *l, enum layer layer, struct load *ret, struct error *err)
 {
-    *ret = (struct load){ .layer = layer, .home = l->places->home, .policy.arena = l->arena };
+    *ret = (struct load){
+        .layer = layer, .home = l->places->home, .workspace = l->root, .policy.arena = l->arena
+    };
     if (strings_add(l->arena, &ret->profile_dirs, path_join(l->arena, l->places->config, "profiles"), err) <
         0)
         return err->code;

@@ -276,6 +276,20 @@ static int read_bytes(struct source *s, struct buf *out, struct error *err)
     return fd_read_all(fd, out, err) < 0 ? error_wrap(err, "%s", s->file) : 0;
 }
 
+/* A repository can link to any of the user's files, and hope that the error lands in a public log. */
+static int withhold_content(const struct source *s, struct error *err)
+{
+    struct resolved file;
+    struct error unresolved;
+
+    if (s->load->layer != LAYER_WORKSPACE || err->code == -ENOMEM ||
+        (path_resolve(s->load->policy.arena, s->file, &file, &unresolved) == 0 &&
+         (path_within(file.path, s->load->workspace) || text_is(path_name(file.path), "paddock.yaml"))))
+        return err->code;
+    return error_set(err, -EINVAL, "%s is not a valid policy. For the reason, run: paddock policy check %s",
+                     s->file, s->file);
+}
+
 static int read_source(struct source *s, struct error *err)
 {
     struct load *l = s->load;
@@ -290,10 +304,11 @@ static int read_source(struct source *s, struct error *err)
 
     struct digest digest = digest_of(buf_slice(&bytes));
     if (strings_add(a, &l->policy.files, s->file, err) < 0 ||
-        strings_add(a, &l->digests, arena_copy(a, slice_of(digest.hex)), err) < 0 ||
-        document_parse(a, s->file, buf_slice(&bytes), &root, err) < 0)
+        strings_add(a, &l->digests, arena_copy(a, slice_of(digest.hex)), err) < 0)
         return err->code;
-    return read_root(s, &root, err);
+    if (document_parse(a, s->file, buf_slice(&bytes), &root, err) < 0 || read_root(s, &root, err) < 0)
+        return withhold_content(s, err);
+    return 0;
 }
 
 int load_file(struct load *l, const char *path, struct error *err)

@@ -11,7 +11,7 @@ enum { POLICY_BYTES_MAX = 1024 * 1024, POLICY_EXTENDS_DEPTH_MAX = 8, POLICY_FILE
 /* One layer, as it is being read. */
 struct load {
     enum layer layer;
-    const char *home;
+    const char *home, *workspace;
     struct strings profile_dirs; /* the first that has NAME.yaml wins */
     struct policy policy;        /* set its arena */
     struct strings digests;      /* of the bytes that were parsed, in the order of policy.files */

@@ -148,7 +148,7 @@ static int add_path_entry(struct draft *d, const char *entry, struct error *err)
         return 0;
     if (draft_links(d, &r, err) < 0)
         return err->code;
-    if (has(d, r.path, "rustup") &&
+    if ((text_ends(r.path, "/.cargo/bin") || has(d, r.path, "rustup")) &&
         draft_offer(
             d, path_expand(d->arena, rustup_home ? rustup_home : "~/.rustup", "/", d->request->places->home),
             rule, err) < 0)
