@@ -65,10 +65,14 @@ static bool is_plain(const char *text, const char *punctuation)
 void escape_yaml(struct buf *out, const char *text)
 {
     if (is_plain(text, "_./~:-") && !strchr(":-", text[0]) && !text_ends(text, ":") &&
-        !text_among(text, "~ null Null NULL")) {
+        !text_among(text, "~ null Null NULL"))
         buf_add_text(out, text);
-        return;
-    }
+    else
+        escape_yaml_quoted(out, text);
+}
+
+void escape_yaml_quoted(struct buf *out, const char *text)
+{
     buf_add_text(out, "\"");
     escape(out, slice_of(text), "\"\\");
     buf_add_text(out, "\"");

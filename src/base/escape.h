@@ -9,6 +9,7 @@ void escape_display(struct buf *out, struct slice text);
 
 /* One YAML scalar, quoted only where it has to be. */
 void escape_yaml(struct buf *out, const char *text);
+void escape_yaml_quoted(struct buf *out, const char *text);
 
 /* One shell word, quoted only where it has to be. For showing a command, not for running one. */
 void escape_shell(struct buf *out, const char *text);

@@ -116,8 +116,8 @@ static int read_node(struct reader *r, struct node *n, unsigned depth, struct er
         n->folded = plain && r->event.end_mark.line > r->event.start_mark.line;
         return 0;
     }
-    if (depth == DOCUMENT_DEPTH_MAX)
-        return error_set(err, -E2BIG, "nested more deeply than the limit of %d levels", DOCUMENT_DEPTH_MAX);
+    if (depth == NODE_DEPTH_MAX)
+        return error_set(err, -E2BIG, "nested more deeply than the limit of %d levels", NODE_DEPTH_MAX);
 
     n->kind = r->event.type == YAML_MAPPING_START_EVENT ? NODE_MAP : NODE_LIST;
     while (advance(r, err) == 0) {
@@ -126,6 +126,7 @@ static int read_node(struct reader *r, struct node *n, unsigned depth, struct er
         struct node *child = LIST_PUSH(r->arena, &n->children);
         if (!child)
             return error_nomem(err);
+        child->file = n->file;
         child->line = r->line;
         if ((n->kind == NODE_MAP && read_key(r, n, child, err) < 0) ||
             read_node(r, child, depth + 1, err) < 0)
@@ -138,7 +139,6 @@ static int read_stream(struct reader *r, struct node *ret, struct error *err)
 {
     bool seen = false;
 
-    *ret = (struct node){ .kind = NODE_EMPTY, .line = 1, .text = "" };
     while (advance(r, err) == 0) {
         if (r->event.type == YAML_STREAM_END_EVENT)
             return 0;
@@ -163,6 +163,7 @@ int document_parse(struct arena *a, const char *file, struct slice text, struct 
     if (!yaml_parser_initialize(&r.parser))
         return error_nomem(err);
     yaml_parser_set_input_string(&r.parser, text.ptr, text.len);
+    *ret = (struct node){ NODE_EMPTY, file, .line = 1, .text = "" };
     int result = read_stream(&r, ret, err);
     yaml_event_delete(&r.event);
     yaml_parser_delete(&r.parser);

@@ -4,18 +4,9 @@
  * Invariant: one document; no anchors, aliases or tags; no doubled key; no NUL; bounded. */
 #pragma once
 
-#include "base/arena.h"
+#include "policy/node.h"
 
-enum { DOCUMENT_DEPTH_MAX = 16, DOCUMENT_KEYS_MAX = 1000 };
-
-struct node {
-    enum { NODE_EMPTY, NODE_TEXT, NODE_LIST, NODE_MAP } kind;
-    unsigned line;
-    const char *key;  /* in a map */
-    const char *text; /* TEXT; for EMPTY, how it was spelt */
-    bool folded;      /* TEXT: unquoted, and spread over several lines */
-    LIST(struct node) children;
-};
+enum { DOCUMENT_KEYS_MAX = 1000 };
 
 /* A failure's text starts with "FILE:LINE: ". */
 MUST_USE int document_parse(struct arena *a, const char *file, struct slice text, struct node *ret,

@@ -60,22 +60,53 @@ static int check_set(struct arena *a, struct entry *e, struct error *err)
     return check_variable_name(e->text, "_", err);
 }
 
-static int check_rule(struct arena *a, struct entry *e, struct error *err)
+/* The long form: {host: ..., private: true}. */
+static int read_long_rule(struct entry *e, const char *keys, struct error *err)
 {
+    const struct node *host = node_child(e->node, "host");
+
+    for (size_t i = 0; i < e->node->children.len; i++) {
+        const struct node *n = &e->node->children.items[i];
+        if (text_among(n->key, "requests graphql git mcp audit ask programs"))
+            return node_fault(n, err, "\"%s\" is not supported yet, so it would not be enforced. Remove it",
+                              n->key);
+    }
+    if (node_expect_map(e->node, "a rule (HOST:PORT takes no space)", keys, err) < 0)
+        return err->code;
+    if (!host)
+        return node_fault(e->node, err, "the rule names no host. Add \"host: NAME\"");
+    e->text = host->text;
+    return node_expect_text(host, "host", err) < 0
+               ? err->code
+               : node_to_bool(node_child(e->node, "private"), &e->private, err);
+}
+
+static int check_rule(struct arena *a, struct entry *e, bool allow, struct error *err)
+{
+    if (e->node && read_long_rule(e, allow ? "host private" : "host", err) < 0)
+        return err->code;
     e->rule = arena_alloc(a, sizeof *e->rule);
     if (!e->rule)
         return error_nomem(err);
     if (net_rule_parse(a, slice_trim(slice_of(e->text)), e->rule, err) < 0)
-        return err->code;
+        return e->node ? node_blame(e->node, err) : err->code;
     e->rule->private = e->private;
+    e->rule->node = e->node;
     e->rule->origin = e->origin;
     e->text = e->rule->text;
+    if (allow && net_rule_check_allow(e->rule, err) < 0)
+        return e->node ? node_blame(e->node, err) : err->code;
     return 0;
+}
+
+static int check_deny(struct arena *a, struct entry *e, struct error *err)
+{
+    return check_rule(a, e, false, err);
 }
 
 static int check_allow(struct arena *a, struct entry *e, struct error *err)
 {
-    return check_rule(a, e, err) < 0 ? err->code : net_rule_check_allow(e->rule, err);
+    return check_rule(a, e, true, err);
 }
 
 static int check_port(struct arena *a, struct entry *e, struct error *err)
@@ -90,7 +121,7 @@ static int check_port(struct arena *a, struct entry *e, struct error *err)
 }
 
 const struct key_info policy_keys[KEYS] = {
-    [KEY_WORKSPACE] = { "files", "workspace", SHAPE_CHOICE, ORDERED, NULL, "none read write",
+    [KEY_WORKSPACE] = { "files", "workspace", SHAPE_SINGLE, ORDERED, NULL, "none read write",
                         "review clone" },
     [KEY_READ] = { "files", "read", SHAPE_LIST, WIDENS, check_path },
     [KEY_WRITE] = { "files", "write", SHAPE_LIST, WIDENS, check_path },
@@ -99,10 +130,10 @@ const struct key_info policy_keys[KEYS] = {
     [KEY_SOCKETS] = { "files", "sockets", SHAPE_LIST, WIDENS, check_path },
     [KEY_PASS] = { "env", "pass", SHAPE_LIST, WIDENS, check_pass },
     [KEY_SET] = { "env", "set", SHAPE_MAP, WIDENS, check_set },
-    [KEY_PRESET] = { "network", "preset", SHAPE_CHOICE, ORDERED, NULL, "none locked open", "balanced" },
-    [KEY_UNLISTED] = { "network", "unlisted", SHAPE_CHOICE, ORDERED, NULL, "deny", "ask" },
-    [KEY_ALLOW] = { "network", "allow", SHAPE_LIST, WIDENS, check_allow },
-    [KEY_DENY] = { "network", "deny", SHAPE_LIST, NARROWS, check_rule },
+    [KEY_PRESET] = { "network", "preset", SHAPE_SINGLE, ORDERED, NULL, "none locked open", "balanced" },
+    [KEY_UNLISTED] = { "network", "unlisted", SHAPE_SINGLE, ORDERED, NULL, "deny", "ask" },
+    [KEY_ALLOW] = { "network", "allow", SHAPE_LIST, WIDENS, check_allow, .structured = true },
+    [KEY_DENY] = { "network", "deny", SHAPE_LIST, NARROWS, check_deny, .structured = true },
     [KEY_PUBLISH] = { "network", "publish", SHAPE_LIST, WIDENS, check_port },
     [KEY_HOST_PORTS] = { "network", "host_ports", SHAPE_LIST, WIDENS, check_port },
 };

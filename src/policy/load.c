@@ -16,37 +16,20 @@ struct source {
 
 static int read_source(struct source *s, struct error *err);
 
-static int blame(const struct source *s, const struct node *n, struct error *err)
+static int unsupported(const struct node *n, struct error *err)
 {
-    return error_wrap(err, "%s:%u", s->file, n->line);
-}
-
-static PRINTF(4, 5) int fault(const struct source *s, const struct node *n, struct error *err,
-                              const char *fmt, ...)
-{
-    AUTO_BUF text = BUF_INIT(MIB);
-    va_list ap;
-
-    va_start(ap, fmt);
-    buf_vprintf(&text, fmt, ap);
-    va_end(ap);
-    return error_set(err, -EINVAL, "%s:%u: %s", s->file, n->line, buf_text(&text));
-}
-
-static int unsupported(const struct source *s, const struct node *n, struct error *err)
-{
-    return fault(s, n, err, "\"%s\" is not supported yet, so it would not be enforced. Remove it", n->key);
+    return node_fault(n, err, "\"%s\" is not supported yet, so it would not be enforced. Remove it", n->key);
 }
 
 /* `section` is NULL at the top level. */
-static int unknown_key(const struct source *s, const struct node *n, const char *section, struct error *err)
+static int unknown_key(const struct node *n, const char *section, struct error *err)
 {
     struct nearest nearest = { .word = n->key };
 
     for (enum key key = 0; key < KEYS; key++) {
         const struct key_info *k = &policy_keys[key];
         if (text_is(k->name, n->key))
-            return fault(s, n, err, "unknown key \"%s\" here. Indent it under \"%s:\"", n->key, k->section);
+            return node_fault(n, err, "unknown key \"%s\" here. Indent it under \"%s:\"", n->key, k->section);
         if (!section || text_is(k->section, section))
             nearest_offer(&nearest, section ? k->name : k->section);
     }
@@ -54,79 +37,25 @@ static int unknown_key(const struct source *s, const struct node *n, const char 
         nearest_offer(&nearest, "version");
         nearest_offer(&nearest, "extends");
     }
-    return fault(s, n, err, "unknown key \"%.80s\". Did you mean \"%s\"?", n->key, nearest.best);
+    return node_fault(n, err, "unknown key \"%.80s\". Did you mean \"%s\"?", n->key, nearest.best);
 }
 
-static int expect_text(const struct source *s, const struct node *n, const char *name, struct error *err)
-{
-    if (n->kind == NODE_EMPTY && *n->text)
-        return fault(s, n, err, "%s: YAML reads %s as no value. Write \"%s\", in quotes", name, n->text,
-                     n->text);
-    if (n->kind == NODE_EMPTY)
-        return fault(s, n, err, "%s: a value is missing. Write one, or remove the line", name);
-    if (n->kind != NODE_TEXT)
-        return fault(s, n, err, "%s: expected a single value. Quote one that holds [ ] { } or \": \"", name);
-    return 0;
-}
-
-static int add(const struct source *s, const struct node *n, enum key key, struct entry e, struct error *err)
-{
-    e.origin = (struct origin){ s->load->layer, s->file, n->line };
-    return policy_add(&s->load->policy, key, e, err) < 0 ? blame(s, n, err) : 0;
-}
-
-/* The long form of a network rule: {host: ..., private: true}. */
-static int read_rule(const struct source *s, const struct node *map, enum key key, struct error *err)
-{
-    struct entry e = { 0 };
-
-    for (size_t i = 0; i < map->children.len; i++) {
-        const struct node *n = &map->children.items[i];
-        if (text_among(n->key, "requests graphql git mcp audit ask programs"))
-            return unsupported(s, n, err);
-        if (!text_among(n->key, key == KEY_ALLOW ? "host private" : "host"))
-            return fault(s, n, err,
-                         "unknown key \"%.80s\". A rule is HOST:PORT with no space, or has \"host\"%s",
-                         n->key, key == KEY_ALLOW ? " and \"private\"" : "");
-        if (expect_text(s, n, n->key, err) < 0)
-            return err->code;
-        if (text_is(n->key, "host"))
-            e.text = n->text;
-        else if (text_among(n->text, "true True TRUE"))
-            e.private = true;
-        else if (!text_among(n->text, "false False FALSE"))
-            return fault(s, n, err, "private is \"%.80s\". Write true or false", n->text);
-    }
-    return e.text ? add(s, map, key, e, err)
-                  : fault(s, map, err, "the rule names no host. Add \"host: NAME\"");
-}
-
+/* An item of a list, or a pair of a map. */
 static int read_item(const struct source *s, const struct node *n, enum key key, struct error *err)
 {
-    if (n->kind == NODE_MAP && (key == KEY_ALLOW || key == KEY_DENY))
-        return read_rule(s, n, key, err);
-    if (expect_text(s, n, policy_keys[key].name, err) < 0)
+    const struct key_info *k = &policy_keys[key];
+    struct entry e = { .text = k->shape == SHAPE_MAP ? n->key : "" };
+
+    if (k->structured && (n->kind == NODE_MAP || k->shape == SHAPE_MAP))
+        e.node = n;
+    else if (node_expect_text(n, k->shape == SHAPE_MAP ? n->key : k->name, err) < 0)
         return err->code;
-    /* A list whose dashes were forgotten folds into one value, and as a pattern it would hide nothing. */
-    if (policy_keys[key].shape == SHAPE_LIST && n->folded)
-        return fault(s, n, err, "%s: one value runs over several lines. Start each item with \"- \"",
-                     policy_keys[key].name);
-    return add(s, n, key, (struct entry){ .text = n->text }, err);
-}
+    else
+        *(k->shape == SHAPE_MAP ? &e.value : &e.text) = n->text;
 
-/* One value counts as a list of one, and none as an empty list. */
-static size_t items_of(const struct node *n, const struct node **ret)
-{
-    *ret = n->kind == NODE_LIST ? n->children.items : n;
-    if (n->kind == NODE_EMPTY)
-        return text_is(n->text, "~");
-    return n->kind == NODE_LIST ? n->children.len : 1;
-}
-
-static int expect_map(const struct source *s, const struct node *n, struct error *err)
-{
-    if (n->kind != NODE_MAP && n->kind != NODE_EMPTY)
-        return fault(s, n, err, "%s: expected \"key: value\" lines, indented beneath it", n->key);
+    e.origin = (struct origin){ s->load->layer, s->file, n->line };
+    if (policy_add(&s->load->policy, key, e, err) < 0)
+        return e.node ? err->code : node_blame(n, err);
     return 0;
 }
 
@@ -134,22 +63,19 @@ static int read_key(const struct source *s, const struct node *n, enum key key, 
 {
     const struct node *items;
 
-    if (policy_keys[key].shape == SHAPE_CHOICE)
+    if (policy_keys[key].shape == SHAPE_SINGLE)
         return read_item(s, n, key, err);
     if (policy_keys[key].shape == SHAPE_LIST) {
-        for (size_t i = 0, len = items_of(n, &items); i < len; i++)
+        for (size_t i = 0, len = node_items(n, &items); i < len; i++)
             if (read_item(s, &items[i], key, err) < 0)
                 return err->code;
         return 0;
     }
-    if (expect_map(s, n, err) < 0)
+    if (node_expect_map(n, n->key, NULL, err) < 0)
         return err->code;
-    for (size_t i = 0; i < n->children.len; i++) {
-        const struct node *pair = &n->children.items[i];
-        if (expect_text(s, pair, pair->key, err) < 0 ||
-            add(s, pair, key, (struct entry){ .text = pair->key, .value = pair->text }, err) < 0)
+    for (size_t i = 0; i < n->children.len; i++)
+        if (read_item(s, &n->children.items[i], key, err) < 0)
             return err->code;
-    }
     return 0;
 }
 
@@ -167,15 +93,18 @@ static enum key find_key(const char *section, const char *name)
 static int read_section(const struct source *s, const struct node *section, struct error *err)
 {
     if (text_among(section->key, "secrets checks rules limits mcp vm"))
-        return unsupported(s, section, err);
-    if (find_key(section->key, NULL) == KEYS)
-        return unknown_key(s, section, NULL, err);
-    if (expect_map(s, section, err) < 0)
+        return unsupported(section, err);
+    enum key first = find_key(section->key, NULL);
+    if (first == KEYS)
+        return unknown_key(section, NULL, err);
+    if (!*policy_keys[first].name)
+        return read_key(s, section, first, err);
+    if (node_expect_map(section, section->key, NULL, err) < 0)
         return err->code;
     for (size_t i = 0; i < section->children.len; i++) {
         const struct node *n = &section->children.items[i];
         enum key key = find_key(section->key, n->key);
-        if ((key == KEYS ? unknown_key(s, n, section->key, err) : read_key(s, n, key, err)) < 0)
+        if ((key == KEYS ? unknown_key(n, section->key, err) : read_key(s, n, key, err)) < 0)
             return err->code;
     }
     return 0;
@@ -210,46 +139,37 @@ static int read_extended(const struct source *s, const struct node *n, struct er
     struct arena *a = s->load->policy.arena;
     struct source other = { .load = s->load, .extended_by = s, .depth = s->depth + 1 };
 
-    if (expect_text(s, n, "extends", err) < 0)
+    if (node_expect_text(n, "extends", err) < 0)
         return err->code;
     if (other.depth > POLICY_EXTENDS_DEPTH_MAX || s->load->policy.files.len == POLICY_FILES_MAX)
-        return fault(s, n, err, "extends goes past the limit of %d levels or %d files. Merge some of them",
-                     POLICY_EXTENDS_DEPTH_MAX, POLICY_FILES_MAX);
+        return node_fault(n, err, "extends goes past the limit of %d levels or %d files. Merge some of them",
+                          POLICY_EXTENDS_DEPTH_MAX, POLICY_FILES_MAX);
     if (is_profile_name(n->text)) {
         other.file = profile_find(a, &s->load->profile_dirs, n->text);
         if (!other.file && no_profile(s->load, n->text, err) < 0)
-            return blame(s, n, err);
+            return node_blame(n, err);
     } else {
         other.file = path_expand(a, n->text, path_parent(a, s->file), s->load->home);
     }
     if (read_source(&other, err) == 0)
         return 0;
     err->code = -EINVAL; /* the extending file is there, and must not pass for missing */
-    return blame(s, n, err);
-}
-
-static const struct node *child_named(const struct node *map, const char *key)
-{
-    for (size_t i = 0; i < map->children.len; i++)
-        if (text_is(map->children.items[i].key, key))
-            return &map->children.items[i];
-    return NULL;
+    return node_blame(n, err);
 }
 
 static int read_root(const struct source *s, const struct node *root, struct error *err)
 {
     if (root->kind != NODE_MAP)
-        return fault(s, root, err, "%s. A policy starts with the line \"version: 1\"",
-                     root->kind == NODE_EMPTY ? "the file is empty" : "expected \"key: value\" lines");
+        return node_fault(root, err, "%s. A policy starts with the line \"version: 1\"",
+                          root->kind == NODE_EMPTY ? "the file is empty" : "expected \"key: value\" lines");
 
-    const struct node *version = child_named(root, "version"), *extends = child_named(root, "extends"),
-                      *items;
+    const struct node *version = node_child(root, "version"), *extends = node_child(root, "extends"), *items;
     if (version && (version->kind != NODE_TEXT || !text_is(version->text, "1")))
-        return fault(s, version, err,
-                     "this paddock reads only \"version: 1\". Write that, or upgrade paddock");
+        return node_fault(version, err,
+                          "this paddock reads only \"version: 1\". Write that, or upgrade paddock");
 
     /* Wherever it stands, extends comes first, so that the file's own choices win. */
-    for (size_t i = 0, len = extends ? items_of(extends, &items) : 0; i < len; i++)
+    for (size_t i = 0, len = extends ? node_items(extends, &items) : 0; i < len; i++)
         if (read_extended(s, &items[i], err) < 0)
             return err->code;
     for (size_t i = 0; i < root->children.len; i++) {
@@ -257,7 +177,7 @@ static int read_root(const struct source *s, const struct node *root, struct err
         if (n != version && n != extends && read_section(s, n, err) < 0)
             return err->code;
     }
-    return version ? 0 : fault(s, root, err, "the version is missing. Add the line \"version: 1\"");
+    return version ? 0 : node_fault(root, err, "the version is missing. Add the line \"version: 1\"");
 }
 
 static int read_bytes(struct source *s, struct buf *out, struct error *err)

@@ -10,6 +10,7 @@ policy_lib = static_library(
   'load.c',
   'net.c',
   'net_wire.c',
+  'node.c',
   'origin.c',
   'pattern.c',
   'places.c',

@@ -4,6 +4,7 @@
 #include "base/addr.h"
 #include "base/arena.h"
 #include "base/buf.h"
+#include "policy/node.h"
 #include "policy/origin.h"
 
 /* From the narrowest to the widest. */
@@ -17,6 +18,7 @@ struct net_rule {
         last_port;    /* both 0 if none was written: an allow rule then means 80 and 443, a deny rule all */
     bool private;     /* may lead to a private, loopback or own address */
     const char *text; /* the normalised spelling; it parses to the same rule */
+    const struct node *node; /* the long form, if it was written so */
     struct origin origin;
 };
 

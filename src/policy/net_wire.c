@@ -16,6 +16,9 @@ static void encode_rules(const struct net_rules *rules, struct buf *out)
         buf_add_counted(out, 2, slice_of(rules->items[i].text));
         buf_add_uint(out, 1, rules->items[i].private);
         encode_origin(rules->items[i].origin, out);
+        buf_add_uint(out, 1, rules->items[i].node != NULL);
+        if (rules->items[i].node)
+            node_encode(rules->items[i].node, out);
     }
 }
 
@@ -55,6 +58,20 @@ static int decode_origin(struct arena *a, struct slice *in, struct origin *ret, 
     return file.len > 0 && !ret->file ? error_nomem(err) : 0;
 }
 
+static int decode_long_form(struct arena *a, struct slice *in, struct net_rule *rule, struct error *err)
+{
+    uint32_t present;
+
+    if (!slice_take_uint(in, 1, &present))
+        return malformed(err);
+    if (!present)
+        return 0;
+
+    struct node *n = arena_alloc(a, sizeof *n);
+    rule->node = n;
+    return n ? node_decode(a, in, rule->origin.file, n, err) : error_nomem(err);
+}
+
 static int decode_rules(struct arena *a, struct slice *in, struct net_rules *ret, struct error *err)
 {
     uint32_t count, private;
@@ -68,7 +85,8 @@ static int decode_rules(struct arena *a, struct slice *in, struct net_rules *ret
         struct net_rule *rule = LIST_PUSH(a, ret);
         if (!rule)
             return error_nomem(err);
-        if (net_rule_parse(a, text, rule, err) < 0 || decode_origin(a, in, &rule->origin, err) < 0)
+        if (net_rule_parse(a, text, rule, err) < 0 || decode_origin(a, in, &rule->origin, err) < 0 ||
+            decode_long_form(a, in, rule, err) < 0)
             return err->code;
         rule->private = private;
     }

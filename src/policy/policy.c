@@ -39,7 +39,7 @@ int policy_add(struct policy *p, enum key key, struct entry e, struct error *err
 
     if (!e.text)
         return error_nomem(err);
-    if ((k->shape == SHAPE_CHOICE ? check_choice(k, &e, err) : k->check(p->arena, &e, err)) < 0)
+    if ((k->choices ? check_choice(k, &e, err) : k->check(p->arena, &e, err)) < 0)
         return err->code;
     return append(p, key, &e, err);
 }

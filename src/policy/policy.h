@@ -32,7 +32,9 @@ struct entry {
     const char *base;  /* KEY_HIDE, KEY_GUARD: a directory, besides the workspace, that it is relative to */
     bool private;      /* KEY_ALLOW */
     unsigned number;   /* a port, or which of the key's choices */
-    struct net_rule *rule; /* KEY_ALLOW, KEY_DENY */
+    struct net_rule *rule;   /* KEY_ALLOW, KEY_DENY */
+    const struct node *node; /* a structured value; the key's check blames its lines itself */
+    const void *detail;      /* what the check made of it */
     struct origin origin;
 };
 
@@ -48,11 +50,12 @@ struct policy {
 };
 
 struct key_info {
-    const char *section, *name;
-    enum { SHAPE_CHOICE, SHAPE_LIST, SHAPE_MAP } shape;
+    const char *section, *name; /* a section that is one key has the name "" */
+    enum { SHAPE_SINGLE, SHAPE_LIST, SHAPE_MAP } shape;
     enum { WIDENS, NARROWS, ORDERED } effect; /* ORDERED: an earlier choice is narrower */
     int (*check)(struct arena *a, struct entry *e, struct error *err);
     const char *choices, *choices_to_come; /* separated by spaces */
+    bool structured;                       /* an item may be a map; for SHAPE_MAP, a value may be anything */
 };
 
 extern const struct key_info policy_keys[KEYS];

@@ -7,14 +7,14 @@ enum { COMMENT_COLUMN = 40 };
 
 static void add_value(enum key key, const struct entry *e, struct buf *out)
 {
-    if (e->private)
-        buf_printf(out, "{host: \"%s\", private: true}", e->text);
-    else
-        escape_yaml(out, e->text);
     if (policy_keys[key].shape == SHAPE_MAP) {
+        escape_yaml(out, e->text);
         buf_add_text(out, ": ");
-        escape_yaml(out, e->value);
     }
+    if (e->node)
+        node_show(e->node, out);
+    else
+        escape_yaml(out, policy_keys[key].shape == SHAPE_MAP ? e->value : e->text);
 }
 
 /* Ends the line that began at `start`. */
@@ -32,7 +32,7 @@ static bool is_overruled(const struct policy *p, enum key key, size_t i)
 {
     const struct entries *all = &p->keys[key];
 
-    if (policy_keys[key].shape == SHAPE_CHOICE)
+    if (policy_keys[key].shape == SHAPE_SINGLE)
         return i + 1 < all->len;
     if (key == KEY_ALLOW || key == KEY_PUBLISH || key == KEY_HOST_PORTS)
         return policy_choice(p, KEY_PRESET)->number == NET_NONE;
@@ -53,12 +53,12 @@ static void show_key(const struct policy *p, enum key key, const char **section,
         if (!text_is(*section, k->section))
             buf_printf(out, "%s:\n", k->section);
         *section = k->section;
-        if (!named && k->shape != SHAPE_CHOICE)
+        if (!named && *k->name && k->shape != SHAPE_SINGLE)
             buf_printf(out, "  %s:\n", k->name);
         named = true;
 
         size_t start = out->len;
-        if (k->shape == SHAPE_CHOICE)
+        if (k->shape == SHAPE_SINGLE)
             buf_printf(out, "  %s: ", k->name);
         else
             buf_add_text(out, k->shape == SHAPE_LIST ? "    - " : "    ");
@@ -84,7 +84,8 @@ void policy_show_widenings(const struct policy *p, const struct policy *layer, s
             size_t start = out->len;
             if (!policy_is_widened_by(p, key, e))
                 continue;
-            buf_printf(out, "  %s.%s: ", policy_keys[key].section, policy_keys[key].name);
+            buf_printf(out, "  %s%s%s: ", policy_keys[key].section, *policy_keys[key].name ? "." : "",
+                       policy_keys[key].name);
             add_value(key, e, out);
             add_origin(e->origin, start, out);
         }

@@ -4,6 +4,7 @@ proto_lib = static_library(
   'decision.c',
   'dns.c',
   'hello.c',
+  'http.c',
   'msg.c',
   dependencies: [base], include_directories: includes,
 )

@@ -1,0 +1,55 @@
+#include "proto/http.h"
+
+const struct http_field *http_find(const struct http_head *h, const char *name)
+{
+    for (size_t i = 0; i < h->fields.len; i++)
+        if (slice_is_nocase(h->fields.items[i].name, name))
+            return &h->fields.items[i];
+    return NULL;
+}
+
+size_t http_count(const struct http_head *h, const char *name)
+{
+    size_t n = 0;
+
+    for (size_t i = 0; i < h->fields.len; i++)
+        n += slice_is_nocase(h->fields.items[i].name, name);
+    return n;
+}
+
+void http_remove(struct http_head *h, const char *name)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < h->fields.len; i++)
+        if (!slice_is_nocase(h->fields.items[i].name, name))
+            h->fields.items[kept++] = h->fields.items[i];
+    h->fields.len = kept;
+}
+
+int http_add(struct arena *a, struct http_head *h, const char *name, struct slice value, struct error *err)
+{
+    if (slice_has(value, '\r') || slice_has(value, '\n') || slice_has(value, 0))
+        return error_set(err, -EINVAL, "the value for the header %s holds a line break or NUL", name);
+
+    const char *copy = arena_copy(a, value);
+    struct http_field *f = copy ? LIST_PUSH(a, &h->fields) : NULL;
+    if (!f)
+        return error_nomem(err);
+    *f = (struct http_field){ slice_of(name), slice_from(copy, value.len) };
+    return 0;
+}
+
+int http_set(struct arena *a, struct http_head *h, const char *name, struct slice value, struct error *err)
+{
+    http_remove(h, name);
+    return http_add(a, h, name, value, err);
+}
+
+struct slice http_media_type(const struct http_head *h)
+{
+    const struct http_field *f = http_find(h, "content-type");
+    struct slice rest = f ? f->value : slice_of(""), type;
+
+    return slice_trim(slice_cut(&rest, ';', &type) ? type : rest);
+}
