@@ -13,6 +13,7 @@ gateway_lib = static_library(
   'refusal.c',
   'relay.c',
   'source.c',
+  'stages.c',
   'watch.c',
   filters['gateway'],
   dependencies: [policy, libuv], include_directories: includes,
