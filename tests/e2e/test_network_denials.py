@@ -2,6 +2,7 @@
 
 import shlex
 import socket
+from pathlib import Path
 
 import pytest
 
@@ -101,5 +102,6 @@ def test_icmp_fails_at_once(box, net):
         s.sendto(b"\\x08" + bytes(7), ("{net.host('example.com')}", 0))
         s.recv(64)
     """)
-    box.write("/proc/sys/net/ipv4/ping_group_range", f"{UID} {UID}")  # the test network's own
+    # The test network's own setting. It cannot be put back, as its old value names unmapped groups.
+    Path("/proc/sys/net/ipv4/ping_group_range").write_text(f"{UID} {UID}")
     box.assert_stopped(ping, "--network", "open")

@@ -1,15 +1,18 @@
 """A relayed connection behaves as a direct one does."""
 
+import fcntl
 import hashlib
 import queue
 import random
 import socket
 import struct
+import termios
+import threading
 
 import pytest
 
 from networking import curl, decisions, echo, plain_listener, python, read_all, verdicts
-from testnet import HANG_LIMIT, PUBLIC_IPV6
+from testnet import HANG_LIMIT, PUBLIC_IPV6, wait_until
 
 PAYLOAD = random.Random(1).randbytes(20_000_000)
 
@@ -96,6 +99,26 @@ def test_a_reset_from_the_client_reaches_the_server(talk):
         s.close()
     """)
     assert ending.get(timeout=HANG_LIMIT) is ConnectionResetError
+
+
+def test_what_the_server_saw_delivered_survives_its_reset(box, net):
+    size, closed = 600_000, threading.Event()
+
+    def send_and_leave(connection):
+        connection.sendall(PAYLOAD[:size])
+        wait_until(lambda: fcntl.ioctl(connection, termios.TIOCOUTQ, bytes(4)) == bytes(4), "all is taken")
+        reset(connection)
+        connection.close()
+        closed.set()
+
+    net.serve_tcp("example.com", 7000, send_and_leave)
+    process = box.start(python("""
+        s = socket.create_connection(("example.com", 7000))
+        input()
+        outcome(lambda: sys.stdout.buffer.writelines(iter(lambda: s.recv(1 << 16), b"")))
+    """), "--allow", "example.com:7000")
+    assert closed.wait(HANG_LIMIT)
+    assert process.finish("\n").stdout == PAYLOAD[:size]
 
 
 def test_a_server_that_does_not_read_holds_the_client_up(box, net):
