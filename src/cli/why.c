@@ -95,13 +95,15 @@ static int answer_outside(struct cli *c, const struct asked *q, struct error *er
 {
     struct strings programs;
     struct plan plan = { 0 };
+    struct draft *draft;
     struct decision d;
 
     if (setting_load(&c->setting, &c->options, err) < 0)
         return err->code;
     if (q->question != QUESTION_CONNECT &&
         (setting_programs(c->arena, &programs, err) < 0 ||
-         setting_plan(&c->setting, &programs, &c->options.argv, "", &plan, err) < 0))
+         setting_plan(&c->setting, &programs, &c->options.argv, "", &draft, &plan, err) < 0 ||
+         plan_finish(draft, &plan, err) < 0))
         return err->code;
     if (question_decide(&plan, &c->setting.net, q->question, slice_of(q->subject), &d, err) < 0)
         return err->code;

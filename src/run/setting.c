@@ -5,7 +5,6 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "sandbox/linux/network.h"
-#include "sandbox/planner.h"
 
 int setting_find(struct arena *a, struct setting *ret, struct error *err)
 {
@@ -67,7 +66,7 @@ const char *setting_private_home(const struct setting *s)
 }
 
 int setting_plan(const struct setting *s, const struct strings *programs, const struct strings *argv,
-                 const char *run_id, struct plan *ret, struct error *err)
+                 const char *run_id, struct draft **ret_draft, struct plan *ret, struct error *err)
 {
     struct request request = {
         .policy = &s->policy,
@@ -81,5 +80,5 @@ int setting_plan(const struct setting *s, const struct strings *programs, const 
         .executables = *programs,
     };
 
-    return plan_make(s->arena, &request, ret, err);
+    return plan_begin(s->arena, &request, ret_draft, ret, err);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "policy/layers.h"
-#include "sandbox/plan.h"
+#include "sandbox/planner.h"
 #include "workspace/workspace.h"
 
 /* What the command line asks for. */
@@ -38,6 +38,6 @@ MUST_USE int setting_programs(struct arena *a, struct strings *ret, struct error
 /* The private home of this repository and these profiles. NULL without memory. */
 const char *setting_private_home(const struct setting *s);
 
-/* Plans a run. Changes nothing. */
+/* Begins to plan a run; plan_finish does the rest. Changes nothing. */
 MUST_USE int setting_plan(const struct setting *s, const struct strings *programs, const struct strings *argv,
-                          const char *run_id, struct plan *ret, struct error *err);
+                          const char *run_id, struct draft **ret_draft, struct plan *ret, struct error *err);

@@ -9,11 +9,6 @@
 #include "run/say.h"
 #include "workspace/written.h"
 
-static int make_plan(struct run *r, struct error *err)
-{
-    return setting_plan(r->setting, &r->programs, &r->options->argv, r->id, &r->plan, err);
-}
-
 /* Only what exists can be hidden, and under a wide grant the workload could otherwise create the user's
  * policy. */
 static int claim_directory(struct run *r, const char *dir, struct error *err)
@@ -26,32 +21,37 @@ static int claim_directory(struct run *r, const char *dir, struct error *err)
     const struct mount *m = plan_mount_at(&r->plan, place.path);
     if (!place.missing || !m || m->kind != MOUNT_HOST || !m->writable)
         return 0;
-    return file_make_directories(place.path, err) < 0 ? err->code : make_plan(r, err);
+    return file_make_directories(place.path, err);
+}
+
+/* If init has failed already, the send breaks, and its reason is waiting to be read. */
+static int send_plan(struct run *r, enum msg_type type, struct error *err)
+{
+    AUTO_BUF bytes = BUF_INIT(PLAN_BYTES_MAX);
+
+    r->plan.terminals = r->terminal.descriptors;
+    plan_encode(&r->plan, &bytes);
+    if (buf_check(&bytes, err) < 0)
+        return err->code;
+    int sent = channel_send_file(&r->init.channel, type, buf_slice(&bytes), err);
+    return sent == -EPIPE ? 0 : sent;
 }
 
 static int plan_run(struct run *r, struct error *err)
 {
     const char *home = setting_private_home(r->setting);
+    struct draft *draft;
 
     if (!home)
         return error_nomem(err);
-    if (record_new_id(r->id, err) < 0 || file_make_directories(home, err) < 0 || make_plan(r, err) < 0 ||
-        claim_directory(r, r->setting->places.config, err) < 0 || claim_directory(r, SYSTEM_CONFIG, err) < 0)
+    if (record_new_id(r->id, err) < 0 || file_make_directories(home, err) < 0 ||
+        setting_plan(r->setting, &r->programs, &r->options->argv, r->id, &draft, &r->plan, err) < 0 ||
+        send_plan(r, MSG_LAYOUT, err) < 0)
         return err->code;
-    r->plan.terminals = r->terminal.descriptors;
-    return 0;
-}
-
-/* If init has failed already, the send breaks, and its reason is waiting to be read. */
-static int send_plan(struct run *r, struct error *err)
-{
-    AUTO_BUF bytes = BUF_INIT(PLAN_BYTES_MAX);
-
-    plan_encode(&r->plan, &bytes);
-    if (buf_check(&bytes, err) < 0)
+    if (claim_directory(r, r->setting->places.config, err) < 0 ||
+        claim_directory(r, SYSTEM_CONFIG, err) < 0 || plan_finish(draft, &r->plan, err) < 0)
         return err->code;
-    int sent = channel_send_file(&r->init.channel, MSG_PLAN, buf_slice(&bytes), err);
-    return sent == -EPIPE ? 0 : sent;
+    return send_plan(r, MSG_PLAN, err);
 }
 
 static int keep_records(struct run *r, struct error *err)
@@ -154,8 +154,8 @@ int run_start(struct run *r, struct error *err)
     if (setting_load(r->setting, r->options, err) < 0)
         return err->code;
     bool networked = r->setting->net.preset != NET_NONE;
-    if ((networked && run_gateway_start(r, err) < 0) || plan_run(r, err) < 0 || send_plan(r, err) < 0 ||
-        keep_records(r, err) < 0 || await_init(r, err) < 0 || (networked && run_gateway_await(r, err) < 0))
+    if ((networked && run_gateway_start(r, err) < 0) || plan_run(r, err) < 0 || keep_records(r, err) < 0 ||
+        await_init(r, err) < 0 || (networked && run_gateway_await(r, err) < 0))
         return err->code;
     for (size_t i = 0; i < argv->len; i++)
         if (pass_named_descriptors(r, argv->items[i], err) < 0)

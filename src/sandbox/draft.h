@@ -9,6 +9,7 @@ struct draft {
     const struct request *request;
     struct plan plan;
     LIST(struct cover) to_cover; /* as spelt, links and all; draft_covers resolves them */
+    const char *ignored;         /* the user's global gitignore */
 };
 
 /* draft.c */
@@ -48,9 +49,9 @@ MUST_USE int draft_grants(struct draft *d, struct error *err);
 MUST_USE int draft_system(struct draft *d, struct error *err);
 MUST_USE int draft_environment(struct draft *d, struct error *err);
 MUST_USE int draft_toolchains(struct draft *d, struct error *err);
-MUST_USE int draft_git_settings(struct draft *d, struct buf *ignored, struct error *err);
+MUST_USE int draft_git_settings(struct draft *d, struct error *err);
 MUST_USE int draft_covers(struct draft *d, struct error *err);
-MUST_USE int draft_git_ignore(struct draft *d, struct buf *ignored, struct error *err); /* git_settings.c */
+MUST_USE int draft_git_ignore(struct draft *d, struct error *err); /* git_settings.c */
 
 /* The value that the workload will see, or NULL. */
 const char *draft_getenv(const struct draft *d, const char *name);

@@ -128,13 +128,14 @@ static int carry_file(struct carry *c, const char *path, struct buf *out, struct
     return 0;
 }
 
-int draft_git_settings(struct draft *d, struct buf *ignored, struct error *err)
+int draft_git_settings(struct draft *d, struct error *err)
 {
     const struct places *places = d->request->places;
     const char *chosen = getenv("GIT_CONFIG_GLOBAL"), *xdg = path_join(d->arena, places->xdg_config, "git");
     struct carry c = { .draft = d, .excludes = path_join(d->arena, xdg, "ignore") };
     AUTO_BUF text = BUF_INIT(4 * GITCONFIG_BYTES_MAX);
     AUTO_BUF attributes = BUF_INIT(GITCONFIG_BYTES_MAX);
+    AUTO_BUF ignored = BUF_INIT(GITCONFIG_BYTES_MAX);
 
     /* The repository's other worktrees are absent inside, and gc must not take them for deleted. */
     buf_add_text(&text, "[include] path = /etc/gitconfig\n"
@@ -148,29 +149,32 @@ int draft_git_settings(struct draft *d, struct buf *ignored, struct error *err)
                carry_file(&c, path_join(d->arena, places->home, ".gitconfig"), &text, err) < 0) {
         return err->code;
     }
-    if (read_if_there(d, c.excludes, ignored, err) < 0 ||
+    if (read_if_there(d, c.excludes, &ignored, err) < 0 ||
         read_if_there(d, path_join(d->arena, xdg, "attributes"), &attributes, err) < 0 ||
         draft_generate(d, "gitattributes", &attributes, err) < 0)
         return err->code;
-    return draft_generate(d, "gitconfig", &text, err);
+    d->ignored = arena_copy(d->arena, buf_slice(&ignored));
+    return d->ignored ? draft_generate(d, "gitconfig", &text, err) : error_nomem(err);
 }
 
 /* git cannot read a hidden file, so `git add -A` would fail on it unless it is ignored. */
-int draft_git_ignore(struct draft *d, struct buf *ignored, struct error *err)
+int draft_git_ignore(struct draft *d, struct error *err)
 {
     const char *root = d->request->workspace->root;
+    AUTO_BUF ignored = BUF_INIT(16 * GITCONFIG_BYTES_MAX);
 
+    buf_add_text(&ignored, d->ignored);
     for (size_t i = 0; i < d->plan.covers.len; i++) {
         const struct cover *c = &d->plan.covers.items[i];
         if (c->kind != COVER_HIDE || !path_within(c->path, root))
             continue;
-        buf_add_text(ignored, "\n");
+        buf_add_text(&ignored, "\n");
         for (const char *p = c->path + strlen(root); *p; p++) {
             if (strchr("*?[\\ ", *p))
-                buf_add_text(ignored, "\\");
-            buf_add(ignored, slice_from(*p == '\n' ? "?" : p, 1));
+                buf_add_text(&ignored, "\\");
+            buf_add(&ignored, slice_from(*p == '\n' ? "?" : p, 1));
         }
     }
-    buf_add_text(ignored, "\n");
-    return draft_generate(d, "gitignore", ignored, err);
+    buf_add_text(&ignored, "\n");
+    return draft_generate(d, "gitignore", &ignored, err);
 }

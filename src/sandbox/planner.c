@@ -1,7 +1,6 @@
 #include "sandbox/planner.h"
 
 #include "sandbox/draft.h"
-#include "workspace/gitconfig.h"
 
 static int add_port(struct arena *a, struct ports *ports, uint16_t port, struct error *err)
 {
@@ -29,17 +28,29 @@ static int draft_network(struct draft *d, struct error *err)
     return 0;
 }
 
-int plan_make(struct arena *a, const struct request *request, struct plan *ret, struct error *err)
+int plan_begin(struct arena *a, const struct request *request, struct draft **ret_draft, struct plan *ret,
+               struct error *err)
 {
-    struct draft d = { .arena = a, .request = request, .plan.argv = request->argv };
-    AUTO_BUF ignored = BUF_INIT(16 * GITCONFIG_BYTES_MAX);
+    struct request *kept = arena_alloc(a, sizeof *kept);
+    struct draft *d = arena_alloc(a, sizeof *d);
 
-    if (draft_grants(&d, err) < 0 || draft_system(&d, err) < 0 || draft_environment(&d, err) < 0 ||
-        draft_toolchains(&d, err) < 0 || draft_git_settings(&d, &ignored, err) < 0)
+    if (!kept || !d)
+        return error_nomem(err);
+    *kept = *request;
+    *d = (struct draft){ .arena = a, .request = kept, .plan.argv = request->argv };
+    if (draft_grants(d, err) < 0 || draft_system(d, err) < 0 || draft_environment(d, err) < 0 ||
+        draft_toolchains(d, err) < 0 || draft_git_settings(d, err) < 0 || draft_network(d, err) < 0)
         return err->code;
-    draft_settle_mounts(&d);
-    if (draft_covers(&d, err) < 0 || draft_git_ignore(&d, &ignored, err) < 0 || draft_network(&d, err) < 0)
+    draft_settle_mounts(d);
+    *ret_draft = d;
+    *ret = d->plan;
+    return 0;
+}
+
+int plan_finish(struct draft *d, struct plan *ret, struct error *err)
+{
+    if (draft_covers(d, err) < 0 || draft_git_ignore(d, err) < 0)
         return err->code;
-    *ret = d.plan;
+    *ret = d->plan;
     return 0;
 }

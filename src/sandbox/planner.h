@@ -21,4 +21,10 @@ struct request {
     struct strings executables; /* paddock's own; the first is the command */
 };
 
-MUST_USE int plan_make(struct arena *a, const struct request *request, struct plan *ret, struct error *err);
+struct draft;
+
+/* In two steps, so that the back end can make the mounts while the search for covers goes on.
+ * The first gives a plan whose mounts are final, but that lacks covers and must not be run. */
+MUST_USE int plan_begin(struct arena *a, const struct request *request, struct draft **ret_draft,
+                        struct plan *ret, struct error *err);
+MUST_USE int plan_finish(struct draft *d, struct plan *ret, struct error *err);

@@ -42,6 +42,15 @@ static int call_number(uint32_t arch, const char *word)
     return number;
 }
 
+/* Plain rules with one result count as one, which makes for fewer ranges. */
+static size_t first_alike(size_t r)
+{
+    for (size_t earlier = 0; earlier < r && !rules[r].tests[0].mask; earlier++)
+        if (!rules[earlier].tests[0].mask && rules[earlier].result == rules[r].result)
+            return earlier;
+    return r;
+}
+
 static void find_ranges(uint32_t arch)
 {
     static uint64_t applying[CALLS + 1]; /* the last stands for every higher number, x32's among them */
@@ -56,7 +65,7 @@ static void find_ranges(uint32_t arch)
             p += n;
             int number = call_number(arch, word);
             if (number >= 0)
-                applying[number] |= UINT64_C(1) << r;
+                applying[number] |= UINT64_C(1) << (applying[number] ? r : first_alike(r));
         }
     }
     for (uint32_t number = 0; number <= CALLS; number++)

@@ -57,11 +57,11 @@ static int enter_namespaces(struct init *self, struct error *err)
     return mount_isolate(err) < 0 ? err->code : network_loopback(err);
 }
 
-static int receive_plan(struct init *self, struct error *err)
+static int receive_plan(struct init *self, enum msg_type type, struct error *err)
 {
     AUTO_BUF bytes = BUF_INIT(PLAN_BYTES_MAX);
 
-    if (channel_expect_file(&self->supervisor, MSG_PLAN, &bytes, err) < 0 ||
+    if (channel_expect_file(&self->supervisor, type, &bytes, err) < 0 ||
         plan_decode(self->arena, buf_slice(&bytes), &self->plan, err) < 0)
         return err->code;
     return self->plan.argv.len > 0 ? 0 : error_set(err, -EBADMSG, "the plan has no command");
@@ -91,6 +91,8 @@ static int open_files(struct init *self, struct error *err)
     mode_t mask = umask(022);
     if (landlock_begin(&self->command.rules, err) < 0 ||
         root_enter(self->arena, &self->plan, &self->command.rules, &root, err) < 0 ||
+        receive_plan(self, MSG_PLAN, err) < 0 ||
+        root_finish(&root, &self->plan, &self->command.rules, err) < 0 ||
         hand_over(self, MSG_STOREROOM, 0, root.storeroom, err) < 0 ||
         hand_over(self, MSG_WHY_SOCKET, 0, root.listener, err) < 0)
         return err->code;
@@ -127,7 +129,7 @@ static int set_up(struct init *self, struct error *err)
         return error_nomem(err);
     if (getpid() != 1)
         return error_set(err, -EINVAL, "paddock-init is started by paddock alone");
-    if (enter_namespaces(self, err) < 0 || receive_plan(self, err) < 0 ||
+    if (enter_namespaces(self, err) < 0 || receive_plan(self, MSG_LAYOUT, err) < 0 ||
         (self->plan.gateway && open_network(self, err) < 0) || open_files(self, err) < 0 ||
         confine_drop_privileges(err) < 0 || confine_system_calls(&workload_filter, err) < 0 ||
         channel_say(&self->supervisor, MSG_READY, 0, err) < 0 || await_start(self, err) < 0)

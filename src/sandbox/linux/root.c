@@ -130,13 +130,21 @@ int root_enter(struct arena *a, const struct plan *p, const struct landlock *rul
     /* Mounted on top of "/", the new root hides nothing: absolute paths start beneath it until the pivot. */
     if (mount_new("tmpfs", (const char *const[]){ "mode", "755", NULL }, MOUNT_WRITABLE, &root, err) < 0 ||
         mount_attach(root, old_root, err) < 0 || landlock_allow(rules, root, LANDLOCK_READ_DIR, err) < 0 ||
-        add_mounts(a, p, root, rules, err) < 0 || add_own_files(p, root, rules, err) < 0 ||
-        allow_sockets(p, rules, err) < 0 || cover_make_storeroom(root, &storeroom, err) < 0 ||
-        kernel_files_add(root, storeroom, rules, err) < 0)
+        add_mounts(a, p, root, rules, err) < 0 || allow_sockets(p, rules, err) < 0 ||
+        cover_make_storeroom(root, &storeroom, err) < 0 || kernel_files_add(root, storeroom, rules, err) < 0)
         return err->code;
-    if (mount_pivot(root, err) < 0 || listen_inside(&listener, err) < 0 || mount_seal(root, err) < 0 ||
-        cover_apply(p, root, storeroom, err) < 0 || cover_close_storeroom(storeroom, err) < 0)
+    if (mount_pivot(root, err) < 0 || listen_inside(&listener, err) < 0)
         return err->code;
-    *ret = (struct root){ fd_move(&storeroom), fd_move(&listener) };
+    *ret = (struct root){ fd_move(&root), fd_move(&storeroom), fd_move(&listener) };
     return 0;
+}
+
+int root_finish(struct root *r, const struct plan *p, const struct landlock *rules, struct error *err)
+{
+    AUTO_FD root = fd_move(&r->fd);
+
+    if (add_own_files(p, root, rules, err) < 0 || mount_seal(root, err) < 0 ||
+        cover_apply(p, root, r->storeroom, err) < 0)
+        return err->code;
+    return cover_close_storeroom(r->storeroom, err);
 }

@@ -9,9 +9,15 @@
 #include "sandbox/plan.h"
 
 struct root {
+    int fd;
     int storeroom; /* see cover.h */
     int listener;  /* INSIDE_SOCKET */
 };
 
+/* Makes the mounts, and moves in. A failure leaves nothing to do but exit. */
 MUST_USE int root_enter(struct arena *a, const struct plan *p, const struct landlock *rules, struct root *ret,
                         struct error *err);
+
+/* Adds the generated files and the covers, and closes r->fd. */
+MUST_USE int root_finish(struct root *r, const struct plan *p, const struct landlock *rules,
+                         struct error *err);
