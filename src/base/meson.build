@@ -3,6 +3,7 @@ base_lib = static_library(
   'base',
   'addr.c',
   'arena.c',
+  'base64.c',
   'buf.c',
   'confine.c',
   'digest.c',
