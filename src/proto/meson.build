@@ -1,3 +1,4 @@
+proto_needs = [base, dependency('zlib')]
 proto_lib = static_library(
   'proto',
   'channel.c',
@@ -5,7 +6,9 @@ proto_lib = static_library(
   'dns.c',
   'hello.c',
   'http.c',
+  'inflate.c',
   'msg.c',
-  dependencies: [base], include_directories: includes,
+  'url.c',
+  dependencies: proto_needs, include_directories: includes,
 )
-proto = declare_dependency(link_with: proto_lib, dependencies: [base], include_directories: includes)
+proto = declare_dependency(link_with: proto_lib, dependencies: proto_needs, include_directories: includes)
