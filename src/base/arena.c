@@ -27,6 +27,7 @@ void arena_free(struct arena *a)
     while (a && a->blocks) {
         struct block *b = a->blocks;
         a->blocks = b->next;
+        explicit_bzero(b->bytes, b->used);
         free(b);
     }
     free(a);

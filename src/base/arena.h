@@ -10,7 +10,7 @@ struct arena;
 
 MUST_USE struct arena *arena_new(void);
 
-/* Frees all that was allocated from it. Accepts NULL. */
+/* Wipes and frees all that was allocated from it. Accepts NULL. */
 void arena_free(struct arena *a);
 DEFINE_AUTO(arena, arena_free)
 

@@ -35,6 +35,14 @@ static int receive_policy(struct gateway *g, struct error *err)
     return net_policy_decode(g->arena, buf_slice(&bytes), &g->policy, err);
 }
 
+static int read_bindings(struct gateway *g, int fd, struct error *err)
+{
+    AUTO_BUF bytes = BUF_INIT(256 * MIB);
+
+    return fd_read_all(fd, &bytes, err) < 0 ? err->code
+                                            : bindings_decode(g->arena, buf_slice(&bytes), &g->bindings, err);
+}
+
 static int receive_sockets(struct gateway *g, struct error *err)
 {
     for (;;) {
@@ -45,6 +53,11 @@ static int receive_sockets(struct gateway *g, struct error *err)
         AUTO_FD fd = m.fd;
         if (m.type == MSG_SERVE)
             return 0;
+        if (m.type == MSG_BINDINGS) {
+            if (read_bindings(g, fd, err) < 0)
+                return err->code;
+            continue;
+        }
         if (m.type != MSG_SOCKET || m.number >= SOCKET_ROLES)
             return error_set(err, -EBADMSG, "message %u arrived in place of a socket", m.type);
         if (m.number == SOCKET_MAKER)

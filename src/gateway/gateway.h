@@ -17,6 +17,7 @@
 
 #include "gateway/names.h"
 #include "gateway/watch.h"
+#include "policy/binding.h"
 #include "policy/net.h"
 #include "proto/channel.h"
 #include "proto/decision.h"
@@ -27,6 +28,7 @@ struct gateway {
     struct channel supervisor;
     struct channel maker; /* to init; its fd is -1 if there is none */
     struct net_policy policy;
+    struct bindings bindings;
     struct names names;
 
     SLIST_HEAD(, source) sources;

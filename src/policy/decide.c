@@ -57,6 +57,14 @@ static bool allows(const struct net_rule *rule, const struct net_target *t)
     return has_name(rule, t->name);
 }
 
+bool net_rules_reach(const struct net_rules *rules, const struct net_target *t)
+{
+    for (size_t i = 0; i < rules->len; i++)
+        if (allows(&rules->items[i], t))
+            return true;
+    return false;
+}
+
 static bool denies(const struct net_rule *rule, const struct net_target *t)
 {
     struct addr embedded;

@@ -21,6 +21,9 @@ MUST_USE int net_target_parse(struct slice text, struct net_target *ret, struct 
 
 bool net_target_is_loopback(const struct net_target *t);
 
+/* Whether one of the rules, read as an allow rule, names the target. */
+bool net_rules_reach(const struct net_rules *rules, const struct net_target *t);
+
 /* Ask before looking a name up, and again for each address before dialling it.
  * A loopback address or `localhost` is judged by host_ports. Fills *ret either way. */
 bool net_decide(const struct net_policy *p, const struct net_target *t, struct decision *ret);

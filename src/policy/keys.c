@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "policy/pattern.h"
+#include "policy/secret.h"
 
 static int check_path_start(const char *text, struct error *err)
 {
@@ -136,4 +137,5 @@ const struct key_info policy_keys[KEYS] = {
     [KEY_DENY] = { "network", "deny", SHAPE_LIST, NARROWS, check_deny, .structured = true },
     [KEY_PUBLISH] = { "network", "publish", SHAPE_LIST, WIDENS, check_port },
     [KEY_HOST_PORTS] = { "network", "host_ports", SHAPE_LIST, WIDENS, check_port },
+    [KEY_SECRETS] = { "secrets", "", SHAPE_MAP, WIDENS, secret_check, .structured = true },
 };

@@ -59,6 +59,10 @@ MUST_USE int net_port_parse(struct slice text, uint16_t *ret, struct error *err)
 bool net_ports_have(const struct net_ports *ports, uint16_t port);
 const struct net_port *net_ports_find(const struct net_ports *ports, uint16_t port);
 
+void origin_encode(struct origin o, struct buf *out);
+MUST_USE int origin_decode(struct arena *a, struct slice *in, struct origin *ret, struct error *err);
+void net_rules_encode(const struct net_rules *rules, struct buf *out);
+MUST_USE int net_rules_decode(struct arena *a, struct slice *in, struct net_rules *ret, struct error *err);
 void net_policy_encode(const struct net_policy *p, struct buf *out);
 MUST_USE int net_policy_decode(struct arena *a, struct slice bytes, struct net_policy *ret,
                                struct error *err);

@@ -2,20 +2,20 @@
  * would have refused. */
 #include "policy/net.h"
 
-static void encode_origin(struct origin o, struct buf *out)
+void origin_encode(struct origin o, struct buf *out)
 {
     buf_add_uint(out, 1, o.layer);
     buf_add_uint(out, 4, o.line);
     buf_add_counted(out, 2, slice_of(o.file ? o.file : ""));
 }
 
-static void encode_rules(const struct net_rules *rules, struct buf *out)
+void net_rules_encode(const struct net_rules *rules, struct buf *out)
 {
     buf_add_uint(out, 4, (uint32_t)rules->len);
     for (size_t i = 0; i < rules->len; i++) {
         buf_add_counted(out, 2, slice_of(rules->items[i].text));
         buf_add_uint(out, 1, rules->items[i].private);
-        encode_origin(rules->items[i].origin, out);
+        origin_encode(rules->items[i].origin, out);
         buf_add_uint(out, 1, rules->items[i].node != NULL);
         if (rules->items[i].node)
             node_encode(rules->items[i].node, out);
@@ -27,16 +27,16 @@ static void encode_ports(const struct net_ports *ports, struct buf *out)
     buf_add_uint(out, 4, (uint32_t)ports->len);
     for (size_t i = 0; i < ports->len; i++) {
         buf_add_uint(out, 2, ports->items[i].port);
-        encode_origin(ports->items[i].origin, out);
+        origin_encode(ports->items[i].origin, out);
     }
 }
 
 void net_policy_encode(const struct net_policy *p, struct buf *out)
 {
     buf_add_uint(out, 1, p->preset);
-    encode_origin(p->preset_origin, out);
-    encode_rules(&p->allow, out);
-    encode_rules(&p->deny, out);
+    origin_encode(p->preset_origin, out);
+    net_rules_encode(&p->allow, out);
+    net_rules_encode(&p->deny, out);
     encode_ports(&p->publish, out);
     encode_ports(&p->host_ports, out);
 }
@@ -46,7 +46,7 @@ static int malformed(struct error *err)
     return error_set(err, -EBADMSG, "a malformed network policy arrived");
 }
 
-static int decode_origin(struct arena *a, struct slice *in, struct origin *ret, struct error *err)
+int origin_decode(struct arena *a, struct slice *in, struct origin *ret, struct error *err)
 {
     uint32_t layer, line;
     struct slice file;
@@ -72,7 +72,7 @@ static int decode_long_form(struct arena *a, struct slice *in, struct net_rule *
     return n ? node_decode(a, in, rule->origin.file, n, err) : error_nomem(err);
 }
 
-static int decode_rules(struct arena *a, struct slice *in, struct net_rules *ret, struct error *err)
+int net_rules_decode(struct arena *a, struct slice *in, struct net_rules *ret, struct error *err)
 {
     uint32_t count, private;
     struct slice text;
@@ -85,7 +85,7 @@ static int decode_rules(struct arena *a, struct slice *in, struct net_rules *ret
         struct net_rule *rule = LIST_PUSH(a, ret);
         if (!rule)
             return error_nomem(err);
-        if (net_rule_parse(a, text, rule, err) < 0 || decode_origin(a, in, &rule->origin, err) < 0 ||
+        if (net_rule_parse(a, text, rule, err) < 0 || origin_decode(a, in, &rule->origin, err) < 0 ||
             decode_long_form(a, in, rule, err) < 0)
             return err->code;
         rule->private = private;
@@ -106,7 +106,7 @@ static int decode_ports(struct arena *a, struct slice *in, struct net_ports *ret
         if (!item)
             return error_nomem(err);
         item->port = (uint16_t)port;
-        if (decode_origin(a, in, &item->origin, err) < 0)
+        if (origin_decode(a, in, &item->origin, err) < 0)
             return err->code;
     }
     return 0;
@@ -119,9 +119,10 @@ int net_policy_decode(struct arena *a, struct slice bytes, struct net_policy *re
     if (!slice_take_uint(&bytes, 1, &preset) || preset > NET_OPEN)
         return malformed(err);
     *ret = (struct net_policy){ .preset = preset };
-    if (decode_origin(a, &bytes, &ret->preset_origin, err) < 0 ||
-        decode_rules(a, &bytes, &ret->allow, err) < 0 || decode_rules(a, &bytes, &ret->deny, err) < 0 ||
-        decode_ports(a, &bytes, &ret->publish, err) < 0 || decode_ports(a, &bytes, &ret->host_ports, err) < 0)
+    if (origin_decode(a, &bytes, &ret->preset_origin, err) < 0 ||
+        net_rules_decode(a, &bytes, &ret->allow, err) < 0 ||
+        net_rules_decode(a, &bytes, &ret->deny, err) < 0 || decode_ports(a, &bytes, &ret->publish, err) < 0 ||
+        decode_ports(a, &bytes, &ret->host_ports, err) < 0)
         return err->code;
     return bytes.len == 0 ? 0 : malformed(err);
 }

@@ -14,8 +14,8 @@ enum msg_type {
     MSG_READY,      /* init, gateway: confined, and set up */
 
     /* Supervisor to init. */
-    MSG_LAYOUT, /* fd: the encoded plan, as far as its mounts and its network */
-MSG_PLAN, /* fd: all of it */
+    MSG_LAYOUT,       /* fd: the encoded plan, as far as its mounts and its network */
+    MSG_PLAN,         /* fd: all of it */
     MSG_PASS_FD,      /* number: where the command gets fd */
     MSG_START,        /* run the command */
     MSG_SIGNAL,       /* number: a signal for the command */
@@ -36,6 +36,7 @@ MSG_PLAN, /* fd: all of it */
     /* Supervisor to gateway, in this order. The sockets inside come from init, through the supervisor. */
     MSG_NET_POLICY, /* fd: the encoded network policy */
     MSG_SOCKET,     /* number: an enum socket_role; fd: the socket */
+    MSG_BINDINGS,   /* fd: the encoded bindings, if there are any */
     MSG_SERVE,      /* no more sockets; answered by MSG_READY */
     MSG_FINISH,     /* the workload has ended: deliver what it sent, report the rest, exit */
 

@@ -42,11 +42,21 @@ int run_gateway_take(struct run *r, struct msg m, struct error *err)
     return channel_send(&r->gateway.channel, m, err) < 0 ? blame_gateway(r, err) : 0;
 }
 
+static int send_bindings(struct run *r, struct error *err)
+{
+    AUTO_BUF bytes = BUF_INIT(PLAN_BYTES_MAX);
+
+    bindings_encode(r->setting->bindings, &bytes);
+    if (buf_check(&bytes, err) < 0)
+        return err->code;
+    return bytes.len > 0 ? channel_send_file(&r->gateway.channel, MSG_BINDINGS, buf_slice(&bytes), err) : 0;
+}
+
 int run_gateway_await(struct run *r, struct error *err)
 {
     struct msg m;
 
-    if (channel_say(&r->gateway.channel, MSG_SERVE, 0, err) < 0)
+    if (send_bindings(r, err) < 0 || channel_say(&r->gateway.channel, MSG_SERVE, 0, err) < 0)
         return blame_gateway(r, err);
     return channel_expect(&r->gateway.channel, MSG_READY, &m, err) < 0
                ? error_wrap(err, "cannot start the gateway")

@@ -10,6 +10,7 @@ run_lib = static_library(
   'record.c',
   'run.c',
   'say.c',
+  'secrets.c',
   'setting.c',
   'start.c',
   'supervise.c',

@@ -11,8 +11,10 @@ int setting_find(struct arena *a, struct setting *ret, struct error *err)
     char *cwd = arena_alloc(a, PATH_MAX);
 
     *ret = (struct setting){ .arena = a, .asks = BUF_INIT(64 * MIB) };
-    if (!cwd)
+    ret->bindings = arena_alloc(a, sizeof *ret->bindings);
+    if (!cwd || !ret->bindings)
         return error_nomem(err);
+    ret->bindings->arena = a;
     if (!getcwd(cwd, PATH_MAX))
         return error_sys(err, "cannot tell the current directory");
     if (places_find(a, &ret->places, err) < 0 ||
@@ -73,6 +75,7 @@ int setting_plan(const struct setting *s, const struct strings *programs, const 
         .net = &s->net,
         .places = &s->places,
         .workspace = &s->workspace,
+        .bindings = s->bindings,
         .argv = *argv,
         .run_id = run_id,
         .private_home = setting_private_home(s),

@@ -1,6 +1,7 @@
 /* setting: where paddock was started, and the policy that holds there. Shared by every command. */
 #pragma once
 
+#include "policy/binding.h"
 #include "policy/layers.h"
 #include "sandbox/planner.h"
 #include "workspace/workspace.h"
@@ -21,7 +22,8 @@ struct setting {
     struct layers layers;
     struct policy policy;
     struct net_policy net;
-    struct buf asks; /* after a failure: what an untrusted paddock.yaml asks for */
+    struct bindings *bindings; /* empty until a run is planned */
+    struct buf asks;           /* after a failure: what an untrusted paddock.yaml asks for */
 };
 
 /* Finds the places and the workspace. */

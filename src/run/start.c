@@ -49,7 +49,8 @@ static int plan_run(struct run *r, struct error *err)
         send_plan(r, MSG_LAYOUT, err) < 0)
         return err->code;
     if (claim_directory(r, r->setting->places.config, err) < 0 ||
-        claim_directory(r, SYSTEM_CONFIG, err) < 0 || plan_finish(draft, &r->plan, err) < 0)
+        claim_directory(r, SYSTEM_CONFIG, err) < 0 || plan_finish(draft, &r->plan, err) < 0 ||
+        run_bind_secrets(r, err) < 0)
         return err->code;
     return send_plan(r, MSG_PLAN, err);
 }

@@ -34,6 +34,9 @@ struct run {
 /* start.c: up to the command's first instruction. */
 MUST_USE int run_start(struct run *r, struct error *err);
 
+/* secrets.c: between planning and sending the plan. */
+MUST_USE int run_bind_secrets(struct run *r, struct error *err);
+
 /* supervise.c: from there to its end. */
 MUST_USE int run_catch_signals(struct run *r, struct error *err);
 MUST_USE int run_supervise(struct run *r, struct error *err);

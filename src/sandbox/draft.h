@@ -48,6 +48,7 @@ void draft_settle_mounts(struct draft *d);
 MUST_USE int draft_grants(struct draft *d, struct error *err);
 MUST_USE int draft_system(struct draft *d, struct error *err);
 MUST_USE int draft_environment(struct draft *d, struct error *err);
+MUST_USE int draft_secrets(struct draft *d, struct error *err);
 MUST_USE int draft_toolchains(struct draft *d, struct error *err);
 MUST_USE int draft_git_settings(struct draft *d, struct error *err);
 MUST_USE int draft_covers(struct draft *d, struct error *err);

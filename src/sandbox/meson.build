@@ -22,6 +22,7 @@ sandbox_lib = static_library(
   'plan.c',
   'planner.c',
   'search.c',
+  'secrets.c',
   'system.c',
   'toolchains.c',
   filters['workload'],

@@ -4,6 +4,7 @@
  * Invariant: no grant is reached through a link that a workload could have made. */
 #pragma once
 
+#include "policy/binding.h"
 #include "policy/places.h"
 #include "policy/policy.h"
 #include "sandbox/plan.h"
@@ -14,6 +15,7 @@ struct request {
     const struct net_policy *net;
     const struct places *places;
     const struct workspace *workspace;
+    struct bindings *bindings; /* the planner adds what it masks */
     struct strings argv;
     const char *run_id;
     const char *private_home;

@@ -35,7 +35,7 @@ FAULTS = {
     "too large": (V + "# filler\n" * 120_000, None, []),
 }
 NOT_YET = [
-    "secrets: {TOKEN: {from: env, hosts: [example.com]}}", "checks: {tests: [make]}", "limits: {cpus: 1}",
+    "checks: {tests: [make]}", "limits: {cpus: 1}",
     "rules: [{name: a, match: {host: example.com}, at_most: {count: 1, per: 1m}}]",
     "network: {preset: balanced}", "network: {unlisted: ask}", "files: {workspace: review}",
     "files: {workspace: clone}", "network: {allow: [{host: example.com, requests: [GET /**]}]}",

@@ -1,0 +1,197 @@
+#include "policy/secret.h"
+
+#include "base/text.h"
+
+enum { SECRET_NAME_MAX = 128 };
+
+static const char *const login_keys[LOGIN_FIELDS] = { "access", "refresh", "id", "expires" };
+
+int secret_check_name(const char *name, struct error *err)
+{
+    bool ok = *name && !ascii_is_digit(*name) && strlen(name) <= SECRET_NAME_MAX;
+
+    for (const char *c = name; ok && *c; c++)
+        ok = ascii_is_alnum(*c) || *c == '_';
+
+    /* Not quoted: whoever gets this wrong may have typed the value in its place. */
+    return ok ? 0
+              : error_set(err, -EINVAL,
+                          "a secret is named like a variable: at most %d letters, digits and _, such as "
+                          "GITHUB_TOKEN",
+                          SECRET_NAME_MAX);
+}
+
+/* An absent key leaves *ret alone. */
+static int read_text(const struct node *map, const char *key, const char **ret, struct error *err)
+{
+    const struct node *n = node_child(map, key);
+
+    if (!n)
+        return 0;
+    if (node_expect_text(n, key, err) < 0)
+        return err->code;
+    *ret = n->text;
+    return *n->text ? 0 : node_fault(n, err, "%s: the value is empty. Write one, or remove the line", key);
+}
+
+static int read_file_source(const struct node *from, struct secret *s, struct error *err)
+{
+    s->source = SECRET_FILE;
+    if (node_expect_map(from, "from", "file field", err) < 0 || read_text(from, "file", &s->file, err) < 0 ||
+        read_text(from, "field", &s->field, err) < 0)
+        return err->code;
+    if (s->file[0] == '$' || (s->file[0] == '~' && s->file[1] != '/'))
+        return node_fault(from, err, "\"%s\": only ~/ is expanded. Write the full path", s->file);
+    return 0;
+}
+
+static int read_command_source(struct arena *a, const struct node *from, struct secret *s, struct error *err)
+{
+    const struct node *command = node_child(from, "command");
+
+    s->source = SECRET_COMMAND;
+    if (node_expect_map(from, "from", "command", err) < 0 ||
+        node_to_strings(a, command, &s->command, err) < 0)
+        return err->code;
+    if (command->kind != NODE_LIST || s->command.len == 0)
+        return node_fault(command, err,
+                          "command: no shell reads it. Write a list, such as [gh, auth, token]");
+    return 0;
+}
+
+static int read_source(struct arena *a, const struct node *from, struct secret *s, struct error *err)
+{
+    static const char *const stores[] = { [SECRET_ENV] = "env", [SECRET_KEYRING] = "keyring" };
+
+    if (node_child(from, "file"))
+        return read_file_source(from, s, err);
+    if (node_child(from, "command"))
+        return read_command_source(a, from, s, err);
+    for (size_t i = 0; i < COUNT(stores); i++) {
+        s->source = (enum secret_source)i;
+        s->key = s->name;
+        if (from->kind == NODE_TEXT && text_is(from->text, stores[i]))
+            return 0;
+        if (!node_child(from, stores[i]))
+            continue;
+        if (node_expect_map(from, "from", stores[i], err) < 0 || read_text(from, stores[i], &s->key, err) < 0)
+            return err->code;
+        return secret_check_name(s->key, err) < 0 ? node_blame(from, err) : 0;
+    }
+    return node_fault(from, err, "from: write env, keyring, {file: PATH} or {command: [PROGRAM, ARG]}");
+}
+
+static int add_host(struct arena *a, const struct node *n, struct slice text, struct net_rules *hosts,
+                    struct error *err)
+{
+    struct net_rule *rule = LIST_PUSH(a, hosts);
+
+    if (!rule)
+        return error_nomem(err);
+    if (net_rule_parse(a, text, rule, err) < 0)
+        return node_blame(n, err);
+    if (rule->kind == NET_RULE_ANY || (rule->kind == NET_RULE_SUBDOMAINS && !strchr(rule->name, '.')))
+        return node_fault(n, err, "\"%s\" would hand the secret to anyone's server. Name its hosts",
+                          rule->text);
+    return 0;
+}
+
+static int read_hosts(struct arena *a, const struct node *entry, struct secret *s, struct error *err)
+{
+    const struct node *items;
+
+    for (size_t i = 0, len = node_items(node_child(entry, "hosts"), &items); i < len; i++)
+        if (node_expect_text(&items[i], "hosts", err) < 0 ||
+            add_host(a, &items[i], slice_of(items[i].text), &s->hosts, err) < 0)
+            return err->code;
+    if (s->hosts.len == 0)
+        return node_fault(entry, err, "%s names no host that may have it. Add \"hosts: [NAME]\"", s->name);
+    return 0;
+}
+
+static int read_endpoint(struct arena *a, const struct node *oauth, struct login *l, struct error *err)
+{
+    const char *text = "";
+    struct slice host;
+
+    if (read_text(oauth, "token_url", &text, err) < 0)
+        return err->code;
+
+    struct slice url = slice_of(text);
+    if (!slice_skip(&url, "https://") || !slice_cut(&url, '/', &host) || strpbrk(text, "*?#"))
+        return node_fault(oauth, err, "oauth: write the token endpoint as \"token_url: https://HOST/PATH\"");
+    l->path = (const char *)url.ptr - 1;
+    return add_host(a, oauth, host, &l->endpoint, err);
+}
+
+static int read_login(struct arena *a, const struct node *oauth, struct secret *s, struct error *err)
+{
+    struct login *l = arena_alloc(a, sizeof *l);
+
+    if (!l)
+        return error_nomem(err);
+    if (node_expect_map(oauth, "oauth", "token_url access refresh id expires", err) < 0 ||
+        read_endpoint(a, oauth, l, err) < 0)
+        return err->code;
+    for (size_t i = 0; i < LOGIN_FIELDS; i++)
+        if (read_text(oauth, login_keys[i], &l->fields[i], err) < 0)
+            return err->code;
+    if (s->source != SECRET_FILE || s->field || !l->fields[LOGIN_ACCESS])
+        return node_fault(oauth, err,
+                          "a login is kept in a file. Write \"from: {file: PATH}\", and under oauth "
+                          "\"access: FIELD\" and \"refresh: FIELD\"");
+    s->login = l;
+    return 0;
+}
+
+int secret_parse(struct arena *a, const struct node *n, struct origin origin, const struct secret **ret,
+                 struct error *err)
+{
+    const struct node *from = node_child(n, "from"), *oauth = node_child(n, "oauth");
+    struct secret *s = arena_alloc(a, sizeof *s);
+
+    if (!s)
+        return error_nomem(err);
+    *s = (struct secret){ .name = n->key, .node = n, .origin = origin };
+    if (secret_check_name(s->name, err) < 0)
+        return node_blame(n, err);
+    if (node_expect_map(n, s->name, "from hosts headers query body own_credentials oauth", err) < 0)
+        return err->code;
+    if (!from)
+        return node_fault(n, err, "%s does not say where it comes from. Add \"from: env\"", s->name);
+    if (read_source(a, from, s, err) < 0 || read_hosts(a, n, s, err) < 0 ||
+        node_to_strings(a, node_child(n, "headers"), &s->headers, err) < 0 ||
+        node_to_strings(a, node_child(n, "query"), &s->query, err) < 0 ||
+        node_to_strings(a, node_child(n, "body"), &s->body, err) < 0 ||
+        node_to_bool(node_child(n, "own_credentials"), &s->own_credentials, err) < 0 ||
+        (oauth && read_login(a, oauth, s, err) < 0))
+        return err->code;
+    *ret = s;
+    return 0;
+}
+
+int secret_check(struct arena *a, struct entry *e, struct error *err)
+{
+    const struct secret *s = NULL;
+
+    if (secret_parse(a, e->node, e->origin, &s, err) < 0)
+        return err->code;
+    e->detail = s;
+    return 0;
+}
+
+const struct secret *policy_next_secret(const struct policy *p, size_t *at)
+{
+    const struct entries *all = &p->keys[KEY_SECRETS];
+
+    while (*at < all->len) {
+        const struct entry *e = &all->items[(*at)++];
+        size_t later = *at;
+
+        while (later < all->len && !text_is(all->items[later].text, e->text))
+            later++;
+        if (later == all->len)
+            return e->detail;
+    }
+    return NULL;
+}
