@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/file.h"
+#include "gateway/authority.h"
 #include "gateway/connection.h"
 #include "gateway/source.h"
 
@@ -43,6 +44,19 @@ static int read_bindings(struct gateway *g, int fd, struct error *err)
                                             : bindings_decode(g->arena, buf_slice(&bytes), &g->bindings, err);
 }
 
+static int start_authority(struct gateway *g, int anchors, struct error *err)
+{
+    AUTO_BUF bytes = BUF_INIT(ANCHORS_BYTES_MAX);
+    AUTO_BUF certificate = BUF_INIT(MSG_BODY_MAX);
+
+    if (fd_read_all(anchors, &bytes, err) < 0 ||
+        anchors_decode(g->arena, buf_slice(&bytes), &g->anchors, err) < 0 ||
+        authority_start(g, &certificate, err) < 0)
+        return err->code;
+    gateway_tell(g, MSG_AUTHORITY, 0, buf_slice(&certificate));
+    return 0;
+}
+
 static int receive_sockets(struct gateway *g, struct error *err)
 {
     for (;;) {
@@ -55,6 +69,11 @@ static int receive_sockets(struct gateway *g, struct error *err)
             return 0;
         if (m.type == MSG_BINDINGS) {
             if (read_bindings(g, fd, err) < 0)
+                return err->code;
+            continue;
+        }
+        if (m.type == MSG_ANCHORS) {
+            if (start_authority(g, fd, err) < 0)
                 return err->code;
             continue;
         }

@@ -19,6 +19,7 @@
 #include "gateway/watch.h"
 #include "policy/binding.h"
 #include "policy/net.h"
+#include "proto/anchors.h"
 #include "proto/channel.h"
 #include "proto/decision.h"
 
@@ -30,6 +31,9 @@ struct gateway {
     struct net_policy policy;
     struct bindings bindings;
     struct names names;
+    struct anchors anchors;
+    struct authority *authority; /* NULL if nothing is inspected */
+    struct roots *roots;
 
     SLIST_HEAD(, source) sources;
     TAILQ_HEAD(, connection) connections;

@@ -28,6 +28,11 @@ static const struct place {
     { "/nix/store", READ },
     { "/gnu/store", READ },
 
+    /* Where the links of the system's hashed directory of roots lead. */
+    { "/usr/share/ca-certificates", READ },
+    { "/usr/local/share/ca-certificates", READ },
+    { "/var/lib/ca-certificates", READ },
+
     { "/etc", READ },
     { "/run/systemd/resolve", ASK },
     { "/run/nscd", ASK },

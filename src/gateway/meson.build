@@ -1,7 +1,9 @@
 libuv = dependency('libuv')
+openssl = dependency('openssl', version: '>= 3.0')
 
 gateway_lib = static_library(
   'gateway',
+  'authority.c',
   'connection.c',
   'dial.c',
   'gateway.c',
@@ -12,10 +14,11 @@ gateway_lib = static_library(
   'nameserver.c',
   'refusal.c',
   'relay.c',
+  'roots.c',
   'source.c',
   'stages.c',
   'watch.c',
   filters['gateway'],
-  dependencies: [policy, libuv], include_directories: includes,
+  dependencies: [policy, libuv, openssl], include_directories: includes,
 )
-gateway = declare_dependency(link_with: gateway_lib, dependencies: [policy, libuv], include_directories: includes)
+gateway = declare_dependency(link_with: gateway_lib, dependencies: [policy, libuv, openssl], include_directories: includes)

@@ -137,5 +137,6 @@ const struct key_info policy_keys[KEYS] = {
     [KEY_DENY] = { "network", "deny", SHAPE_LIST, NARROWS, check_deny, .structured = true },
     [KEY_PUBLISH] = { "network", "publish", SHAPE_LIST, WIDENS, check_port },
     [KEY_HOST_PORTS] = { "network", "host_ports", SHAPE_LIST, WIDENS, check_port },
+    [KEY_CA] = { "network", "ca", SHAPE_LIST, WIDENS, check_path },
     [KEY_SECRETS] = { "secrets", "", SHAPE_MAP, WIDENS, secret_check, .structured = true },
 };

@@ -1,6 +1,7 @@
 proto_needs = [base, dependency('zlib')]
 proto_lib = static_library(
   'proto',
+  'anchors.c',
   'channel.c',
   'decision.c',
   'dns.c',
@@ -8,6 +9,7 @@ proto_lib = static_library(
   'http.c',
   'inflate.c',
   'msg.c',
+  'pem.c',
   'url.c',
   dependencies: proto_needs, include_directories: includes,
 )

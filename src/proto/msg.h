@@ -27,6 +27,7 @@ enum msg_type {
     MSG_TERMINAL,    /* fd: the master of the run's pty */
     MSG_MOUNT_TABLE, /* fd: the sandbox's mountinfo */
     MSG_STOREROOM,   /* fd: the directory from which covers are made */
+    MSG_TRUST_STORE, /* fd: the directory of the trust files, writable */
     MSG_WHY_SOCKET,  /* fd: the listener that `paddock why` reaches from inside */
     MSG_FROZEN,
     MSG_EXEC_FAILED, /* number: errno */
@@ -35,12 +36,14 @@ enum msg_type {
 
     /* Supervisor to gateway, in this order. The sockets inside come from init, through the supervisor. */
     MSG_NET_POLICY, /* fd: the encoded network policy */
+    MSG_ANCHORS,    /* fd: the encoded anchors; answered by MSG_AUTHORITY. Only if anything is inspected */
     MSG_SOCKET,     /* number: an enum socket_role; fd: the socket */
     MSG_BINDINGS,   /* fd: the encoded bindings, if there are any */
     MSG_SERVE,      /* no more sockets; answered by MSG_READY */
     MSG_FINISH,     /* the workload has ended: deliver what it sent, report the rest, exit */
 
     /* Gateway to supervisor. */
+    MSG_AUTHORITY,    /* body: the certificate of the run's authority, as DER */
     MSG_DECISION,     /* body: an encoded struct decision */
     MSG_PORT_REFUSED, /* number: a port of the sandbox's own loopback where nothing listened */
 

@@ -1,6 +1,7 @@
 run_needs = [sandbox, dependency('jansson')]
 run_lib = static_library(
   'run',
+  'certificates.c',
   'denials.c',
   'desk.c',
   'gateway.c',

@@ -17,7 +17,7 @@ struct run {
 
     struct helper init, gateway; /* a channel of -1: there is none */
     int signals;                 /* a signalfd */
-    int storeroom;
+    int storeroom, trust_store;
     struct terminal terminal;
     struct record record;
     struct denials denials;
@@ -36,6 +36,10 @@ MUST_USE int run_start(struct run *r, struct error *err);
 
 /* secrets.c: between planning and sending the plan. */
 MUST_USE int run_bind_secrets(struct run *r, struct error *err);
+
+/* certificates.c: once the plan is made, and once init is ready. */
+MUST_USE int run_certificates_ask(struct run *r, struct error *err);
+MUST_USE int run_certificates_install(struct run *r, struct error *err);
 
 /* supervise.c: from there to its end. */
 MUST_USE int run_catch_signals(struct run *r, struct error *err);

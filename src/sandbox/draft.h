@@ -53,6 +53,13 @@ MUST_USE int draft_toolchains(struct draft *d, struct error *err);
 MUST_USE int draft_git_settings(struct draft *d, struct error *err);
 MUST_USE int draft_covers(struct draft *d, struct error *err);
 MUST_USE int draft_git_ignore(struct draft *d, struct error *err); /* git_settings.c */
+MUST_USE int draft_certificates(struct draft *d, struct error *err);
+
+/* roots.c, for draft_certificates. The lists are separated by spaces. */
+MUST_USE int draft_roots(struct draft *d, struct error *err);
+extern const char system_bundles[];
+extern const char bundle_variables[], addition_variables[]; /* name all the roots to trust; name more */
 
 /* The value that the workload will see, or NULL. */
 const char *draft_getenv(const struct draft *d, const char *name);
+MUST_USE int draft_setenv(struct draft *d, const char *name, const char *value, struct error *err);

@@ -34,7 +34,7 @@ const char *draft_getenv(const struct draft *d, const char *name)
     return found ? *found + strlen(name) + 1 : NULL;
 }
 
-static int set(struct draft *d, const char *name, const char *value, struct error *err)
+int draft_setenv(struct draft *d, const char *name, const char *value, struct error *err)
 {
     const char *pair = value ? arena_printf(d->arena, "%s=%s", name, value) : NULL;
     const char **found = find(d, name);
@@ -57,22 +57,24 @@ int draft_environment(struct draft *d, struct error *err)
 {
     const struct policy *policy = d->request->policy;
 
-    if (set(d, "PATH", "/usr/local/bin:/usr/bin:/bin", err) < 0)
+    if (draft_setenv(d, "PATH", "/usr/local/bin:/usr/bin:/bin", err) < 0)
         return err->code;
     for (char **pair = environ; *pair; pair++) {
         struct slice value = slice_of(*pair), name;
         char text[256];
         if (slice_cut(&value, '=', &name) && slice_to_text(name, text, sizeof text) &&
-            is_passed(&policy->keys[KEY_PASS], text) && set(d, text, *pair + name.len + 1, err) < 0)
+            is_passed(&policy->keys[KEY_PASS], text) && draft_setenv(d, text, *pair + name.len + 1, err) < 0)
             return err->code;
     }
-    if (set(d, "HOME", d->request->places->home, err) < 0 || set(d, "PWD", d->plan.cwd, err) < 0 ||
-        set(d, "GIT_CONFIG_SYSTEM", INSIDE_DIR "/gitconfig", err) < 0)
+    if (draft_setenv(d, "HOME", d->request->places->home, err) < 0 ||
+        draft_setenv(d, "PWD", d->plan.cwd, err) < 0 ||
+        draft_setenv(d, "GIT_CONFIG_SYSTEM", INSIDE_DIR "/gitconfig", err) < 0)
         return err->code;
     for (size_t i = 0; i < policy->keys[KEY_SET].len; i++)
-        if (set(d, policy->keys[KEY_SET].items[i].text, policy->keys[KEY_SET].items[i].value, err) < 0)
+        if (draft_setenv(d, policy->keys[KEY_SET].items[i].text, policy->keys[KEY_SET].items[i].value, err) <
+            0)
             return err->code;
-    if (set(d, "PADDOCK_RUN", d->request->run_id, err) < 0)
+    if (draft_setenv(d, "PADDOCK_RUN", d->request->run_id, err) < 0)
         return err->code;
-    return set(d, "PATH", arena_printf(d->arena, INSIDE_BIN ":%s", draft_getenv(d, "PATH")), err);
+    return draft_setenv(d, "PATH", arena_printf(d->arena, INSIDE_BIN ":%s", draft_getenv(d, "PATH")), err);
 }

@@ -1,6 +1,7 @@
 sandbox_needs = [workspace, dependency('libmnl')]
 sandbox_lib = static_library(
   'sandbox',
+  'certificates.c',
   'covers.c',
   'draft.c',
   'environment.c',
@@ -19,8 +20,10 @@ sandbox_lib = static_library(
   'linux/point.c',
   'linux/root.c',
   'linux/spawn.c',
+  'linux/trust_store.c',
   'plan.c',
   'planner.c',
+  'roots.c',
   'search.c',
   'secrets.c',
   'system.c',

@@ -62,6 +62,8 @@ void plan_encode(const struct plan *p, struct buf *out)
     put_number(out, p->gateway);
     put_ports(out, &p->named_ports);
     put_ports(out, &p->host_ports);
+    put_strings(out, &p->trust_files);
+    put_strings(out, &p->trust_directories);
 }
 
 /* Failure is sticky: afterwards every number reads as 0, and so every list as empty. */
@@ -153,6 +155,8 @@ int plan_decode(struct arena *a, struct slice bytes, struct plan *ret, struct er
     ret->gateway = get_number(&r, true);
     get_ports(&r, &ret->named_ports);
     get_ports(&r, &ret->host_ports);
+    get_strings(&r, &ret->trust_files);
+    get_strings(&r, &ret->trust_directories);
 
     if (r.failure == -ENOMEM)
         return error_nomem(err);

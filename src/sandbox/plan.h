@@ -6,11 +6,13 @@
 
 #include "base/arena.h"
 #include "base/buf.h"
+#include "sandbox/certificates.h"
 
 /* paddock's own directory inside. At the top, where no grant can get in its way. */
 #define INSIDE_DIR "/.paddock"
 #define INSIDE_BIN INSIDE_DIR "/bin"
 #define INSIDE_SOCKET INSIDE_DIR "/socket"
+#define INSIDE_TRUST INSIDE_DIR "/trust"
 
 struct mount {
     /* Where two want the same path, the earlier kind wins. */
@@ -65,6 +67,10 @@ struct plan {
     bool gateway;
     struct ports named_ports; /* those that allow rules name */
     struct ports host_ports;
+
+    struct strings trust_files;       /* made empty, under INSIDE_TRUST */
+    struct strings trust_directories; /* the n-th also shows the files of INSIDE_TRUST/n */
+    struct certificates certificates; /* for the supervisor; it does not reach the back end */
 };
 
 /* The innermost mount, not a link, at or above `path`. NULL if there is none. */
