@@ -76,7 +76,7 @@ int setting_plan(const struct setting *s, const struct strings *programs, const 
         .argv = *argv,
         .run_id = run_id,
         .private_home = setting_private_home(s),
-        .resolv_conf = network_resolv_conf,
+        .resolv_conf = NETWORK_RESOLV_CONF,
         .executables = *programs,
     };
 

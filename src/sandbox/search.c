@@ -211,8 +211,9 @@ static int visit(void *context, struct visit *v, struct error *err)
         return 0; /* another mount's to search */
 
     /* A pattern for directories takes in a link, which may stand for one. */
-    const struct matcher *m =
-        match(s, v->path, is_directory || (v->type == DT_LNK && file_is_directory(AT_FDCWD, v->path)));
+    const struct matcher *m = match(s, v->path, is_directory || v->type == DT_LNK);
+    if (m && v->type == DT_LNK && !file_is_directory(AT_FDCWD, v->path))
+        m = match(s, v->path, false);
     if (m && cover_visited(s, m->kind, v, m->rule, err) < 0)
         return err->code;
     if (m && m->kind == COVER_HIDE)

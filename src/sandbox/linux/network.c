@@ -12,9 +12,6 @@
 /* Privileged, so that the workload loses no port that it could have had; kept for experiments (RFC 4727). */
 enum { CAPTURE_PORT = 1021 };
 
-/* With ndots:0, a name is asked for as it was written, and never with a domain added. */
-const char network_resolv_conf[] = "nameserver 127.0.0.1\noptions ndots:0\n";
-
 /* The C library takes a family that has only its loopback address for one that is not configured. So each
  * has a second, from the ranges kept for benchmarks, which the gateway never gives to a name. */
 static const struct family {

@@ -8,8 +8,9 @@
 #include "base/error.h"
 #include "proto/channel.h"
 
-/* What the sandbox's /etc/resolv.conf must say. */
-extern const char network_resolv_conf[];
+/* The sandbox's /etc/resolv.conf. With ndots:0, a name is asked for as it was written, and never with a
+ * domain added. */
+#define NETWORK_RESOLV_CONF "nameserver 127.0.0.1\noptions ndots:0\n"
 
 /* Brings `lo` up. All that a run without a gateway needs. */
 MUST_USE int network_loopback(struct error *err);
