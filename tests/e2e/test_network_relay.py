@@ -152,8 +152,8 @@ def test_one_good_address_is_enough(box, net, other, good, bad):
 
 
 def test_many_short_connections_are_each_logged_once(box, net):
-    site = net.serve_http("example.com", lambda request: request.path)
-    fetch = ["curl", "-sSZ", "--parallel-immediate", "-H", "Connection: close", "http://example.com/[1-500]"]
+    site = net.serve_http("example.com", lambda request: (200, {"Connection": "close"}, request.path))
+    fetch = ["curl", "-sSZ", "--parallel-immediate", "http://example.com/[1-500]"]
     out = box.run(fetch, "--allow", "example.com").ok()
     assert sorted(map(int, out.split("/")[1:])) == list(range(1, 501))
-    assert verdicts(box) == [("example.com:80", "allow")] * len(site.connections)
+    assert verdicts(box) == [("example.com:80", "allow")] * 500 and len(site.connections) == 500
