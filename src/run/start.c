@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "run/say.h"
+#include "sandbox/explain.h"
 #include "workspace/written.h"
 
 /* Only what exists can be hidden, and under a wide grant the workload could otherwise create the user's
@@ -138,6 +139,19 @@ static void mention_refused_repository(const struct run *r)
             dir);
 }
 
+static void mention_voided_grants(const struct run *r)
+{
+    for (size_t i = 0; i < r->plan.mounts.len && !r->options->quiet; i++) {
+        const struct mount *m = &r->plan.mounts.items[i];
+        struct decision d;
+        if (!m->asked_for || !m->writable)
+            continue;
+        plan_decide(&r->plan, &(struct file_question){ m->path, .write = true }, &d);
+        if (!d.allow)
+            say("%s is granted, but stays closed to writing (%s)", m->path, d.rule);
+    }
+}
+
 int run_start(struct run *r, struct error *err)
 {
     const struct strings *argv = &r->options->argv;
@@ -162,6 +176,7 @@ int run_start(struct run *r, struct error *err)
             return err->code;
 
     mention_refused_repository(r);
+    mention_voided_grants(r);
     if (run_catch_signals(r, err) < 0 || channel_say(&r->init.channel, MSG_START, 0, err) < 0)
         return err->code;
     let_go_of_pipes();

@@ -104,3 +104,10 @@ def test_existing_hooks_still_run_inside(box):
     box.write(".git/hooks/pre-commit", "#!/bin/sh\ntouch hook-ran\n", mode=0o755)
     box.run("git commit -q --allow-empty -m Empty").ok()
     assert box.path("hook-ran").exists()
+
+
+def test_a_grant_that_a_guard_voids_is_mentioned(box):
+    settings = box.write("~/.claude/settings.json", "{}")
+    result = box.run(f"echo changed > {settings}", "--write", settings.parent)
+    assert "stays closed to writing" in result.err and settings.read_text() == "{}"
+    assert box.run("true", "--write", box.write("~/plain/file", "").parent).err == ""

@@ -64,3 +64,11 @@ def test_a_directory_as_input_is_refused(box):
     read = "cat /dev/stdin/id_ed25519"
     box.native(f"exec < ~/.ssh; {read}").ok()
     box.native(f"{shlex.join(box.sandboxed(read))} < ~/.ssh").refused("directory")
+
+
+def test_a_network_socket_as_input_is_refused(box, net):
+    server = net.serve_tcp("127.0.0.1", 7000, lambda peer: peer.sendall(b"greeting\n"))
+    redirect = f"< /dev/tcp/127.0.0.1/{server.port}"
+    sandboxed = shlex.join(box.sandboxed("cat"))
+    assert box.native(["bash", "-c", f"cat {redirect} | {sandboxed}"]).ok() == "greeting\n"
+    box.native(["bash", "-c", f"{sandboxed} {redirect}"]).refused("socket", "pipe")

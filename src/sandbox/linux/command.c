@@ -1,6 +1,7 @@
 #include "sandbox/linux/command.h"
 
 #include <sys/ioctl.h>
+#include <sys/socket.h>
 
 #include "base/file.h"
 
@@ -32,6 +33,16 @@ static int allow_reopening(const struct landlock *rules, int fd, struct error *e
             err, -EISDIR,
             "descriptor %d is a directory or a bare path, which would lead out of the sandbox. Use --read",
             fd);
+
+    /* It could be disconnected, and connected anew to anything that the host can reach. */
+    int family = AF_UNIX;
+    if (S_ISSOCK(st.st_mode) &&
+        (getsockopt(fd, SOL_SOCKET, SO_DOMAIN, &family, &(socklen_t){ sizeof family }) < 0 ||
+         family != AF_UNIX))
+        return error_set(err, -EPERM,
+                         "descriptor %d is a socket of the host's network, which would lead out of the "
+                         "sandbox. Put a pipe between, as with cat",
+                         fd);
 
     uint64_t rights = ((flags & O_ACCMODE) != O_WRONLY ? LANDLOCK_READ_FILE : 0) |
                       ((flags & O_ACCMODE) != O_RDONLY ? LANDLOCK_WRITE_FILE | LANDLOCK_TRUNCATE : 0);
