@@ -7,9 +7,14 @@ unit_tests = {
   'addr': policy,
   'decide': policy,
   'dns': proto,
+  'escape': base,
+  'gitconfig': workspace,
   'hello': proto,
+  'msg': proto,
   'names': gateway,
   'net_rules': policy,
+  'pattern': policy,
+  'plan': sandbox,
 }
 
 foreach name, library : unit_tests
