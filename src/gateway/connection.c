@@ -5,7 +5,7 @@
 #include <sys/ioctl.h>
 
 #include "base/text.h"
-#include "gateway/dial.h"
+#include "gateway/reach.h"
 #include "gateway/refusal.h"
 #include "gateway/relay.h"
 #include "policy/decide.h"
@@ -14,21 +14,18 @@
 enum { EXPLANATION_MAX = 12 * 1024 };
 
 /* A phase's step returns the phase to go on in. */
-enum phase { LOOKING_UP, DIALLING, RELAYING, REFUSING, OVER };
+enum phase { REACHING, RELAYING, REFUSING, OVER };
 
 struct connection {
     TAILQ_ENTRY(connection) link;
     struct gateway *g;
     enum { TO_OUTSIDE, TO_HOST_PORT, TO_PUBLISHED_PORT } route;
     enum phase phase;
-    struct net_target target;
     bool reported;
 
     struct watch *client, *server;
     struct timer *timer;
-    struct lookup *lookup;
-    struct dial dial;
-    bool is_own[LOOKUP_ADDRESSES_MAX]; /* for each of dial.addresses */
+    struct reach reach;
     struct relay relay;
     struct refusal refusal;
 };
@@ -45,7 +42,7 @@ static void report(struct connection *c, const struct decision *d)
 /* For a target that has been found allowed. The words are made again, rather than kept all this while. */
 static void report_allowed(struct connection *c, struct decision *ret)
 {
-    (void)net_decide(&c->g->policy, &c->target, ret);
+    (void)net_decide(&c->g->policy, &c->reach.target, ret);
     report(c, ret);
 }
 
@@ -74,90 +71,22 @@ static enum phase give_up(struct connection *c, const char *cause)
 
     report_allowed(c, &d);
     if (c->route == TO_PUBLISHED_PORT)
-        buf_printf(&text, "paddock: cannot reach port %u in the sandbox: %s\n", c->target.port, cause);
+        buf_printf(&text, "paddock: cannot reach port %u in the sandbox: %s\n", c->reach.target.port, cause);
     else
         buf_printf(&text, "paddock: %s is allowed, but cannot be reached: %s\n", d.target, cause);
     return refuse(c, REFUSAL_UNREACHABLE, &text);
 }
 
-/* Chooses which of the allowed addresses the report will give. */
-static void settle_address(struct connection *c, size_t index)
-{
-    c->target.has_address = true;
-    c->target.address = c->dial.addresses[index];
-    c->target.address_is_own = c->is_own[index];
-}
-
-/* Every address outside comes through here before it is dialled. One that is allowed is enough. */
-static enum phase judge_addresses(struct connection *c, const struct addr *addresses, size_t count)
-{
-    struct decision d, first;
-
-    for (size_t i = 0; i < count; i++) {
-        struct net_target t = c->target;
-
-        t.has_address = true;
-        t.address = addresses[i];
-        t.address_is_own = addr_is_own(&t.address);
-        if (net_decide(&c->g->policy, &t, i == 0 ? &first : &d)) {
-            c->is_own[c->dial.count] = t.address_is_own;
-            c->dial.addresses[c->dial.count++] = t.address;
-        }
-    }
-    if (c->dial.count == 0)
-        return deny(c, &first);
-    settle_address(c, 0);
-    return DIALLING;
-}
-
-/* A server may listen on either address, whichever the client chose. */
-static enum phase dial_loopback(struct connection *c)
-{
-    sa_family_t chosen = c->target.address.family;
-
-    c->dial.addresses[c->dial.count++] = addr_loopback(chosen);
-    c->dial.addresses[c->dial.count++] = addr_loopback(chosen == AF_INET ? AF_INET6 : AF_INET);
-    return DIALLING;
-}
-
-static enum phase judge_target(struct connection *c)
+static enum phase step_reach(struct connection *c)
 {
     struct decision d;
     struct error err;
+    enum reach_result result = reach_step(&c->reach, &c->server, &d, &err);
 
-    if (c->route == TO_OUTSIDE && c->target.has_address)
-        return judge_addresses(c, &c->target.address, 1);
-    if (!net_decide(&c->g->policy, &c->target, &d))
-        return deny(c, &d);
-    if (c->route == TO_HOST_PORT)
-        return dial_loopback(c);
-    if (lookup_start(&c->g->loop, c->target.name, wake, c, &c->lookup, &err) < 0)
-        return give_up(c, err.text);
-    return LOOKING_UP;
-}
-
-static enum phase step_lookup(struct connection *c)
-{
-    const struct lookup *l = c->lookup;
-
-    if (!l->done)
-        return LOOKING_UP;
-    enum phase next = l->failure ? give_up(c, l->failure) : judge_addresses(c, l->addresses, l->count);
-    lookup_free(MOVE(c->lookup));
-    return next;
-}
-
-static enum phase step_dial(struct connection *c)
-{
-    struct decision d;
-    struct error err;
-    size_t reached;
-    int r = dial_step(&c->dial, &c->server, &reached, &err);
-
-    if (r < 0)
-        return r == -EINPROGRESS ? DIALLING : give_up(c, err.text);
-    if (c->route == TO_OUTSIDE)
-        settle_address(c, reached);
+    if (result == REACH_WAITING)
+        return REACHING;
+    if (result != REACH_CONNECTED)
+        return result == REACH_DENIED ? deny(c, &d) : give_up(c, err.text);
     report_allowed(c, &d);
     relay_start(&c->relay, c->client, c->server, c->route == TO_OUTSIDE ? HELLO_BYTES_MAX : 0);
     return RELAYING;
@@ -172,12 +101,12 @@ static enum phase judge_first_bytes(struct connection *c)
 
     if (buf_check(&client->held, &fault) < 0 ||
         hello_parse(buf_slice(&client->held), client->held_all, &hello, &fault) < 0) {
-        net_deny_tls(&c->target, fault.text, &d);
+        net_deny_tls(&c->reach.target, fault.text, &d);
         return deny(c, &d);
     }
     if (hello.kind == HELLO_INCOMPLETE)
         return RELAYING;
-    if (*hello.name && !net_decide_tls_name(&c->g->policy, &c->target, slice_of(hello.name), &d))
+    if (*hello.name && !net_decide_tls_name(&c->g->policy, &c->reach.target, slice_of(hello.name), &d))
         return deny(c, &d);
     relay_release(&c->relay);
     return relay_step(&c->relay) ? RELAYING : OVER;
@@ -199,8 +128,7 @@ static void connection_free(struct connection *c)
 {
     TAILQ_REMOVE(&c->g->connections, c, link);
     c->g->n_connections--;
-    lookup_free(c->lookup);
-    dial_stop(&c->dial);
+    reach_stop(&c->reach);
     relay_stop(&c->relay);
     refusal_stop(&c->refusal);
     timer_free(c->timer);
@@ -213,8 +141,7 @@ static void connection_free(struct connection *c)
 static void run(struct connection *c, enum phase next)
 {
     static enum phase (*const steps[OVER])(struct connection *) = {
-        [LOOKING_UP] = step_lookup,
-        [DIALLING] = step_dial,
+        [REACHING] = step_reach,
         [RELAYING] = step_relay,
         [REFUSING] = step_refusal,
     };
@@ -265,7 +192,7 @@ static int connection_new(struct gateway *g, int fd, const struct net_target *ta
     struct connection *c = malloc(sizeof *c);
     if (!c)
         return error_nomem(err);
-    *c = (struct connection){ .g = g, .target = *target };
+    *c = (struct connection){ .g = g };
     TAILQ_INSERT_TAIL(&g->connections, c, link);
     g->n_connections++;
     if (timer_new(&g->loop, wake, c, &c->timer, err) < 0 ||
@@ -273,7 +200,7 @@ static int connection_new(struct gateway *g, int fd, const struct net_target *ta
         connection_free(c);
         return err->code;
     }
-    c->dial = (struct dial){ .g = g, .port = target->port, .timer = c->timer, .wake = wake, .owner = c };
+    reach_init(&c->reach, g, target, c->timer, wake, c);
     *ret = c;
     return 0;
 }
@@ -292,7 +219,7 @@ void connection_add_outbound(struct gateway *g, int fd)
         gateway_report(g, &d);
     } else {
         c->route = net_target_is_loopback(&target) ? TO_HOST_PORT : TO_OUTSIDE;
-        run(c, judge_target(c));
+        run(c, REACHING);
     }
 }
 
@@ -308,8 +235,8 @@ void connection_add_inbound(struct gateway *g, int fd)
         fd_close(&fd);
     } else if (connection_new(g, fd, &target, &c, &err) == 0) {
         c->route = TO_PUBLISHED_PORT;
-        c->dial.inside = true;
-        run(c, dial_loopback(c));
+        c->reach.dial.inside = true;
+        run(c, REACHING);
     }
 }
 
@@ -318,11 +245,11 @@ static bool owes(const struct connection *c)
     bool inbound = c->route == TO_PUBLISHED_PORT;
     int unread = 0;
 
-    if (c->phase == DIALLING)
+    if (c->phase == REACHING && !c->reach.lookup)
         return !inbound && ioctl(c->client->fd, FIONREAD, &unread) == 0 && unread > 0;
     if (c->phase == RELAYING)
         return (inbound ? c->relay.server.flow : c->relay.client.flow) != FLOW_DONE;
-    return c->phase == LOOKING_UP;
+    return c->phase == REACHING;
 }
 
 bool connections_owe(const struct gateway *g)

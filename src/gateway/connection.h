@@ -1,8 +1,8 @@
 /* connection: one TCP connection, from accept to close.
  *
- *     accept -> judge the name -> LOOKING_UP -> judge each address -> DIALLING -> RELAYING
- *                     |               |                  |               |           | judge the TLS name
- *                     `---------------+------------------+---------------+-----------+--> REFUSING
+ *     accept -> REACHING -> RELAYING
+ *                  |           | judge the TLS name
+ *                  `-----------+--> REFUSING
  *
  * It dials without waiting for the client's first bytes, since in some protocols the server speaks first.
  * Those bytes are then held until it is clear that they are not a TLS handshake for another host.

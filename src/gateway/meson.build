@@ -12,6 +12,7 @@ gateway_lib = static_library(
   'maker.c',
   'names.c',
   'nameserver.c',
+  'reach.c',
   'refusal.c',
   'relay.c',
   'roots.c',
