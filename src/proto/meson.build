@@ -1,10 +1,14 @@
-proto_needs = [base, dependency('zlib')]
+proto_needs = [base, dependency('yaml-0.1'), dependency('zlib')]
 proto_lib = static_library(
   'proto',
   'anchors.c',
   'channel.c',
   'decision.c',
   'dns.c',
+  'fields.c',
+  'fields_json.c',
+  'fields_lines.c',
+  'fields_yaml.c',
   'hello.c',
   'http.c',
   'inflate.c',

@@ -9,6 +9,7 @@ unit_tests = {
   'dns': proto,
   'escape': base,
   'gitconfig': workspace,
+  'fields': proto,
   'hello': proto,
   'msg': proto,
   'names': gateway,
