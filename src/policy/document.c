@@ -25,12 +25,16 @@ static unsigned line_at(struct slice text, size_t offset)
 
 static const char *likely_cure(struct slice text, unsigned line)
 {
-    struct slice found = { 0 };
+    struct slice rest = text, found = { 0 };
 
-    while (line > 0 && slice_next_field(&text, '\n', &found))
+    while (line > 0 && slice_next_field(&rest, '\n', &found))
         line--;
     if (slice_has(found, '\t'))
         return "Indent with spaces, not tabs";
+    if (text.len > 0 && memmem(text.ptr, text.len, "\xc2\xa0", 2))
+        return "The file holds no-break spaces, as pasted text may. Replace them with plain ones";
+    if (slice_skip(&found, "```"))
+        return "Remove the Markdown fence";
     return "Check the indentation and brackets, and quote any value that holds [ ] { } : or #";
 }
 

@@ -6,8 +6,23 @@
 #include "base/text.h"
 #include "policy/pattern.h"
 
-static int check_path_start(const char *text, struct error *err)
+/* Slips that YAML accepts. Each would leave a path that names nothing, and so a file that is not hidden. */
+static const char *likely_slip(const char *text)
 {
+    if (text_starts(text, "\u201c") || text_starts(text, "\u2018"))
+        return "has curly quotes. Use straight ones";
+    if (text_starts(text, " ") || text_starts(text, "\u00a0") || text_ends(text, "\u00a0") ||
+        (text_ends(text, " ") && !text_ends(text, "\\ ")))
+        return "starts or ends with a space. Remove it";
+    return NULL;
+}
+
+static int check_path_start(const struct entry *e, struct error *err)
+{
+    const char *text = e->text, *slip = e->origin.file ? likely_slip(text) : NULL;
+
+    if (slip)
+        return error_set(err, -EINVAL, "\"%s\" %s", text, slip);
     if (!*text)
         return error_set(err, -EINVAL, "the path is empty. Name a file or directory");
     if (strlen(text) >= PATH_MAX)
@@ -28,13 +43,17 @@ static int check_path(struct arena *a, struct entry *e, struct error *err)
         return error_set(err, -EINVAL,
                          "\"%s\": a grant takes no wildcard. Name the directory, and use hide for exceptions",
                          e->text);
-    return check_path_start(e->text, err);
+    return check_path_start(e, err);
 }
 
 static int check_pattern(struct arena *a, struct entry *e, struct error *err)
 {
     (void)a;
-    return check_path_start(e->text, err) < 0 ? err->code : pattern_check(e->text, err);
+    if (e->origin.file && strstr(e->text, ", ") && !strstr(e->text, "\\, "))
+        return error_set(err, -EINVAL,
+                         "\"%s\" looks like a list without its [ ]. Add them, or write \\, for a comma",
+                         e->text);
+    return check_path_start(e, err) < 0 ? err->code : pattern_check(e->text, err);
 }
 
 static int check_variable_name(const char *name, const char *punctuation, struct error *err)

@@ -7,6 +7,11 @@ import pytest
 V = "version: 1\n"
 # The text, the line at fault (None where there is no single one), and what the message must mention.
 FAULTS = {
+    "curly quotes": (V + "files: {hide: [\u201c*.pem\u201d]}\n", 2, ["straight"]),
+    "a list without brackets": (V + "files:\n  hide: a.key, b.key\n", 3, ["[ ]"]),
+    "a space in quotes": (V + 'files: {hide: ["a.key "]}\n', 2, ["space"]),
+    "a no-break space": ("version:\u00a01\nfiles:\n", 2, ["no-break"]),
+    "a Markdown fence": ("```yaml\n" + V + "```\n", 1, ["fence"]),
     "empty": ("", None, ["version"]),
     "only comments": ("# nothing\n", None, ["version"]),
     "no version": ("files: {}\n", None, ["version"]),
