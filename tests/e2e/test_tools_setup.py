@@ -16,7 +16,8 @@ wanted  file:{home}/made    b          b-devel      b       new.service,own.serv
 other   cmd:not-installed   unwanted   unwanted     unwanted
 """
 INSTALL_COMMANDS = {
-    "apt-get": ["apt-get update -qq", "apt-get install -qq -y --no-install-recommends a-dev b"],
+    "apt-get": ["apt-get update -qq",
+                "apt-get install -qq -y --no-install-recommends -o DPkg::Lock::Timeout=300 a-dev b"],
     "dnf": ["dnf install -y a-devel b-devel"],
     "pacman": ["pacman -S --needed --noconfirm a b"],
 }

@@ -43,7 +43,7 @@ install_with_apt() {
     # One unreachable third-party source fails the update, yet rarely matters to the install.
     as_root apt-get update -qq || say "apt-get update failed; going on with the lists at hand"
     as_root env DEBIAN_FRONTEND=noninteractive \
-        apt-get install -qq -y --no-install-recommends "${@:2}" || return
+        apt-get install -qq -y --no-install-recommends -o DPkg::Lock::Timeout=300 "${@:2}" || return
     if ((${#started[@]} > 0)); then
         say "switching off what those packages started: ${started[*]}"
         as_root systemctl disable --now "${started[@]}" || say "that failed; switch them off by hand"
