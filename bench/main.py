@@ -31,7 +31,7 @@ def main() -> None:
         if quick:
             comparisons += relay.measure(box, net, rounds=2, large_mib=8, connections=5)
         else:
-            comparisons += relay.measure(box, net, rounds=11, large_mib=512, connections=200)
+            comparisons += relay.measure(box, net, rounds=11, large_mib=512, connections=100)
     print(table(comparisons))
 
 
