@@ -92,16 +92,16 @@ static _Noreturn void become_run(struct cli *c, const struct stage *s)
     const uint64_t numbers[] = { s->facts.granted_port, s->facts.other_port, s->facts.pid_namespace,
                                  s->facts.net_namespace };
     char words[COUNT(numbers)][24];
-    char *environment[] = { arena_printf(c->arena, "HOME=%s/home", s->dir), NULL };
+    const char *home = arena_printf(c->arena, "%s/home", s->dir);
     int decoy = open("../" PROBE_DECOY, O_RDONLY | O_CLOEXEC);
 
     for (size_t i = 0; i < COUNT(numbers); i++)
         text_format(words[i], sizeof words[i], "%lu", (unsigned long)numbers[i]);
-    if (environment[0] && dup2(decoy, STDIN_FILENO) >= 0 && dup2(s->results, STDOUT_FILENO) >= 0 &&
-        dup2(s->complaints, STDERR_FILENO) >= 0)
-        execle("/proc/self/exe", "paddock", "run", "--quiet", "--network", "locked", "--host-port", words[0],
-               "--", INSIDE_BIN "/paddock", "doctor", "--probe", words[0], words[1], words[2], words[3], NULL,
-               environment);
+    if (home && setenv("HOME", home, 1) == 0 && unsetenv("XDG_CONFIG_HOME") == 0 &&
+        unsetenv("XDG_STATE_HOME") == 0 && dup2(decoy, STDIN_FILENO) >= 0 &&
+        dup2(s->results, STDOUT_FILENO) >= 0 && dup2(s->complaints, STDERR_FILENO) >= 0)
+        execl("/proc/self/exe", "paddock", "run", "--quiet", "--network", "locked", "--host-port", words[0],
+              "--", INSIDE_BIN "/paddock", "doctor", "--probe", words[0], words[1], words[2], words[3], NULL);
     _exit(EXIT_PADDOCK);
 }
 

@@ -14,8 +14,8 @@ enum msg_type {
     MSG_READY,      /* init, gateway: confined, and set up */
 
     /* Supervisor to init. */
-    MSG_LAYOUT, /* fd: the encoded plan, as far as its mounts and its network */
-MSG_PLAN, /* fd: all of it */
+    MSG_LAYOUT,       /* fd: the encoded plan, as far as its mounts and its network */
+    MSG_PLAN,         /* fd: all of it */
     MSG_PASS_FD,      /* number: where the command gets fd */
     MSG_START,        /* run the command */
     MSG_SIGNAL,       /* number: a signal for the command */

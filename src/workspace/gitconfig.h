@@ -6,7 +6,7 @@
 #include "base/arena.h"
 #include "base/buf.h"
 
-enum { GITCONFIG_BYTES_MAX = 4 * 1024 * 1024 };
+#define GITCONFIG_BYTES_MAX (4 * MIB)
 
 struct git_setting {
     const char *section, *name; /* in lower case */

@@ -5,6 +5,16 @@ import pytest
 import testnet
 
 
+def pytest_addoption(parser):
+    parser.addoption("--share-of", metavar="K/N", default="0/1",
+                     help="run every Nth test, from the Kth; N test networks can then work side by side")
+
+
+def pytest_collection_modifyitems(config, items):
+    first, step = map(int, config.getoption("--share-of").split("/"))
+    items[:] = items[first::step]
+
+
 def pytest_sessionstart(session):
     if not testnet.inside():
         raise pytest.UsageError("run these in the test network: python3 tests/testnet python3 -m pytest")

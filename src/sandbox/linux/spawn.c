@@ -146,10 +146,8 @@ int spawn_diagnose(struct error *err)
     bool refused = err->code == -EPERM || err->code == -EACCES;
 
     if (refused && setting_is("/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1"))
-        return error_advise(
-            err,
-            "AppArmor restricts user namespaces here, so paddock needs a profile: tools/try installs it, "
-            "and the README says how to by hand");
+        return error_advise(err, "AppArmor restricts user namespaces here, so paddock needs a profile: see "
+                                 "packaging/apparmor/paddock in its source, or let tools/try install it");
     if (refused && setting_is("/proc/sys/kernel/unprivileged_userns_clone", "0"))
         return error_advise(
             err, "User namespaces are switched off. As root: sysctl kernel.unprivileged_userns_clone=1");
