@@ -229,6 +229,8 @@ int draft_covers(struct draft *d, struct error *err)
     if (pin_parents(d, err) < 0)
         return err->code;
     settle(d);
+    if (cover_make_stand_ins(d, err) < 0)
+        return err->code;
     return policy_choice(d->request->policy, KEY_WORKSPACE)->number == WORKSPACE_NONE
                ? 0
                : check_workspace_is_shown(d, err);

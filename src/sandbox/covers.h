@@ -19,3 +19,6 @@ MUST_USE int cover_git_directory(struct draft *d, const char *dir, struct error 
 
 /* search.c: walks the mounts for the policy's patterns and the built-in names. */
 MUST_USE int cover_search(struct draft *d, struct error *err);
+
+/* stand_in.c: generates the files of those stand-ins that no stronger cover has displaced. */
+MUST_USE int cover_make_stand_ins(struct draft *d, struct error *err);

@@ -10,6 +10,7 @@ struct draft {
     struct plan plan;
     LIST(struct cover) to_cover; /* as spelt, links and all; draft_covers resolves them */
     const char *ignored;         /* the user's global gitignore */
+    struct strings stood_in;     /* the canonical paths that have a stand-in */
 };
 
 /* draft.c */
@@ -42,6 +43,15 @@ MUST_USE int draft_generate(struct draft *d, const char *name, const struct buf 
 
 /* Sorts the mounts, and drops those that add nothing. */
 void draft_settle_mounts(struct draft *d);
+
+/* stand_in.c */
+
+/* Whether a mount shows the host's canonical `path`. */
+bool draft_shows(const struct draft *d, const char *path);
+
+/* plan_show, in full. */
+MUST_USE int draft_stand_in(struct draft *d, const char *path, struct stand_in s, struct error *err);
+bool draft_has_stand_in(const struct draft *d, const char *path);
 
 /* The steps, in order. Each has the file of its name. */
 

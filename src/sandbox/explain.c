@@ -25,10 +25,24 @@ static const struct cover *cover_against(const struct plan *p, const struct file
 
     for (size_t i = 0; i < p->covers.len; i++) {
         const struct cover *c = &p->covers.items[i];
-        if ((c->kind == COVER_HIDE || (q->write && c->kind != COVER_PIN)) && path_within(q->path, c->path))
+        if ((c->kind == COVER_HIDE || c->stand_in || (q->write && c->kind != COVER_PIN)) &&
+            path_within(q->path, c->path))
             found = c;
     }
     return found;
+}
+
+/* The question is about the real file, so reading is denied too. */
+static void decide_masked(const struct cover *c, const struct file_question *q, struct decision *d)
+{
+    AUTO_BUF word = BUF_INIT(MIB);
+
+    deny(d, c->rule,
+         q->write ? "it is a masked copy, and read-only so that the real file keeps its secrets"
+                  : "a masked copy is shown instead, with placeholders for its secrets");
+    escape_shell(&word, c->path);
+    if (c->stand_in->revealable)
+        text_format(d->cure, sizeof d->cure, "--reveal %s", buf_text(&word));
 }
 
 static void decide_covered(const struct cover *c, struct decision *d)
@@ -60,7 +74,9 @@ void plan_decide(const struct plan *p, const struct file_question *q, struct dec
     text_format(ret->target, sizeof ret->target, "%s", q->path);
     text_format(ret->rule, sizeof ret->rule, "%s", m ? m->rule : "the sandbox has its own");
 
-    if (c) {
+    if (c && c->stand_in) {
+        decide_masked(c, q, ret);
+    } else if (c) {
         decide_covered(c, ret);
     } else if (m && m->kind != MOUNT_HOST && m->writable) {
         decide_private(m, q, ret);

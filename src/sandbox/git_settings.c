@@ -157,7 +157,8 @@ int draft_git_settings(struct draft *d, struct error *err)
     return d->ignored ? draft_generate(d, "gitconfig", &text, err) : error_nomem(err);
 }
 
-/* git cannot read a hidden file, so `git add -A` would fail on it unless it is ignored. */
+/* git cannot read a hidden file, so `git add -A` would fail on it unless it is ignored.
+ * A masked one it would commit. */
 int draft_git_ignore(struct draft *d, struct error *err)
 {
     const char *root = d->request->workspace->root;
@@ -166,7 +167,7 @@ int draft_git_ignore(struct draft *d, struct error *err)
     buf_add_text(&ignored, d->ignored);
     for (size_t i = 0; i < d->plan.covers.len; i++) {
         const struct cover *c = &d->plan.covers.items[i];
-        if (c->kind != COVER_HIDE || !path_within(c->path, root))
+        if ((c->kind != COVER_HIDE && !c->stand_in) || !path_within(c->path, root))
             continue;
         buf_add_text(&ignored, "\n");
         for (const char *p = c->path + strlen(root); *p; p++) {

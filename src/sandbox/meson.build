@@ -26,6 +26,7 @@ sandbox_lib = static_library(
   'roots.c',
   'search.c',
   'secrets.c',
+  'stand_in.c',
   'system.c',
   'toolchains.c',
   filters['workload'],

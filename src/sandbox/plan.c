@@ -53,6 +53,7 @@ void plan_encode(const struct plan *p, struct buf *out)
     for (size_t i = 0; i < p->files.len; i++) {
         put_text(out, p->files.items[i].name);
         buf_add_counted(out, 4, p->files.items[i].content);
+        put_number(out, p->files.items[i].private);
     }
     put_strings(out, &p->sockets);
     put_strings(out, &p->argv);
@@ -146,6 +147,7 @@ int plan_decode(struct arena *a, struct slice bytes, struct plan *ret, struct er
     for (size_t i = 0; i < ret->files.len; i++) {
         ret->files.items[i].name = get_text(&r);
         ret->files.items[i].content = get_bytes(&r);
+        ret->files.items[i].private = get_number(&r, true);
     }
     get_strings(&r, &ret->sockets);
     get_strings(&r, &ret->argv);

@@ -31,6 +31,13 @@ struct mount {
     bool public_only; /* shows only what everyone may read */
 };
 
+/* What is shown in place of a file that holds secrets. */
+struct stand_in {
+    struct slice content;
+    const char *rule;
+    bool revealable; /* paddock chose to mask it, so the user may choose otherwise */
+};
+
 struct cover {
     /* Where two want the same path, the earlier kind wins. */
     enum cover_kind {
@@ -40,13 +47,15 @@ struct cover {
         COVER_PIN,     /* cannot be renamed or removed */
     } kind;
     const char *path, *source;
-    const char *rule; /* for `why` */
+    const char *rule;                /* for `why` */
+    const struct stand_in *stand_in; /* likewise; only for COVER_REPLACE, and may be NULL */
 };
 
 /* Appears read-only, as INSIDE_DIR/name. */
 struct generated {
     const char *name;
     struct slice content;
+    bool private; /* programs refuse credentials that others could read */
 };
 
 struct ports {

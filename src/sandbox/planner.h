@@ -30,3 +30,9 @@ struct draft;
 MUST_USE int plan_begin(struct arena *a, const struct request *request, struct draft **ret_draft,
                         struct plan *ret, struct error *err);
 MUST_USE int plan_finish(struct draft *d, struct plan *ret, struct error *err);
+
+/* Between the two: shows a copy of `content`, read-only, to whoever opens the clean, absolute `path` inside.
+ * It covers the host's file if that is shown, and otherwise appears by itself, as in the private home.
+ * A `hide` still wins. `rule` is for `why`. -EEXIST: something is shown for that file already. */
+MUST_USE int plan_show(struct draft *d, const char *path, struct slice content, const char *rule,
+                       struct error *err);

@@ -85,13 +85,32 @@ static int add_own_files(const struct plan *p, int root, const struct landlock *
         return err->code;
     for (size_t i = 0; i < p->files.len; i++) {
         const struct generated *g = &p->files.items[i];
-        AUTO_FD fd = openat(dir, g->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+        AUTO_FD fd = openat(dir, g->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, g->private ? 0600 : 0644);
         if (fd < 0)
             return error_sys(err, "cannot create " INSIDE_DIR "/%s", g->name);
         if (fd_write_all(fd, g->content, err) < 0)
             return error_wrap(err, INSIDE_DIR "/%s", g->name);
     }
     return landlock_allow(rules, dir, LANDLOCK_READ | LANDLOCK_CONNECT_UNIX, err);
+}
+
+/* A replacement needs something to cover, and only the host's directories come with that. */
+static int add_cover_points(const struct plan *p, int root, struct error *err)
+{
+    for (size_t i = 0; i < p->covers.len; i++) {
+        const struct cover *c = &p->covers.items[i];
+        const struct mount *m = c->kind == COVER_REPLACE ? plan_mount_at(p, c->path) : NULL;
+        if (c->kind != COVER_REPLACE || (m && m->kind == MOUNT_HOST))
+            continue;
+
+        AUTO_FD around = file_open_direct(root, m ? m->path + 1 : ".", O_PATH);
+        AUTO_FD point = -1;
+        if (around < 0)
+            return error_sys(err, "cannot show %s", c->path);
+        if (point_make(around, c->path + (m ? strlen(m->path) : 0), false, &point, err) < 0)
+            return error_wrap(err, "cannot show %s", c->path);
+    }
+    return 0;
 }
 
 static int allow_sockets(const struct plan *p, const struct landlock *rules, struct error *err)
@@ -144,7 +163,7 @@ int root_finish(struct root *r, const struct plan *p, const struct landlock *rul
 {
     AUTO_FD root = fd_move(&r->fd);
 
-    if (add_own_files(p, root, rules, err) < 0 ||
+    if (add_own_files(p, root, rules, err) < 0 || add_cover_points(p, root, err) < 0 ||
         trust_store_make(p, root, r->storeroom, &r->trust_store, err) < 0 || mount_seal(root, err) < 0 ||
         cover_apply(p, root, r->storeroom, err) < 0)
         return err->code;
