@@ -12,6 +12,7 @@ proto_lib = static_library(
   'hello.c',
   'http.c',
   'inflate.c',
+  'keystore.c',
   'msg.c',
   'pem.c',
   'url.c',

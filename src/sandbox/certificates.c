@@ -21,7 +21,19 @@ static const struct addition {
     { "/etc/pki/ca-trust/source/anchors", "paddock.pem", TRUST_ADDED },
     { "/etc/ca-certificates/trust-source/anchors", "paddock.pem", TRUST_ADDED },
     { "/etc/pki/trust/anchors", "paddock.pem", TRUST_ADDED },
+
+    /* A browser keeps its NSS store in the home, which outlasts the run. It also takes roots from a policy.
+     */
+    { "/etc/chromium", "policies/managed/paddock.json", TRUST_CHROMIUM },
+    { "/etc/opt/chrome", "policies/managed/paddock.json", TRUST_CHROMIUM },
 };
+
+/* A distribution's own Javas all link to one of these. */
+static const char *const system_keystores[] = { "/etc/ssl/certs/java/cacerts", "/etc/pki/java/cacerts",
+                                                "/var/lib/ca-certificates/java-cacerts" };
+
+/* Beneath any other Java's home. */
+static const char *const own_keystores[] = { "lib/security/cacerts", "jre/lib/security/cacerts" };
 
 static int add_file(struct draft *d, struct trust_file file, struct error *err)
 {
@@ -81,6 +93,49 @@ static int replace_bundles(struct draft *d, struct error *err)
             return err->code;
     }
     return files->len ? 0 : add_file(d, (struct trust_file){ TRUST_BUNDLE, BUNDLE }, err);
+}
+
+static int replace_keystore(struct draft *d, const char *path, struct error *err)
+{
+    struct resolved r;
+
+    if (find_shown(d, path, S_IFREG, &r, err) < 0)
+        return err->code;
+    return r.missing ? 0
+                     : replace(d, r.path, TRUST_JAVA,
+                               arena_printf(d->arena, "java-%zu.jks", d->plan.trust_files.len), err);
+}
+
+/* The home of the first `java` on PATH, or NULL. */
+static const char *java_on_path(struct draft *d)
+{
+    struct error unusable;
+    struct resolved r;
+    struct slice dir;
+
+    for (struct slice rest = slice_of(draft_getenv(d, "PATH")); slice_next_field(&rest, ':', &dir);) {
+        const char *java = arena_printf(d->arena, "%.*s/java", SLICE_ARGS(dir));
+        if (java && *java == '/' && access(java, X_OK) == 0)
+            return path_resolve(d->arena, java, &r, &unusable) < 0
+                       ? NULL
+                       : path_parent(d->arena, path_parent(d->arena, r.path));
+    }
+    return NULL;
+}
+
+/* In place, since JAVA_TOOL_OPTIONS would make every Java program print a line about it. */
+static int replace_keystores(struct draft *d, struct error *err)
+{
+    const char *homes[] = { draft_getenv(d, "JAVA_HOME"), java_on_path(d) };
+
+    for (size_t i = 0; i < COUNT(system_keystores); i++)
+        if (replace_keystore(d, system_keystores[i], err) < 0)
+            return err->code;
+    for (size_t h = 0; h < COUNT(homes); h++)
+        for (size_t i = 0; homes[h] && *homes[h] == '/' && i < COUNT(own_keystores); i++)
+            if (replace_keystore(d, path_join(d->arena, homes[h], own_keystores[i]), err) < 0)
+                return err->code;
+    return 0;
 }
 
 static int add_to_directory(struct draft *d, const struct addition *a, struct error *err)
@@ -149,7 +204,8 @@ int draft_certificates(struct draft *d, struct error *err)
         return err->code;
     if (!c->authority && c->added.len == 0)
         return 0;
-    if (replace_bundles(d, err) < 0 || add_file(d, (struct trust_file){ TRUST_ADDED, ADDED }, err) < 0)
+    if (replace_bundles(d, err) < 0 || replace_keystores(d, err) < 0 ||
+        add_file(d, (struct trust_file){ TRUST_ADDED, ADDED }, err) < 0)
         return err->code;
     for (size_t i = 0; i < COUNT(additions); i++)
         if ((c->authority || additions[i].format != TRUST_AUTHORITY) &&
