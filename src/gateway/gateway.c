@@ -36,25 +36,38 @@ static int receive_policy(struct gateway *g, struct error *err)
     return net_policy_decode(g->arena, buf_slice(&bytes), &g->policy, err);
 }
 
-static int read_bindings(struct gateway *g, int fd, struct error *err)
+static int read_bindings(struct gateway *g, struct slice bytes, struct error *err)
 {
-    AUTO_BUF bytes = BUF_INIT(256 * MIB);
-
-    return fd_read_all(fd, &bytes, err) < 0 ? err->code
-                                            : bindings_decode(g->arena, buf_slice(&bytes), &g->bindings, err);
+    return bindings_decode(g->arena, bytes, &g->bindings, err);
 }
 
-static int start_authority(struct gateway *g, int anchors, struct error *err)
+static int read_proxies(struct gateway *g, struct slice bytes, struct error *err)
 {
-    AUTO_BUF bytes = BUF_INIT(ANCHORS_BYTES_MAX);
+    return proxies_decode(g->arena, bytes, &g->proxies, err);
+}
+
+static int start_authority(struct gateway *g, struct slice anchors, struct error *err)
+{
     AUTO_BUF certificate = BUF_INIT(MSG_BODY_MAX);
 
-    if (fd_read_all(anchors, &bytes, err) < 0 ||
-        anchors_decode(g->arena, buf_slice(&bytes), &g->anchors, err) < 0 ||
-        authority_start(g, &certificate, err) < 0)
+    if (anchors_decode(g->arena, anchors, &g->anchors, err) < 0 || authority_start(g, &certificate, err) < 0)
         return err->code;
     gateway_tell(g, MSG_AUTHORITY, 0, buf_slice(&certificate));
     return 0;
+}
+
+/* The settings that a run may or may not have. Each comes as a file. */
+static int (*const readers[MSG_TYPES])(struct gateway *, struct slice, struct error *) = {
+    [MSG_BINDINGS] = read_bindings,
+    [MSG_PROXIES] = read_proxies,
+    [MSG_ANCHORS] = start_authority,
+};
+
+static int read_setting(struct gateway *g, enum msg_type type, int fd, struct error *err)
+{
+    AUTO_BUF bytes = BUF_INIT(256 * MIB);
+
+    return fd_read_all(fd, &bytes, err) < 0 ? err->code : readers[type](g, buf_slice(&bytes), err);
 }
 
 static int receive_sockets(struct gateway *g, struct error *err)
@@ -67,13 +80,8 @@ static int receive_sockets(struct gateway *g, struct error *err)
         AUTO_FD fd = m.fd;
         if (m.type == MSG_SERVE)
             return 0;
-        if (m.type == MSG_BINDINGS) {
-            if (read_bindings(g, fd, err) < 0)
-                return err->code;
-            continue;
-        }
-        if (m.type == MSG_ANCHORS) {
-            if (start_authority(g, fd, err) < 0)
+        if (readers[m.type]) {
+            if (read_setting(g, m.type, fd, err) < 0)
                 return err->code;
             continue;
         }

@@ -19,6 +19,7 @@
 #include "gateway/watch.h"
 #include "policy/binding.h"
 #include "policy/net.h"
+#include "policy/proxy.h"
 #include "proto/anchors.h"
 #include "proto/channel.h"
 #include "proto/decision.h"
@@ -31,6 +32,9 @@ struct gateway {
     struct net_policy policy;
     struct bindings bindings;
     struct names names;
+    struct proxies proxies;
+    struct proxy_addresses *proxy_addresses[2]; /* of proxies.plain and proxies.other, once known */
+    bool resolver_is_slow; /* the last name that a proxy would take had no answer in time */
     struct anchors anchors;
     struct authority *authority; /* NULL if nothing is inspected */
     struct roots *roots;

@@ -18,6 +18,7 @@ gateway_lib = static_library(
   'roots.c',
   'source.c',
   'stages.c',
+  'tunnel.c',
   'watch.c',
   filters['gateway'],
   dependencies: [policy, libuv, openssl], include_directories: includes,

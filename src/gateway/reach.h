@@ -2,10 +2,13 @@
  *
  *     judge the name -> look it up -> judge each address -> dial those that are allowed
  *
+ * Behind a proxy, a tunnel takes the place of the last step; policy/proxy.h says what is asked for.
+ *
  * Invariant: a name is looked up only once it is allowed, and only allowed addresses are dialled. */
 #pragma once
 
 #include "gateway/dial.h"
+#include "gateway/tunnel.h"
 #include "policy/decide.h"
 
 enum reach_result { REACH_WAITING, REACH_CONNECTED, REACH_DENIED, REACH_FAILED };
@@ -15,6 +18,8 @@ struct reach {
     struct dial dial;                  /* set dial.inside for a published port, which is not judged */
     struct lookup *lookup;             /* while that is under way */
     bool is_own[LOOKUP_ADDRESSES_MAX]; /* for each of dial.addresses */
+    struct tunnel tunnel;              /* tunnel.proxy is NULL if there is none to go through */
+    bool tunnelling;
 };
 
 /* `timer` is borrowed. It and the connection wake `owner`. */

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "policy/pattern.h"
+#include "policy/proxy.h"
 #include "policy/secret.h"
 
 /* Slips that YAML accepts. Each would leave a path that names nothing, and so a file that is not hidden. */
@@ -156,6 +157,7 @@ const struct key_info policy_keys[KEYS] = {
     [KEY_DENY] = { "network", "deny", SHAPE_LIST, NARROWS, check_deny, .structured = true },
     [KEY_PUBLISH] = { "network", "publish", SHAPE_LIST, WIDENS, check_port },
     [KEY_HOST_PORTS] = { "network", "host_ports", SHAPE_LIST, WIDENS, check_port },
+    [KEY_PROXY] = { "network", "proxy", SHAPE_SINGLE, WIDENS, proxy_check, .structured = true },
     [KEY_CA] = { "network", "ca", SHAPE_LIST, WIDENS, check_path },
     [KEY_SECRETS] = { "secrets", "", SHAPE_MAP, WIDENS, secret_check, .structured = true },
 };

@@ -18,6 +18,8 @@ policy_lib = static_library(
   'placeholder.c',
   'places.c',
   'policy.c',
+  'proxy.c',
+  'proxy_route.c',
   'secret.c',
   'show.c',
   'trust.c',

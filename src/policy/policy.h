@@ -20,6 +20,7 @@ enum key {
     KEY_DENY,
     KEY_PUBLISH,
     KEY_HOST_PORTS,
+    KEY_PROXY,
     KEY_CA,
     KEY_SECRETS,
     KEYS

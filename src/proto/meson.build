@@ -3,6 +3,7 @@ proto_lib = static_library(
   'proto',
   'anchors.c',
   'channel.c',
+  'connect.c',
   'decision.c',
   'dns.c',
   'fields.c',

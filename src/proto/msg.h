@@ -36,6 +36,7 @@ enum msg_type {
 
     /* Supervisor to gateway, in this order. The sockets inside come from init, through the supervisor. */
     MSG_NET_POLICY, /* fd: the encoded network policy */
+    MSG_PROXIES,    /* fd: the encoded proxies, if there are any */
     MSG_ANCHORS,    /* fd: the encoded anchors; answered by MSG_AUTHORITY. Only if anything is inspected */
     MSG_SOCKET,     /* number: an enum socket_role; fd: the socket */
     MSG_BINDINGS,   /* fd: the encoded bindings, if there are any */

@@ -7,6 +7,7 @@ run_lib = static_library(
   'gateway.c',
   'host_ports.c',
   'json.c',
+  'proxy.c',
   'question.c',
   'record.c',
   'run.c',

@@ -173,8 +173,8 @@ int run_start(struct run *r, struct error *err)
         return err->code;
     bool networked = r->setting->net.preset != NET_NONE;
     if ((networked && run_gateway_start(r, err) < 0) || plan_run(r, err) < 0 || keep_records(r, err) < 0 ||
-        run_certificates_ask(r, err) < 0 || await_init(r, err) < 0 || run_certificates_install(r, err) < 0 ||
-        (networked && run_gateway_await(r, err) < 0))
+        run_certificates_ask(r, err) < 0 || run_proxy_announce(r, err) < 0 || await_init(r, err) < 0 ||
+        run_certificates_install(r, err) < 0 || (networked && run_gateway_await(r, err) < 0))
         return err->code;
     for (size_t i = 0; i < argv->len; i++)
         if (pass_named_descriptors(r, argv->items[i], err) < 0)

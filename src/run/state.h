@@ -41,6 +41,9 @@ MUST_USE int run_bind_secrets(struct run *r, struct error *err);
 MUST_USE int run_certificates_ask(struct run *r, struct error *err);
 MUST_USE int run_certificates_install(struct run *r, struct error *err);
 
+/* proxy.c: once the plan is made. */
+MUST_USE int run_proxy_announce(struct run *r, struct error *err);
+
 /* supervise.c: from there to its end. */
 MUST_USE int run_catch_signals(struct run *r, struct error *err);
 MUST_USE int run_supervise(struct run *r, struct error *err);

@@ -53,6 +53,15 @@ static bool is_passed(const struct entries *pass, const char *name)
     return text_among(name, passed_by_default);
 }
 
+/* The gateway uses the proxy on the workload's behalf, so not even `pass: ["*"]` brings its password in. */
+static bool is_proxy_with_password(struct slice name, struct slice value)
+{
+    const size_t len = strlen("proxy");
+
+    return name.len >= len && slice_is_nocase(slice_from(name.ptr + name.len - len, len), "proxy") &&
+           slice_has(value, '@');
+}
+
 int draft_environment(struct draft *d, struct error *err)
 {
     const struct policy *policy = d->request->policy;
@@ -63,7 +72,8 @@ int draft_environment(struct draft *d, struct error *err)
         struct slice value = slice_of(*pair), name;
         char text[256];
         if (slice_cut(&value, '=', &name) && slice_to_text(name, text, sizeof text) &&
-            is_passed(&policy->keys[KEY_PASS], text) && draft_setenv(d, text, *pair + name.len + 1, err) < 0)
+            is_passed(&policy->keys[KEY_PASS], text) && !is_proxy_with_password(name, value) &&
+            draft_setenv(d, text, *pair + name.len + 1, err) < 0)
             return err->code;
     }
     if (draft_setenv(d, "HOME", d->request->places->home, err) < 0 ||
