@@ -1,4 +1,4 @@
-/* paddock why [OPTIONS] read|write PATH | connect HOST:PORT | request METHOD URL
+/* paddock why [OPTIONS] read|write PATH | connect HOST:PORT | request METHOD URL [BODY]
  *
  * Outside, it plans a run and looks. Inside, it asks the supervisor of the run that it is in. */
 #include "cli/cli.h"
@@ -9,11 +9,12 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "policy/decide.h"
+#include "policy/request/typed.h"
 #include "proto/channel.h"
 #include "run/question.h"
 
-static const char usage[] = "why [OPTIONS] read PATH | write PATH | connect HOST:PORT | request METHOD URL";
+static const char usage[] =
+    "why [OPTIONS] read PATH | write PATH | connect HOST:PORT | request METHOD URL [BODY]";
 
 struct asked {
     uint32_t question;
@@ -33,22 +34,16 @@ static int ask_about_path(struct cli *c, const char *path, bool inside, struct a
     return 0;
 }
 
-/* No rule looks at requests, so the answer is that for the connection. */
-static int ask_about_url(struct cli *c, const char *url, struct asked *q, struct error *err)
+static int ask_about_request(struct cli *c, const char *method, struct asked *q, struct error *err)
 {
-    struct slice rest = slice_of(url), login;
-    const char *port = slice_skip(&rest, "https://") ? ":443" : slice_skip(&rest, "http://") ? ":80" : NULL;
+    const char *url = cli_next(c), *body = cli_next(c);
+    struct typed_request checked;
 
-    if (!port)
-        return error_set(err, -EINVAL, "the URL must start with http:// or https://");
-    rest.len = strcspn((const char *)rest.ptr, "/?#\\");
-    while (slice_cut(&rest, '@', &login))
-        continue;
-
-    struct slice after_address = rest, address;
-    bool has_port = slice_has(slice_cut(&after_address, ']', &address) ? after_address : rest, ':');
-    q->subject = arena_printf(c->arena, "%.*s%s", SLICE_ARGS(rest), has_port ? "" : port);
-    return q->subject ? 0 : error_nomem(err);
+    if (!url || strchr(url, '\n') || strchr(method, ' '))
+        return error_set(err, -EINVAL, "Usage: paddock %s", usage);
+    *q = (struct asked){ QUESTION_REQUEST,
+                         arena_printf(c->arena, "%s %s\n%s", method, url, body ? body : "") };
+    return q->subject ? typed_request_parse(c->arena, slice_of(q->subject), &checked, err) : error_nomem(err);
 }
 
 static int read_question(struct cli *c, bool inside, struct asked *q, struct error *err)
@@ -59,17 +54,15 @@ static int read_question(struct cli *c, bool inside, struct asked *q, struct err
     if (!verb && inside)
         return 0;
     if (subject && text_is(verb, "request"))
-        subject = cli_next(c);
-    if (!subject || !*subject || !text_among(verb, "read write connect request"))
+        return ask_about_request(c, subject, q, err);
+    if (!subject || !*subject || !text_among(verb, "read write connect"))
         return error_set(err, -EINVAL, "Usage: paddock %s", usage);
 
     *q = (struct asked){ text_is(verb, "read")    ? QUESTION_READ
                          : text_is(verb, "write") ? QUESTION_WRITE
                                                   : QUESTION_CONNECT,
                          subject };
-    if (q->question != QUESTION_CONNECT)
-        return ask_about_path(c, subject, inside, q, err);
-    return text_is(verb, "request") ? ask_about_url(c, subject, q, err) : 0;
+    return q->question == QUESTION_CONNECT ? 0 : ask_about_path(c, subject, inside, q, err);
 }
 
 static int answer_inside(struct cli *c, const struct asked *q, struct error *err)
@@ -100,7 +93,7 @@ static int answer_outside(struct cli *c, const struct asked *q, struct error *er
 
     if (setting_load(&c->setting, &c->options, err) < 0)
         return err->code;
-    if (q->question != QUESTION_CONNECT &&
+    if (q->question <= QUESTION_WRITE &&
         (setting_programs(c->arena, &programs, err) < 0 ||
          setting_plan(&c->setting, &programs, &c->options.argv, "", &draft, &plan, err) < 0 ||
          plan_finish(draft, &plan, err) < 0))

@@ -1,6 +1,8 @@
 /* The stages, in the order in which a request passes them. */
+#include "gateway/judge.h"
 #include "gateway/stage.h"
 
 const struct stage *const stages[] = {
+    &stage_judge,
     NULL,
 };

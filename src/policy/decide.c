@@ -5,8 +5,6 @@
 
 #define SAY(field, ...) text_format(field, sizeof(field), __VA_ARGS__)
 
-enum { TARGET_TEXT_MAX = HOST_NAME_BYTES + 8 };
-
 static int parse_host(struct slice host, struct net_target *ret, struct error *err)
 {
     ret->has_address = host_address_parse(host, &ret->address);
@@ -77,6 +75,22 @@ static bool denies(const struct net_rule *rule, const struct net_target *t)
                               (addr_embedded(&t->address, &embedded) && cidr_has(&rule->range, &embedded)));
 }
 
+bool net_rule_covers(const struct net_rule *rule, const struct net_target *t)
+{
+    return rule->deny ? denies(rule, t) : allows(rule, t);
+}
+
+/* Whether the user has written request rules for the name, on any port, and they are enforced. */
+static bool has_request_rules(const struct net_rules *rules, const char *name)
+{
+    for (size_t i = 0; *name && i < rules->len; i++) {
+        const struct net_rule *rule = &rules->items[i];
+        if (rule->scope && !rule->audit && !net_rule_is_preset(rule) && has_name(rule, name))
+            return true;
+    }
+    return false;
+}
+
 /* Whoever writes 10.0.0.0/8 means private addresses; whoever writes 0.0.0.0/0 may not. */
 static bool reaches_private(const struct net_rule *rule)
 {
@@ -100,12 +114,21 @@ static const struct net_rule *find_allow(const struct net_policy *p, const struc
     return first;
 }
 
+/* An entry with request rules denies those requests, and not the connection. */
+static const struct net_rule *find_bare_deny(const struct net_policy *p, const struct net_target *t,
+                                             bool audit)
+{
+    for (size_t i = 0; i < p->deny.len; i++) {
+        const struct net_rule *rule = &p->deny.items[i];
+        if (!rule->scope && rule->audit == audit && denies(rule, t))
+            return rule;
+    }
+    return NULL;
+}
+
 static const struct net_rule *find_deny(const struct net_policy *p, const struct net_target *t)
 {
-    for (size_t i = 0; i < p->deny.len; i++)
-        if (denies(&p->deny.items[i], t))
-            return &p->deny.items[i];
-    return NULL;
+    return find_bare_deny(p, t, false);
 }
 
 static const char *target_text(const struct net_target *t, bool with_port, char out[TARGET_TEXT_MAX])
@@ -120,8 +143,7 @@ static const char *target_text(const struct net_target *t, bool with_port, char 
     return out;
 }
 
-/* The narrowest rule that a person would write for the target. */
-static const char *suggestion(const struct net_target *t, char out[TARGET_TEXT_MAX])
+const char *net_target_as_rule(const struct net_target *t, char out[TARGET_TEXT_MAX])
 {
     return target_text(t, !is_web_port(t->port), out);
 }
@@ -174,14 +196,14 @@ static void suggest_flag(const struct net_target *t, struct decision *d)
     char text[TARGET_TEXT_MAX];
 
     /* A shell would take the brackets for a pattern. */
-    SAY(d->cure, *suggestion(t, text) == '[' ? "--allow '%s'" : "--allow %s", text);
+    SAY(d->cure, *net_target_as_rule(t, text) == '[' ? "--allow '%s'" : "--allow %s", text);
 }
 
 static void suggest_private(const struct net_target *t, struct decision *d)
 {
     char text[TARGET_TEXT_MAX];
 
-    SAY(d->cure, "add `{host: \"%s\", private: true}` to network.allow", suggestion(t, text));
+    SAY(d->cure, "add `{host: \"%s\", private: true}` to network.allow", net_target_as_rule(t, text));
 }
 
 /* With no gateway, whatever else the policy says has no effect. `d` holds the verdict that it would have. */
@@ -237,17 +259,19 @@ static bool decide_outside(const struct net_policy *p, const struct net_target *
 {
     bool own = t->has_address && t->address_is_own && class != ADDRESS_DOCUMENTATION;
     bool private = own || class > ADDRESS_PUBLIC;
+    bool open = p->preset == NET_OPEN && !has_request_rules(&p->allow, t->name);
     const struct net_rule *rule = find_deny(p, t);
 
     if (rule)
         return deny_listed(rule, d);
     rule = find_allow(p, t, private);
     cite_allow(p, rule, d);
-    if (rule ? !private || reaches_private(rule) : !private && p->preset == NET_OPEN)
+    if (rule ? !private || reaches_private(rule) : !private && open)
         return true;
 
-    if (!rule && p->preset != NET_OPEN)
-        SAY(d->reason, "not on the allow list");
+    if (!rule && !open)
+        SAY(d->reason, p->preset == NET_OPEN ? "the host has request rules, and none of them is for this port"
+                                             : "not on the allow list");
     else
         SAY(d->reason, "%s is %s", d->address,
             class > ADDRESS_PUBLIC ? address_class_text(class) : "this machine's own address");
@@ -267,6 +291,12 @@ bool net_decide(const struct net_policy *p, const struct net_target *t, struct d
         return deny_forbidden(class, ret);
     ret->allow =
         net_target_is_loopback(t) ? decide_host_port(p, t->port, ret) : decide_outside(p, t, class, ret);
+
+    const struct net_rule *audited = ret->allow ? find_bare_deny(p, t, true) : NULL;
+    if (audited) {
+        deny_listed(audited, ret);
+        ret->audited = true;
+    }
     return p->preset == NET_NONE ? deny_without_network(p, ret) : ret->allow;
 }
 
@@ -295,7 +325,9 @@ bool net_decide_tls_name(const struct net_policy *p, const struct net_target *t,
         return false;
     }
     const struct net_rule *rule = *t->name ? NULL : find_deny(p, &asked);
-    if (*t->name ? text_is(asked.name, t->name) : !rule)
+    bool ruled =
+        !*t->name && (has_request_rules(&p->allow, asked.name) || has_request_rules(&p->deny, asked.name));
+    if (*t->name ? text_is(asked.name, t->name) : !rule && !ruled)
         return true;
 
     begin(t, ret);
@@ -304,6 +336,8 @@ bool net_decide_tls_name(const struct net_policy *p, const struct net_target *t,
     else
         SAY(ret->rule, "built in");
     SAY(ret->reason, "its TLS handshake names %s, which is %s", target_text(&asked, false, text),
-        rule ? "on the deny list" : "not the host that was dialled");
+        rule    ? "on the deny list"
+        : ruled ? "under request rules, and must be dialled by name"
+                : "not the host that was dialled");
     return false;
 }

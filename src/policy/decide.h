@@ -8,6 +8,8 @@
 #include "policy/net.h"
 #include "proto/decision.h"
 
+enum { TARGET_TEXT_MAX = HOST_NAME_BYTES + 8 };
+
 struct net_target {
     char name[HOST_NAME_BYTES]; /* normalised; empty when the workload dialled an address */
     uint16_t port;
@@ -20,6 +22,12 @@ struct net_target {
 MUST_USE int net_target_parse(struct slice text, struct net_target *ret, struct error *err);
 
 bool net_target_is_loopback(const struct net_target *t);
+
+/* The narrowest rule that a person would write for the target. Returns `out`. */
+const char *net_target_as_rule(const struct net_target *t, char out[TARGET_TEXT_MAX]);
+
+/* Whether an entry of the allow or the deny list is about the target. */
+bool net_rule_covers(const struct net_rule *rule, const struct net_target *t);
 
 /* Whether one of the rules, read as an allow rule, names the target. */
 bool net_rules_reach(const struct net_rules *rules, const struct net_target *t);

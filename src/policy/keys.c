@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "policy/pattern.h"
 #include "policy/proxy.h"
+#include "policy/request/scope.h"
 #include "policy/secret.h"
 
 /* Slips that YAML accepts. Each would leave a path that names nothing, and so a file that is not hidden. */
@@ -81,14 +82,14 @@ static int check_set(struct arena *a, struct entry *e, struct error *err)
     return check_variable_name(e->text, "_", err);
 }
 
-/* The long form: {host: ..., private: true}. */
+/* The long form: {host: ..., private: true}, and request rules. */
 static int read_long_rule(struct entry *e, const char *keys, struct error *err)
 {
     const struct node *host = node_child(e->node, "host");
 
     for (size_t i = 0; i < e->node->children.len; i++) {
         const struct node *n = &e->node->children.items[i];
-        if (text_among(n->key, "requests graphql git mcp audit ask programs"))
+        if (text_among(n->key, "ask programs"))
             return node_fault(n, err, "\"%s\" is not supported yet, so it would not be enforced. Remove it",
                               n->key);
     }
@@ -104,7 +105,7 @@ static int read_long_rule(struct entry *e, const char *keys, struct error *err)
 
 static int check_rule(struct arena *a, struct entry *e, bool allow, struct error *err)
 {
-    if (e->node && read_long_rule(e, allow ? "host private" : "host", err) < 0)
+    if (e->node && read_long_rule(e, allow ? "host private " SCOPE_KEYS : "host " SCOPE_KEYS, err) < 0)
         return err->code;
     e->rule = arena_alloc(a, sizeof *e->rule);
     if (!e->rule)
@@ -112,12 +113,13 @@ static int check_rule(struct arena *a, struct entry *e, bool allow, struct error
     if (net_rule_parse(a, slice_trim(slice_of(e->text)), e->rule, err) < 0)
         return e->node ? node_blame(e->node, err) : err->code;
     e->rule->private = e->private;
+    e->rule->deny = !allow;
     e->rule->node = e->node;
     e->rule->origin = e->origin;
     e->text = e->rule->text;
     if (allow && net_rule_check_allow(e->rule, err) < 0)
         return e->node ? node_blame(e->node, err) : err->code;
-    return 0;
+    return scope_read(a, e->rule, err);
 }
 
 static int check_deny(struct arena *a, struct entry *e, struct error *err)

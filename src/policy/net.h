@@ -10,6 +10,8 @@
 /* From the narrowest to the widest. */
 enum net_preset { NET_NONE, NET_LOCKED, NET_OPEN };
 
+struct scope;
+
 struct net_rule {
     enum { NET_RULE_NAME, NET_RULE_SUBDOMAINS, NET_RULE_ANY, NET_RULE_RANGE } kind;
     const char *name;  /* NAME, SUBDOMAINS: normalised, and without the "*." */
@@ -18,7 +20,10 @@ struct net_rule {
         last_port;    /* both 0 if none was written: an allow rule then means 80 and 443, a deny rule all */
     bool private;     /* may lead to a private, loopback or own address */
     const char *text; /* the normalised spelling; it parses to the same rule */
-    const struct node *node; /* the long form, if it was written so */
+    const struct node *node;   /* the long form, if it was written so */
+    const struct scope *scope; /* its request rules; NULL if the entry is bare */
+    bool deny;                 /* it is on the deny list */
+    bool audit;                /* it is only tried */
     struct origin origin;
 };
 
@@ -43,6 +48,11 @@ struct net_policy {
     struct net_rules allow, deny;
     struct net_ports publish, host_ports;
 };
+
+static inline bool net_rule_is_preset(const struct net_rule *rule)
+{
+    return rule->origin.layer == LAYER_DEFAULT;
+}
 
 const char *net_preset_name(enum net_preset preset);
 

@@ -2,6 +2,8 @@
  * would have refused. */
 #include "policy/net.h"
 
+#include "policy/request/scope.h"
+
 void origin_encode(struct origin o, struct buf *out)
 {
     buf_add_uint(out, 1, o.layer);
@@ -15,6 +17,7 @@ void net_rules_encode(const struct net_rules *rules, struct buf *out)
     for (size_t i = 0; i < rules->len; i++) {
         buf_add_counted(out, 2, slice_of(rules->items[i].text));
         buf_add_uint(out, 1, rules->items[i].private);
+        buf_add_uint(out, 1, rules->items[i].deny);
         origin_encode(rules->items[i].origin, out);
         buf_add_uint(out, 1, rules->items[i].node != NULL);
         if (rules->items[i].node)
@@ -74,13 +77,14 @@ static int decode_long_form(struct arena *a, struct slice *in, struct net_rule *
 
 int net_rules_decode(struct arena *a, struct slice *in, struct net_rules *ret, struct error *err)
 {
-    uint32_t count, private;
+    uint32_t count, private, deny;
     struct slice text;
 
     if (!slice_take_uint(in, 4, &count))
         return malformed(err);
     while (ret->len < count) {
-        if (!slice_take_counted(in, 2, &text) || !slice_take_uint(in, 1, &private) || private > 1)
+        if (!slice_take_counted(in, 2, &text) || !slice_take_uint(in, 1, &private) || private > 1 ||
+            !slice_take_uint(in, 1, &deny) || deny > 1)
             return malformed(err);
         struct net_rule *rule = LIST_PUSH(a, ret);
         if (!rule)
@@ -89,6 +93,9 @@ int net_rules_decode(struct arena *a, struct slice *in, struct net_rules *ret, s
             decode_long_form(a, in, rule, err) < 0)
             return err->code;
         rule->private = private;
+        rule->deny = deny;
+        if (scope_read(a, rule, err) < 0)
+            return err->code;
     }
     return 0;
 }

@@ -16,6 +16,7 @@ static const struct field {
 void decision_encode(const struct decision *d, struct buf *out)
 {
     buf_add_uint(out, 1, d->allow);
+    buf_add_uint(out, 1, d->audited);
     for (size_t i = 0; i < COUNT(fields); i++)
         buf_add_counted(out, 2, slice_of((const char *)d + fields[i].offset));
 }
@@ -23,10 +24,12 @@ void decision_encode(const struct decision *d, struct buf *out)
 int decision_decode(struct slice bytes, struct decision *ret, struct error *err)
 {
     struct slice text;
-    uint32_t allow = 0;
-    bool ok = slice_take_uint(&bytes, 1, &allow) && allow <= 1;
+    uint32_t allow = 0, audited = 0;
+    bool ok = slice_take_uint(&bytes, 1, &allow) && allow <= 1 && slice_take_uint(&bytes, 1, &audited) &&
+              audited <= allow;
 
     ret->allow = allow;
+    ret->audited = audited;
     for (size_t i = 0; ok && i < COUNT(fields); i++)
         ok = slice_take_counted(&bytes, 2, &text) &&
              slice_to_text(text, (char *)ret + fields[i].offset, fields[i].size);
@@ -44,7 +47,9 @@ static void add_line(struct buf *out, const char *label, const char *text)
 
 void decision_explain(const struct decision *d, struct buf *out)
 {
-    buf_add_text(out, d->allow ? "allowed: " : "denied: ");
+    buf_add_text(out, d->audited ? "allowed by `audit: true`, or else denied: "
+                      : d->allow ? "allowed: "
+                                 : "denied: ");
     escape_display(out, slice_of(d->kind));
     add_line(out, " ", d->target);
     add_line(out, "  reason:   ", d->reason);

@@ -7,6 +7,7 @@
 
 struct decision {
     bool allow;
+    bool audited;     /* allowed only because a rule is being tried: the rest describes the denial */
     char kind[16];    /* "connect" */
     char target[300]; /* "example.com:443", "[2001:db8::1]:22" */
     char address[48]; /* the address that was judged, if it came to that */

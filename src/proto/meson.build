@@ -1,4 +1,4 @@
-proto_needs = [base, dependency('yaml-0.1'), dependency('zlib')]
+proto_needs = [base, dependency('jansson'), dependency('yaml-0.1'), dependency('zlib')]
 proto_lib = static_library(
   'proto',
   'anchors.c',
@@ -10,9 +10,13 @@ proto_lib = static_library(
   'fields_json.c',
   'fields_lines.c',
   'fields_yaml.c',
+  'git.c',
+  'graphql.c',
   'hello.c',
   'http.c',
   'inflate.c',
+  'json_body.c',
+  'jsonrpc.c',
   'keystore.c',
   'msg.c',
   'pem.c',

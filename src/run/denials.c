@@ -5,7 +5,8 @@
 
 static bool is_same(const struct decision *a, const struct decision *b)
 {
-    return text_is(a->kind, b->kind) && text_is(a->target, b->target) && text_is(a->reason, b->reason);
+    return a->audited == b->audited && text_is(a->kind, b->kind) && text_is(a->target, b->target) &&
+           text_is(a->reason, b->reason);
 }
 
 void denials_add(struct denials *all, const struct decision *d)
@@ -16,6 +17,7 @@ void denials_add(struct denials *all, const struct decision *d)
         i++;
     if (i == DENIALS_KEPT) {
         all->others++;
+        all->others_audited |= d->audited;
         all->latest = *d;
         return;
     }
@@ -29,7 +31,7 @@ void denials_summarise(const struct denials *all, const char *run_id, struct buf
     for (size_t i = 0; i < all->n_kept; i++) {
         const struct decision *d = &all->kept[i].decision;
 
-        buf_add_text(out, "paddock: denied ");
+        buf_add_text(out, d->audited ? "paddock: audit: would deny " : "paddock: denied ");
         escape_display(out, slice_of(d->target));
         if (all->kept[i].count > 1)
             buf_printf(out, " (%lu times)", all->kept[i].count);
@@ -40,7 +42,8 @@ void denials_summarise(const struct denials *all, const char *run_id, struct buf
         buf_add_text(out, "\n");
     }
     if (all->others > 0)
-        buf_printf(out, "paddock: and %lu more; see: paddock log --denied %s\n", all->others, run_id);
+        buf_printf(out, "paddock: and %lu more; see: paddock log %s%s\n", all->others,
+                   all->others_audited ? "" : "--denied ", run_id);
 }
 
 void denials_explain(const struct denials *all, struct buf *out)

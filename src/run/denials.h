@@ -12,6 +12,7 @@ struct denials {
     } kept[DENIALS_KEPT];
     size_t n_kept;
     unsigned long others;
+    bool others_audited;
     struct decision latest;
 };
 

@@ -65,7 +65,7 @@ int run_gateway_await(struct run *r, struct error *err)
 
 static int note(struct run *r, const struct decision *d, struct error *err)
 {
-    if (!d->allow)
+    if (!d->allow || d->audited)
         denials_add(&r->denials, d);
     return record_decision(&r->record, d, err);
 }

@@ -2,8 +2,22 @@
 
 #include <limits.h>
 
-#include "policy/decide.h"
+#include "policy/request/typed.h"
 #include "sandbox/explain.h"
+
+static int decide_request(const struct net_policy *net, struct slice subject, struct decision *ret,
+                          struct error *err)
+{
+    AUTO(arena) a = arena_new();
+    struct typed_request q;
+
+    if (!a)
+        return error_nomem(err);
+    if (typed_request_parse(a, subject, &q, err) < 0)
+        return err->code;
+    q.target.address_is_own = q.target.has_address && addr_is_own(&q.target.address);
+    return typed_request_decide(net, &q, ret, err);
+}
 
 int question_decide(const struct plan *plan, const struct net_policy *net, uint32_t question,
                     struct slice subject, struct decision *ret, struct error *err)
@@ -12,6 +26,8 @@ int question_decide(const struct plan *plan, const struct net_policy *net, uint3
     struct net_target target;
     char path[PATH_MAX];
 
+    if (kind == QUESTION_REQUEST)
+        return decide_request(net, subject, ret, err);
     if (kind == QUESTION_CONNECT) {
         if (net_target_parse(subject, &target, err) < 0)
             return err->code;

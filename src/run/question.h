@@ -13,6 +13,7 @@ enum question {
     QUESTION_WRITE,   /* a canonical path */
     QUESTION_CONNECT, /* HOST:PORT */
     QUESTION_DENIALS, /* no subject; answered by the run itself */
+    QUESTION_REQUEST, /* see typed_request_parse */
 
     QUESTION_SEEN_INSIDE = 0x100, /* with READ or WRITE: the asker is inside, and something is there */
 };

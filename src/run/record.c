@@ -82,6 +82,8 @@ int record_decision(const struct record *r, const struct decision *d, struct err
     for (size_t i = 0; i < COUNT(fields); i++)
         if (*fields[i][1] && json_object_set_new(line, fields[i][0], json_escaped(fields[i][1])) < 0)
             return error_nomem(err);
+    if (d->audited && json_object_set_new(line, "audit", json_true()) < 0)
+        return error_nomem(err);
     return write_line(r->log, line, err);
 }
 

@@ -43,10 +43,7 @@ NOT_YET = [
     "checks: {tests: [make]}", "limits: {cpus: 1}",
     "rules: [{name: a, match: {host: example.com}, at_most: {count: 1, per: 1m}}]",
     "network: {preset: balanced}", "network: {unlisted: ask}", "files: {workspace: review}",
-    "files: {workspace: clone}", "network: {allow: [{host: example.com, requests: [GET /**]}]}",
-    "network: {allow: [{host: example.com, git: {repos: [a/b]}}]}",
-    "network: {allow: [{host: example.com, graphql: {operations: [query]}}]}",
-    "network: {allow: [{host: example.com, mcp: {tools: [search]}}]}",
+    "files: {workspace: clone}",
 ]
 
 

@@ -1,0 +1,403 @@
+#include "policy/request/decide.h"
+
+#include "base/text.h"
+#include "policy/request/scope.h"
+
+#define SAY(field, ...) text_format(field, sizeof(field), __VA_ARGS__)
+
+enum { PHRASE_MAX = 64 * 1024 };
+
+/* Which allow entries speak for a host. Each kind displaces those after it. */
+enum standing { OWN_RULES, OWN_BARE, PRESET_RULES, UNRESTRICTED };
+
+/* The policy as it is enforced, or else as it would be without `audit`. */
+struct view {
+    const struct net_policy *policy;
+    const struct net_target *target;
+    bool audited_too;
+    enum standing standing;
+    const struct net_rule *first; /* of that standing; NULL for the open preset */
+};
+
+/* What a protocol makes of the request. */
+struct findings {
+    bool made;
+    int status;
+    struct acts acts;
+    struct error fault;
+};
+
+struct hearing {
+    struct view view;
+    struct reading reading;
+    struct findings findings[DIALECTS];
+    struct request_verdict *verdict;
+    bool body_matters; /* it is not known, and might have changed the verdict */
+};
+
+/* An entry that is only audited lets everything pass, but displaces nothing, so it cannot widen another. */
+static enum standing standing_of(const struct net_rule *rule, bool audited_too)
+{
+    if (rule->audit && !audited_too)
+        return UNRESTRICTED;
+    if (net_rule_is_preset(rule))
+        return rule->scope ? PRESET_RULES : UNRESTRICTED;
+    return rule->scope ? OWN_RULES : OWN_BARE;
+}
+
+static struct view view_of(const struct net_policy *p, const struct net_target *t, bool audited_too)
+{
+    struct view v = { p, t, audited_too, p->preset == NET_OPEN ? OWN_BARE : UNRESTRICTED };
+
+    for (size_t i = 0; i < p->allow.len; i++) {
+        const struct net_rule *rule = &p->allow.items[i];
+        enum standing s = standing_of(rule, audited_too);
+        if ((s < v.standing || (s == v.standing && !v.first)) && net_rule_covers(rule, t)) {
+            v.standing = s;
+            v.first = rule;
+        }
+    }
+    return v;
+}
+
+static bool is_restricted(const struct view *v)
+{
+    return v->standing == OWN_RULES || v->standing == PRESET_RULES;
+}
+
+/* The scope of an entry that has a say; otherwise NULL. */
+static const struct scope *scope_in_force(const struct view *v, const struct net_rule *rule)
+{
+    bool counts =
+        rule->deny ? v->audited_too || !rule->audit : standing_of(rule, v->audited_too) == v->standing;
+
+    return rule->scope && counts && net_rule_covers(rule, v->target) ? rule->scope : NULL;
+}
+
+bool request_rules_apply(const struct net_policy *p, const struct net_target *t)
+{
+    struct view v = view_of(p, t, true);
+
+    if (net_target_is_loopback(t))
+        return false;
+    for (size_t i = 0; i < p->deny.len; i++)
+        if (scope_in_force(&v, &p->deny.items[i]))
+            return true;
+    return is_restricted(&v);
+}
+
+/* The reason is the act, or else the request, and then `why`. */
+static void refuse(struct hearing *h, const struct protocol *protocol, const struct act *act, const char *why)
+{
+    AUTO_BUF text = BUF_INIT(PHRASE_MAX);
+
+    if (act)
+        protocol->describe(act, &text);
+    else
+        route_describe(&h->reading, &text);
+    SAY(h->verdict->decision.reason, "%.400s %s", text.failure ? "this request" : buf_text(&text), why);
+    h->verdict->dialect = protocol ? protocol->dialect : DIALECT_HTTP;
+}
+
+static void refuse_unreadable(struct hearing *h, const struct protocol *protocol, const struct error *fault)
+{
+    SAY(h->verdict->decision.reason, "the %s rule cannot check this request: %.500s", protocol->title,
+        fault->text);
+    h->verdict->dialect = protocol->dialect;
+}
+
+static void cite(struct hearing *h, const struct net_rule *rule, const char *part)
+{
+    char where[ORIGIN_TEXT_MAX];
+    const struct net_policy *p = h->view.policy;
+
+    if (!rule)
+        SAY(h->verdict->decision.rule, "preset %s (%s)", net_preset_name(p->preset),
+            origin_text(p->preset_origin, where));
+    else
+        SAY(h->verdict->decision.rule, "%s %s%s%s (%s)", rule->deny ? "deny" : "allow", rule->text,
+            part ? ": " : "", part ? part : "", origin_text(rule->origin, where));
+}
+
+/* A request that is unreadable, or whose body is unknown, is a finding and not a failure. */
+static int sort_failure(struct hearing *h, int status, const struct error *fault, struct error *err)
+{
+    h->body_matters |= status == -ENODATA;
+    if (status >= 0 || status == -ENODATA || status == -EBADMSG)
+        return 0;
+    *err = *fault;
+    return status;
+}
+
+static int find_acts(struct hearing *h, const struct protocol *protocol, const struct findings **ret,
+                     struct error *err)
+{
+    struct findings *f = &h->findings[protocol->dialect];
+
+    if (!f->made)
+        f->status = protocol->read(&h->reading, &f->acts, &f->fault);
+    f->made = true;
+    *ret = f;
+    return sort_failure(h, f->status, &f->fault, err);
+}
+
+/* This and those that follow return 1 for yes and 0 for no. */
+static int clause_denies(struct hearing *h, const struct clause *c, struct error *err)
+{
+    const struct findings *f;
+    struct error fault;
+    int watched = clause_watches(c, &h->reading, &fault);
+
+    if (sort_failure(h, watched, &fault, err) < 0)
+        return err->code;
+    if (watched == -EBADMSG)
+        refuse_unreadable(h, c->protocol, &fault);
+    if (watched <= 0)
+        return watched == -EBADMSG;
+
+    if (find_acts(h, c->protocol, &f, err) < 0)
+        return err->code;
+    if (f->status == -EBADMSG) {
+        refuse_unreadable(h, c->protocol, &f->fault);
+        return 1;
+    }
+    for (size_t i = 0; i < f->acts.len; i++) {
+        if (c->protocol->matches(c, &f->acts.items[i])) {
+            refuse(h, c->protocol, &f->acts.items[i], "is on the deny list");
+            return 1;
+        }
+    }
+    return 0;
+}
+
+static void blame_deny(struct hearing *h, const struct net_rule *rule, const char *part)
+{
+    char where[ORIGIN_TEXT_MAX];
+
+    cite(h, rule, part);
+    SAY(h->verdict->decision.cure, "remove `%s` from the entry for %s in network.deny (%s)", part, rule->text,
+        origin_text(rule->origin, where));
+}
+
+static int entry_denies(struct hearing *h, const struct net_rule *rule, struct error *err)
+{
+    const struct scope *s = scope_in_force(&h->view, rule);
+    bool unclear = h->reading.path_ambiguity || h->reading.method_is_overridden;
+
+    for (size_t i = 0; s && i < s->routes.len; i++) {
+        if (route_denies(&s->routes.items[i], &h->reading)) {
+            refuse(h, NULL, NULL, unclear ? "could be one that is on the deny list" : "is on the deny list");
+            blame_deny(h, rule, s->routes.items[i].text);
+            return 1;
+        }
+    }
+    for (size_t i = 0; s && i < s->clauses.len; i++) {
+        int denies = clause_denies(h, &s->clauses.items[i], err);
+        if (denies > 0)
+            blame_deny(h, rule, s->clauses.items[i].protocol->key);
+        if (denies != 0)
+            return denies;
+    }
+    return 0;
+}
+
+static bool routes_allow(struct hearing *h)
+{
+    const struct net_rules *rules = &h->view.policy->allow;
+
+    for (size_t i = 0; i < rules->len; i++) {
+        const struct scope *s = scope_in_force(&h->view, &rules->items[i]);
+        const struct route *route = s ? scope_find_route(s, &h->reading) : NULL;
+        if (route) {
+            cite(h, &rules->items[i], route->text);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The first entry whose clause for the protocol is reached and, if there is an act, allows it. */
+static const struct net_rule *find_clause(const struct hearing *h, const struct protocol *protocol,
+                                          const struct act *act)
+{
+    const struct net_rules *rules = &h->view.policy->allow;
+
+    for (size_t i = 0; i < rules->len; i++) {
+        const struct scope *s = scope_in_force(&h->view, &rules->items[i]);
+        const struct clause *c = s ? scope_clause(s, protocol) : NULL;
+        if (c && clause_reaches(c, &h->reading) && (!act || protocol->matches(c, act)))
+            return &rules->items[i];
+    }
+    return NULL;
+}
+
+/* `rules` is the rest of a new entry, after its host. */
+static void suggest(struct hearing *h, const struct buf *rules)
+{
+    char host[TARGET_TEXT_MAX];
+    struct decision *d = &h->verdict->decision;
+    bool by_preset = h->view.standing == PRESET_RULES;
+
+    net_target_as_rule(h->view.target, host);
+    if (rules->failure ||
+        !SAY(d->cure, "add `{host: \"%s\"%s}` to network.allow%s%s", host, buf_text(rules),
+             by_preset ? " (it replaces the preset's rules for this host), or --allow " : "",
+             by_preset ? host : ""))
+        SAY(d->cure, "add a rule for it to the entry for %s in network.allow", host);
+}
+
+static void suggest_route(struct hearing *h)
+{
+    AUTO_BUF item = BUF_INIT(PHRASE_MAX);
+    AUTO_BUF rules = BUF_INIT(PHRASE_MAX);
+
+    route_suggest(&h->reading, &item);
+    buf_printf(&rules, ", requests: [\"%s\"]", buf_text(&item));
+    suggest(h, item.failure ? &item : &rules);
+}
+
+static void suggest_clause(struct hearing *h, const struct protocol *protocol, const struct acts *refused)
+{
+    const struct net_rule *rule = find_clause(h, protocol, NULL);
+    AUTO_BUF keys = BUF_INIT(PHRASE_MAX);
+    AUTO_BUF rules = BUF_INIT(PHRASE_MAX);
+
+    if (rule && protocol->usual_paths && !scope_clause(rule->scope, protocol)->paths_are_usual) {
+        buf_add_text(&keys, ", path: \"");
+        route_suggest_path(&h->reading, &keys);
+        buf_add_text(&keys, "\"");
+    }
+    protocol->suggest(refused, &keys);
+
+    struct slice text = buf_slice(&keys);
+    slice_skip(&text, ", ");
+    buf_printf(&rules, ", %s: {%.*s}", protocol->key, SLICE_ARGS(text));
+    suggest(h, keys.failure ? &keys : &rules);
+}
+
+/* A refusal is explained in the verdict. */
+static int clauses_allow(struct hearing *h, const struct protocol *protocol, struct error *err)
+{
+    const struct net_rule *rule = find_clause(h, protocol, NULL);
+    struct acts refused = { 0 };
+    const struct findings *f;
+
+    if (find_acts(h, protocol, &f, err) < 0)
+        return err->code;
+    cite(h, rule ? rule : h->view.first, rule ? protocol->key : NULL);
+    if (f->status == -EBADMSG) {
+        refuse_unreadable(h, protocol, &f->fault);
+        suggest_route(h);
+        return 0;
+    }
+    for (size_t i = 0; i < f->acts.len; i++) {
+        rule = find_clause(h, protocol, &f->acts.items[i]);
+        if (!rule && acts_add(h->reading.arena, &refused, f->acts.items[i], err) < 0)
+            return err->code;
+    }
+    if (refused.len == 0) {
+        cite(h, rule, protocol->key);
+        return rule != NULL;
+    }
+    refuse(h, protocol, &refused.items[0], "is not allowed");
+    suggest_clause(h, protocol, &refused);
+    return 0;
+}
+
+static int entries_allow(struct hearing *h, struct error *err)
+{
+    bool explained = false;
+
+    if (!is_restricted(&h->view)) {
+        cite(h, h->view.first, NULL);
+        return 1;
+    }
+    if (routes_allow(h))
+        return 1;
+    for (const struct protocol *const *p = protocols; *p; p++) {
+        if (!find_clause(h, *p, NULL) || !(*p)->concerns(&h->reading, false))
+            continue;
+        int allowed = clauses_allow(h, *p, err);
+        if (allowed != 0)
+            return allowed;
+        explained = true;
+    }
+    if (explained)
+        return 0;
+
+    /* git is known by its paths alone, and what it lacks is best said in its own terms. */
+    if (!h->reading.path_ambiguity && protocol_git.concerns(&h->reading, false))
+        return clauses_allow(h, &protocol_git, err);
+    cite(h, h->view.first, NULL);
+    refuse(h, NULL, NULL, "is not allowed");
+    suggest_route(h);
+    return 0;
+}
+
+static int hear(struct hearing *h, struct view view, struct request_verdict *ret, struct error *err)
+{
+    char host[TARGET_TEXT_MAX];
+    struct decision *d = &ret->decision;
+
+    h->view = view;
+    h->verdict = ret;
+    *ret = (struct request_verdict){ .decision.kind = "request" };
+    SAY(d->target, "%.*s %s%.*s", SLICE_ARGS(h->reading.method), net_target_as_rule(view.target, host),
+        SLICE_ARGS(h->reading.sent_path));
+
+    for (size_t i = 0; i < view.policy->deny.len; i++) {
+        int denies = entry_denies(h, &view.policy->deny.items[i], err);
+        if (denies != 0)
+            return denies < 0 ? denies : 0;
+    }
+
+    int allowed = entries_allow(h, err);
+    if (allowed <= 0)
+        return allowed;
+    d->allow = true;
+    *d->cure = '\0';
+    SAY(d->reason, "%s",
+        h->body_matters ? "as far as its method and URL go; its body will be checked too" : "");
+    return 0;
+}
+
+static bool any_audited(const struct net_rules *rules, const struct net_target *t)
+{
+    for (size_t i = 0; i < rules->len; i++)
+        if (rules->items[i].audit && rules->items[i].scope && net_rule_covers(&rules->items[i], t))
+            return true;
+    return false;
+}
+
+/* `ret` holds what is enforced. Where the audited entries would have it otherwise, it comes to say so. */
+static int audit(struct hearing *h, struct request_verdict *ret, struct error *err)
+{
+    struct request_verdict tried;
+
+    if (hear(h, view_of(h->view.policy, h->view.target, true), &tried, err) < 0)
+        return err->code;
+    if (ret->decision.allow && !tried.decision.allow) {
+        ret->decision = tried.decision;
+        ret->decision.allow = ret->decision.audited = true;
+    } else if (!ret->decision.allow && tried.decision.allow) {
+        SAY(ret->decision.cure, "remove `audit: true` from %.560s", tried.decision.rule);
+    }
+    return 0;
+}
+
+int request_decide(const struct net_policy *p, const struct net_request *q, struct request_verdict *ret,
+                   struct error *err)
+{
+    AUTO(arena) a = arena_new();
+    struct hearing h = { 0 };
+
+    if (!a)
+        return error_nomem(err);
+    int status = reading_start(a, q, &h.reading, err);
+    if (status == 0)
+        status = hear(&h, view_of(p, q->target, false), ret, err);
+    if (status == 0 && (any_audited(&p->allow, q->target) || any_audited(&p->deny, q->target)))
+        status = audit(&h, ret, err);
+    reading_end(&h.reading);
+    return status;
+}

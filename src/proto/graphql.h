@@ -1,0 +1,28 @@
+/* graphql: finds what a GraphQL document asks of the schema's roots. No I/O.
+ *
+ * It follows the grammar down to the root fields, through fragments and past aliases. Beneath them it
+ * only checks the tokens and the brackets.
+ *
+ * Trust:     every byte is hostile.
+ * Invariant: an error never quotes the text. What two lexers might divide differently is refused. */
+#pragma once
+
+#include "base/arena.h"
+
+enum { GRAPHQL_DEPTH_MAX = 64, GRAPHQL_DEFINITIONS_MAX = 1024, GRAPHQL_ROOTS_MAX = 1024 };
+
+struct graphql_root {
+    const char *type;       /* "query", "mutation" or "subscription" */
+    struct slice operation; /* its name; empty if it has none */
+    struct slice field;     /* never the alias */
+};
+
+struct graphql_roots {
+    struct graphql_root *items;
+    size_t len;
+};
+
+/* Appends the root fields of every operation, at least one. They borrow from the document.
+ * -EBADMSG: malformed, or over a limit. */
+MUST_USE int graphql_parse(struct arena *a, struct slice document, struct graphql_roots *roots,
+                           struct error *err);
