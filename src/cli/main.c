@@ -51,6 +51,8 @@ static int dispatch(struct cli *c, struct error *err)
         return error_nomem(err);
     if (fill_standard_descriptors(err) < 0)
         return err->code;
+    if (text_is(program_invocation_name, INSIDE_SIGNER))
+        return command_sign(c, err);
     for (size_t i = 0; !chosen.name && i < COUNT(commands); i++)
         if (cli_take(c, commands[i].name))
             chosen = commands[i];

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/file.h"
+#include "gateway/agent.h"
 #include "gateway/authority.h"
 #include "gateway/connection.h"
 #include "gateway/source.h"
@@ -89,7 +90,8 @@ static int receive_sockets(struct gateway *g, struct error *err)
             return error_set(err, -EBADMSG, "message %u arrived in place of a socket", m.type);
         if (m.number == SOCKET_MAKER)
             g->maker = (struct channel){ .fd = fd_move(&fd), .self = PARTY_GATEWAY, .peer = PARTY_INIT };
-        else if (source_add(g, m.number, fd_move(&fd), err) < 0)
+        else if ((m.number == SOCKET_AGENT_LINE ? agent_open(g, fd_move(&fd), err)
+                                                : source_add(g, m.number, fd_move(&fd), err)) < 0)
             return err->code;
     }
 }

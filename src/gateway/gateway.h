@@ -35,6 +35,7 @@ struct gateway {
     struct proxies proxies;
     struct proxy_addresses *proxy_addresses[2]; /* of proxies.plain and proxies.other, once known */
     bool resolver_is_slow; /* the last name that a proxy would take had no answer in time */
+    struct agent *agent;   /* NULL if the policy names no SSH key */
     struct anchors anchors;
     struct authority *authority; /* NULL if nothing is inspected */
     struct roots *roots;

@@ -3,10 +3,12 @@ openssl = dependency('openssl', version: '>= 3.0')
 
 gateway_lib = static_library(
   'gateway',
+  'agent.c',
   'authority.c',
   'connection.c',
   'dial.c',
   'gateway.c',
+  'host_key.c',
   'jail.c',
   'judge.c',
   'lookup.c',

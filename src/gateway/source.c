@@ -1,5 +1,6 @@
 #include "gateway/source.h"
 
+#include "gateway/agent.h"
 #include "gateway/connection.h"
 #include "gateway/nameserver.h"
 
@@ -24,6 +25,8 @@ static int take_connection(struct source *s)
         return errno == ECONNABORTED ? 0 : -errno;
     if (s->role == SOCKET_DNS)
         nameserver_add_stream(s->g, fd);
+    else if (s->role == SOCKET_AGENT)
+        agent_add_client(s->g, fd);
     else if (s->role == SOCKET_PUBLISH)
         connection_add_inbound(s->g, fd);
     else
@@ -83,7 +86,8 @@ static int take_some(struct source *s, size_t most)
 
 static bool is_wanted(const struct source *s)
 {
-    return !s->g->finishing || (s->role != SOCKET_PUBLISH && s->role != SOCKET_DNS);
+    return !s->g->finishing ||
+           (s->role != SOCKET_PUBLISH && s->role != SOCKET_DNS && s->role != SOCKET_AGENT);
 }
 
 static void wake(void *owner)

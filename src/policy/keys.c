@@ -8,6 +8,7 @@
 #include "policy/proxy.h"
 #include "policy/request/scope.h"
 #include "policy/secret.h"
+#include "policy/ssh.h"
 
 /* Slips that YAML accepts. Each would leave a path that names nothing, and so a file that is not hidden. */
 static const char *likely_slip(const char *text)
@@ -162,4 +163,7 @@ const struct key_info policy_keys[KEYS] = {
     [KEY_PROXY] = { "network", "proxy", SHAPE_SINGLE, WIDENS, proxy_check, .structured = true },
     [KEY_CA] = { "network", "ca", SHAPE_LIST, WIDENS, check_path },
     [KEY_SECRETS] = { "secrets", "", SHAPE_MAP, WIDENS, secret_check, .structured = true },
+    [KEY_SSH_KEYS] = { "ssh", "keys", SHAPE_LIST, WIDENS, ssh_check_key },
+    [KEY_SSH_HOSTS] = { "ssh", "hosts", SHAPE_LIST, WIDENS, ssh_check_host },
+    [KEY_SSH_COMMITS] = { "ssh", "sign_commits", SHAPE_SINGLE, ORDERED, NULL, "false true", "" },
 };

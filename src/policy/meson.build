@@ -33,6 +33,7 @@ policy_lib = static_library(
   'request/typed.c',
   'secret.c',
   'show.c',
+  'ssh.c',
   'trust.c',
   dependencies: policy_needs, include_directories: includes, implicit_include_directories: false,
 )

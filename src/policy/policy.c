@@ -7,6 +7,7 @@ int policy_defaults(struct arena *a, struct policy *ret, struct error *err)
     *ret = (struct policy){ .arena = a };
     if (policy_add(ret, KEY_WORKSPACE, (struct entry){ .text = "write" }, err) < 0 ||
         policy_add(ret, KEY_PRESET, (struct entry){ .text = "locked" }, err) < 0 ||
+        policy_add(ret, KEY_SSH_COMMITS, (struct entry){ .text = "false" }, err) < 0 ||
         policy_add(ret, KEY_UNLISTED, (struct entry){ .text = "deny" }, err) < 0)
         return err->code;
     return 0;
@@ -106,7 +107,7 @@ static int refuse(const struct entry *e, const char *because, struct error *err)
 /* An earlier layer's grants are simply overruled by `none`; a later one's would silently do nothing. */
 static int check_nothing_granted(const struct policy *p, enum layer since, struct error *err)
 {
-    static const enum key grants[] = { KEY_ALLOW, KEY_PUBLISH, KEY_HOST_PORTS };
+    static const enum key grants[] = { KEY_ALLOW, KEY_PUBLISH, KEY_HOST_PORTS, KEY_SSH_HOSTS };
 
     for (size_t g = 0; g < COUNT(grants); g++)
         for (size_t i = 0; i < p->keys[grants[g]].len; i++)
@@ -125,6 +126,7 @@ int policy_network(const struct policy *p, struct net_policy *ret, struct error 
     if (ret->preset == NET_NONE)
         return check_nothing_granted(p, preset->origin.layer, err);
     if (collect_rules(p, KEY_ALLOW, &ret->allow, err) < 0 ||
+        collect_rules(p, KEY_SSH_HOSTS, &ret->allow, err) < 0 ||
         collect_rules(p, KEY_DENY, &ret->deny, err) < 0 ||
         collect_ports(p, KEY_PUBLISH, &ret->publish, err) < 0 ||
         collect_ports(p, KEY_HOST_PORTS, &ret->host_ports, err) < 0)

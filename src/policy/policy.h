@@ -23,6 +23,9 @@ enum key {
     KEY_PROXY,
     KEY_CA,
     KEY_SECRETS,
+    KEY_SSH_KEYS,
+    KEY_SSH_HOSTS,
+    KEY_SSH_COMMITS,
     KEYS
 };
 

@@ -34,7 +34,7 @@ static bool is_overruled(const struct policy *p, enum key key, size_t i)
 
     if (policy_keys[key].shape == SHAPE_SINGLE)
         return i + 1 < all->len;
-    if (key == KEY_ALLOW || key == KEY_PUBLISH || key == KEY_HOST_PORTS)
+    if (key == KEY_ALLOW || key == KEY_PUBLISH || key == KEY_HOST_PORTS || key == KEY_SSH_HOSTS)
         return policy_choice(p, KEY_PRESET)->number == NET_NONE;
     for (size_t later = i + 1; policy_keys[key].shape == SHAPE_MAP && later < all->len; later++)
         if (text_is(all->items[later].text, all->items[i].text))

@@ -18,8 +18,11 @@ proto_lib = static_library(
   'json_body.c',
   'jsonrpc.c',
   'keystore.c',
+  'known_hosts.c',
   'msg.c',
   'pem.c',
+  'ssh_agent.c',
+  'ssh_key.c',
   'url.c',
   dependencies: proto_needs, include_directories: includes,
 )

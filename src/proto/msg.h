@@ -53,6 +53,12 @@ enum msg_type {
     MSG_NEW_SOCKET,  /* fd: an unconnected TCP socket of the sandbox's network */
     MSG_NO_SOCKET,   /* number: errno */
 
+    /* For the filtering SSH agent. The supervisor speaks on SOCKET_AGENT_LINE. */
+    MSG_SSH_POLICY, /* fd: the encoded policy */
+    MSG_NEED_AGENT, /* number: the client that it is for, which the answer repeats */
+    MSG_AGENT,      /* fd: a new connection to the user's agent */
+    MSG_NO_AGENT,   /* body: why not */
+
     /* Between `paddock why` inside and the supervisor. */
     MSG_QUESTION, /* number: an enum question; body: its subject */
     MSG_ANSWER,   /* number: 1 if allowed; body: the explanation */
@@ -61,12 +67,14 @@ enum msg_type {
 };
 
 enum socket_role {
-    SOCKET_DNS,       /* inside: bound UDP, or listening TCP */
-    SOCKET_CAPTURE,   /* inside: a listener that receives connections meant for elsewhere */
-    SOCKET_HOST_PORT, /* inside: a listener whose port stands for the same port of the host's loopback */
-    SOCKET_REFUSALS,  /* inside: a raw socket that sees loopback connections being refused */
-    SOCKET_PUBLISH,   /* outside: a listener whose port stands for the same port inside */
-    SOCKET_MAKER,     /* a channel to init */
+    SOCKET_DNS,        /* inside: bound UDP, or listening TCP */
+    SOCKET_CAPTURE,    /* inside: a listener that receives connections meant for elsewhere */
+    SOCKET_HOST_PORT,  /* inside: a listener whose port stands for the same port of the host's loopback */
+    SOCKET_REFUSALS,   /* inside: a raw socket that sees loopback connections being refused */
+    SOCKET_PUBLISH,    /* outside: a listener whose port stands for the same port inside */
+    SOCKET_MAKER,      /* a channel to init */
+    SOCKET_AGENT,      /* inside: the listener that SSH_AUTH_SOCK names */
+    SOCKET_AGENT_LINE, /* a second channel from the supervisor */
     SOCKET_ROLES
 };
 

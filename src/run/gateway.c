@@ -94,6 +94,8 @@ static int hear(struct run *r, struct error *err)
     fd_close(&m.fd);
     if (m.type == MSG_PORT_REFUSED && m.number > 0 && m.number <= UINT16_MAX)
         return note_refusal(r, (uint16_t)m.number, err);
+    if (m.type == MSG_NEED_AGENT)
+        return run_agent_connect(r, m.number, err);
     if (m.type != MSG_DECISION)
         return error_set(err, -EBADMSG, "the gateway sent message %u out of turn", m.type);
     return decision_decode(m.body, &d, err) < 0 ? err->code : note(r, &d, err);

@@ -1,6 +1,7 @@
 run_needs = [sandbox, dependency('jansson')]
 run_lib = static_library(
   'run',
+  'agent.c',
   'certificates.c',
   'denials.c',
   'desk.c',

@@ -56,7 +56,7 @@ int run_command(struct setting *s, const struct options *o, int *ret, struct err
     r->options = o;
     r->init.channel.fd = r->gateway.channel.fd = r->signals = r->storeroom = r->record.about = r->record.log =
         -1;
-    r->trust_store = -1;
+    r->trust_store = r->agent_line.fd = -1;
     r->watch = (struct watch){ .plan = &r->plan, .mount_table = -1, .inotify = -1 };
     r->status = W_EXITCODE(EXIT_PADDOCK, 0);
     desk_init(&r->desk, &r->plan, &s->net, &r->denials);
@@ -76,6 +76,7 @@ int run_command(struct setting *s, const struct options *o, int *ret, struct err
     fd_close(&r->init.channel.fd);
 
     run_gateway_finish(r);
+    fd_close(&r->agent_line.fd);
     conclude(r);
     record_close(&r->record);
     fd_close(&r->signals);

@@ -171,10 +171,13 @@ int run_start(struct run *r, struct error *err)
 
     if (setting_load(r->setting, r->options, err) < 0)
         return err->code;
-    bool networked = r->setting->net.preset != NET_NONE;
-    if ((networked && run_gateway_start(r, err) < 0) || plan_run(r, err) < 0 || keep_records(r, err) < 0 ||
-        run_certificates_ask(r, err) < 0 || run_proxy_announce(r, err) < 0 || await_init(r, err) < 0 ||
-        run_certificates_install(r, err) < 0 || (networked && run_gateway_await(r, err) < 0))
+
+    /* Without a network, the gateway may still be needed as the SSH agent. */
+    bool gateway = r->setting->net.preset != NET_NONE || r->setting->policy.keys[KEY_SSH_KEYS].len > 0;
+    if ((gateway && run_gateway_start(r, err) < 0) || plan_run(r, err) < 0 || run_agent_start(r, err) < 0 ||
+        keep_records(r, err) < 0 || run_certificates_ask(r, err) < 0 || run_proxy_announce(r, err) < 0 ||
+        await_init(r, err) < 0 || run_certificates_install(r, err) < 0 ||
+        (gateway && run_gateway_await(r, err) < 0))
         return err->code;
     for (size_t i = 0; i < argv->len; i++)
         if (pass_named_descriptors(r, argv->items[i], err) < 0)

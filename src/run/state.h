@@ -18,6 +18,7 @@ struct run {
     struct helper init, gateway; /* a channel of -1: there is none */
     int signals;                 /* a signalfd */
     int storeroom, trust_store;
+    struct channel agent_line; /* to the gateway; -1 without an SSH agent */
     struct terminal terminal;
     struct record record;
     struct denials denials;
@@ -43,6 +44,10 @@ MUST_USE int run_certificates_install(struct run *r, struct error *err);
 
 /* proxy.c: once the plan is made. */
 MUST_USE int run_proxy_announce(struct run *r, struct error *err);
+
+/* agent.c: once the plan is made, and whenever the gateway asks. */
+MUST_USE int run_agent_start(struct run *r, struct error *err);
+MUST_USE int run_agent_connect(struct run *r, uint32_t client, struct error *err);
 
 /* supervise.c: from there to its end. */
 MUST_USE int run_catch_signals(struct run *r, struct error *err);

@@ -8,9 +8,10 @@ struct draft {
     struct arena *arena;
     const struct request *request;
     struct plan plan;
-    LIST(struct cover) to_cover; /* as spelt, links and all; draft_covers resolves them */
-    const char *ignored;         /* the user's global gitignore */
-    struct strings stood_in;     /* the canonical paths that have a stand-in */
+    LIST(struct cover) to_cover;   /* as spelt, links and all; draft_covers resolves them */
+    const char *ignored;           /* the user's global gitignore */
+    struct strings stood_in;       /* the canonical paths that have a stand-in */
+    bool git_signs, git_finds_key; /* what git's configuration says of signing */
 };
 
 /* draft.c */
@@ -60,7 +61,9 @@ MUST_USE int draft_system(struct draft *d, struct error *err);
 MUST_USE int draft_environment(struct draft *d, struct error *err);
 MUST_USE int draft_secrets(struct draft *d, struct error *err);
 MUST_USE int draft_toolchains(struct draft *d, struct error *err);
+MUST_USE int draft_ssh(struct draft *d, struct error *err);
 MUST_USE int draft_git_settings(struct draft *d, struct error *err);
+MUST_USE int draft_git_signing(struct draft *d, struct error *err);
 MUST_USE int draft_covers(struct draft *d, struct error *err);
 MUST_USE int draft_git_ignore(struct draft *d, struct error *err); /* git_settings.c */
 MUST_USE int draft_certificates(struct draft *d, struct error *err);
@@ -69,6 +72,13 @@ MUST_USE int draft_certificates(struct draft *d, struct error *err);
 MUST_USE int draft_roots(struct draft *d, struct error *err);
 extern const char system_bundles[];
 extern const char bundle_variables[], addition_variables[]; /* name all the roots to trust; name more */
+
+/* ssh.c: shows a public key's file inside, and gives its fingerprint. */
+MUST_USE int draft_public_key(struct draft *d, const char *path, const char **ret, struct error *err);
+
+/* git_signing.c: sees each setting that is carried over. */
+struct git_setting;
+MUST_USE int draft_signing_setting(struct draft *d, const struct git_setting *s, struct error *err);
 
 /* The value that the workload will see, or NULL. */
 const char *draft_getenv(const struct draft *d, const char *name);

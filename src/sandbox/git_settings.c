@@ -82,7 +82,8 @@ static int carry_setting(struct carry *c, const char *from, struct git_setting s
 
     if (is_credential(&s))
         return 0;
-    if (git_setting_includes(&s) && carry_include(c, from, &s, err) < 0)
+    if (draft_signing_setting(d, &s, err) < 0 ||
+        (git_setting_includes(&s) && carry_include(c, from, &s, err) < 0))
         return err->code;
     if (hooks || excludes || git_setting_is(&s, "core", "attributesfile") ||
         git_setting_is(&s, "commit", "template") || git_setting_is(&s, "init", "templatedir")) {

@@ -61,6 +61,7 @@ void plan_encode(const struct plan *p, struct buf *out)
     put_text(out, p->cwd);
     put_number(out, p->terminals);
     put_number(out, p->gateway);
+    put_number(out, p->agent);
     put_ports(out, &p->named_ports);
     put_ports(out, &p->host_ports);
     put_strings(out, &p->trust_files);
@@ -155,6 +156,7 @@ int plan_decode(struct arena *a, struct slice bytes, struct plan *ret, struct er
     ret->cwd = get_text(&r);
     ret->terminals = get_number(&r, 7);
     ret->gateway = get_number(&r, true);
+    ret->agent = get_number(&r, true);
     get_ports(&r, &ret->named_ports);
     get_ports(&r, &ret->host_ports);
     get_strings(&r, &ret->trust_files);

@@ -6,12 +6,15 @@
 
 #include "base/arena.h"
 #include "base/buf.h"
+#include "policy/ssh.h"
 #include "sandbox/certificates.h"
 
 /* paddock's own directory inside. At the top, where no grant can get in its way. */
 #define INSIDE_DIR "/.paddock"
 #define INSIDE_BIN INSIDE_DIR "/bin"
 #define INSIDE_SOCKET INSIDE_DIR "/socket"
+#define INSIDE_AGENT INSIDE_DIR "/ssh-agent"
+#define INSIDE_SIGNER INSIDE_BIN "/paddock-sign"
 #define INSIDE_TRUST INSIDE_DIR "/trust"
 
 struct mount {
@@ -76,6 +79,10 @@ struct plan {
     bool gateway;
     struct ports named_ports; /* those that allow rules name */
     struct ports host_ports;
+
+    bool agent; /* the gateway listens on INSIDE_AGENT. The next two do not reach the back end */
+    struct ssh_policy ssh;
+    const char *real_agent; /* the user's socket, or NULL */
 
     struct strings trust_files;       /* made empty, under INSIDE_TRUST */
     struct strings trust_directories; /* the n-th also shows the files of INSIDE_TRUST/n */

@@ -16,6 +16,7 @@ unit_tests = {
   'net_rules': policy,
   'pattern': policy,
   'plan': sandbox,
+  'ssh': proto,
 }
 
 foreach name, library : unit_tests

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "sandbox/linux/cover.h"
 #include "sandbox/linux/kernel_files.h"
 #include "sandbox/linux/mount.h"
@@ -125,13 +126,14 @@ static int allow_sockets(const struct plan *p, const struct landlock *rules, str
     return 0;
 }
 
-static int listen_inside(int *ret, struct error *err)
+static int listen_inside(const char *path, int type, int *ret, struct error *err)
 {
-    struct sockaddr_un address = { .sun_family = AF_UNIX, .sun_path = INSIDE_SOCKET };
-    AUTO_FD fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    struct sockaddr_un address = { .sun_family = AF_UNIX };
+    AUTO_FD fd = socket(AF_UNIX, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 
+    text_format(address.sun_path, sizeof address.sun_path, "%s", path);
     if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof address) < 0 || listen(fd, SOMAXCONN) < 0)
-        return error_sys(err, "cannot listen on " INSIDE_SOCKET);
+        return error_sys(err, "cannot listen on %s", path);
     *ret = fd_move(&fd);
     return 0;
 }
@@ -143,6 +145,7 @@ int root_enter(struct arena *a, const struct plan *p, const struct landlock *rul
     AUTO_FD root = -1;
     AUTO_FD storeroom = -1;
     AUTO_FD listener = -1;
+    AUTO_FD agent = -1;
 
     if (old_root < 0)
         return error_sys(err, "cannot open /");
@@ -153,9 +156,10 @@ int root_enter(struct arena *a, const struct plan *p, const struct landlock *rul
         add_mounts(a, p, root, rules, err) < 0 || allow_sockets(p, rules, err) < 0 ||
         cover_make_storeroom(root, &storeroom, err) < 0 || kernel_files_add(root, storeroom, rules, err) < 0)
         return err->code;
-    if (mount_pivot(root, err) < 0 || listen_inside(&listener, err) < 0)
+    if (mount_pivot(root, err) < 0 || listen_inside(INSIDE_SOCKET, SOCK_SEQPACKET, &listener, err) < 0 ||
+        (p->agent && listen_inside(INSIDE_AGENT, SOCK_STREAM, &agent, err) < 0))
         return err->code;
-    *ret = (struct root){ fd_move(&root), fd_move(&storeroom), -1, fd_move(&listener) };
+    *ret = (struct root){ fd_move(&root), fd_move(&storeroom), -1, fd_move(&listener), fd_move(&agent) };
     return 0;
 }
 
