@@ -55,6 +55,17 @@ void buf_add_text(struct buf *b, const char *text)
     buf_add(b, slice_of(text));
 }
 
+void buf_add_decimal(struct buf *b, uint64_t value)
+{
+    uint8_t digits[20];
+    size_t first = sizeof digits;
+
+    do
+        digits[--first] = (uint8_t)('0' + value % 10);
+    while ((value /= 10) > 0);
+    buf_add(b, slice_from(digits + first, sizeof digits - first));
+}
+
 void buf_vprintf(struct buf *b, const char *fmt, va_list ap)
 {
     va_list measure;

@@ -9,6 +9,7 @@ base_lib = static_library(
   'digest.c',
   'error.c',
   'escape.c',
+  'fifo.c',
   'file.c',
   'packet.c',
   'path.c',

@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 
 #include "base/text.h"
+#include "gateway/front.h"
 #include "gateway/reach.h"
 #include "gateway/refusal.h"
 #include "gateway/relay.h"
@@ -92,6 +93,22 @@ static enum phase step_reach(struct connection *c)
     return RELAYING;
 }
 
+/* To dial an inspected host by its address must not be a way round its rules. */
+static bool evades_inspection(const struct connection *c, const char *name, struct decision *ret)
+{
+    struct net_target named = { .port = c->reach.target.port };
+    struct error not_a_name;
+
+    if (*c->reach.target.name || host_name_parse(slice_of(name), named.name, &not_a_name) < 0 ||
+        stages_for(c->g, &named) == 0)
+        return false;
+    net_deny(&c->reach.target, "", ret);
+    text_format(ret->reason, sizeof ret->reason,
+                "its TLS handshake names %s, which is inspected, and so must be dialled by that name",
+                named.name);
+    return true;
+}
+
 static enum phase judge_first_bytes(struct connection *c)
 {
     const struct relay_end *client = &c->relay.client;
@@ -107,6 +124,8 @@ static enum phase judge_first_bytes(struct connection *c)
     if (hello.kind == HELLO_INCOMPLETE)
         return RELAYING;
     if (*hello.name && !net_decide_tls_name(&c->g->policy, &c->reach.target, slice_of(hello.name), &d))
+        return deny(c, &d);
+    if (*hello.name && evades_inspection(c, hello.name, &d))
         return deny(c, &d);
     relay_release(&c->relay);
     return relay_step(&c->relay) ? RELAYING : OVER;
@@ -179,16 +198,22 @@ static bool find_target(const struct gateway *g, int fd, struct net_target *ret)
     return !name || slice_to_text(slice_of(name), ret->name, sizeof ret->name);
 }
 
+static int check_room(const struct gateway *g, int fd, struct error *err)
+{
+    if (g->n_connections < CONNECTIONS_MAX)
+        return 0;
+    relay_abort(fd);
+    return error_set(err, -EMFILE, "the limit of %d open connections is reached", CONNECTIONS_MAX);
+}
+
 /* Takes `fd`, even on failure. */
 static int connection_new(struct gateway *g, int fd, const struct net_target *target, struct connection **ret,
                           struct error *err)
 {
     AUTO_FD owned = fd;
 
-    if (g->n_connections == CONNECTIONS_MAX) {
-        relay_abort(fd);
-        return error_set(err, -EMFILE, "the limit of %d open connections is reached", CONNECTIONS_MAX);
-    }
+    if (check_room(g, fd, err) < 0)
+        return err->code;
     struct connection *c = malloc(sizeof *c);
     if (!c)
         return error_nomem(err);
@@ -205,21 +230,34 @@ static int connection_new(struct gateway *g, int fd, const struct net_target *ta
     return 0;
 }
 
+/* Takes `fd`, even on failure. A target that is denied is never relayed, so it is refused in the usual way.
+ */
+static int add_outbound(struct gateway *g, int fd, const struct net_target *target, struct error *err)
+{
+    AUTO_FD owned = fd;
+    struct connection *c;
+    struct decision d;
+
+    if (stages_for(g, target) != 0 && net_decide(&g->policy, target, &d))
+        return check_room(g, fd, err) < 0 ? err->code : front_add(g, fd_move(&owned), target, &d, err);
+    if (connection_new(g, fd_move(&owned), target, &c, err) < 0)
+        return err->code;
+    c->route = net_target_is_loopback(target) ? TO_HOST_PORT : TO_OUTSIDE;
+    run(c, REACHING);
+    return 0;
+}
+
 void connection_add_outbound(struct gateway *g, int fd)
 {
     struct net_target target;
-    struct connection *c;
     struct decision d;
     struct error err;
 
     if (!find_target(g, fd, &target)) {
         fd_close(&fd);
-    } else if (connection_new(g, fd, &target, &c, &err) < 0) {
+    } else if (add_outbound(g, fd, &target, &err) < 0) {
         net_deny(&target, err.text, &d);
         gateway_report(g, &d);
-    } else {
-        c->route = net_target_is_loopback(&target) ? TO_HOST_PORT : TO_OUTSIDE;
-        run(c, REACHING);
     }
 }
 

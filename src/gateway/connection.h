@@ -4,6 +4,8 @@
  *                  |           | judge the TLS name
  *                  `-----------+--> REFUSING
  *
+ * One to a host that is inspected becomes a front (front.h) instead.
+ *
  * It dials without waiting for the client's first bytes, since in some protocols the server speaks first.
  * Those bytes are then held until it is clear that they are not a TLS handshake for another host.
  *

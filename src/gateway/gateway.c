@@ -7,8 +7,12 @@
 #include "gateway/authority.h"
 #include "gateway/connection.h"
 #include "gateway/source.h"
+#include "gateway/transit.h"
 
 enum { GRACE_MS = 2000 };
+
+/* Decisions that have not been sent yet. */
+static struct buf reports = BUF_INIT(MSG_BODY_MAX);
 
 void gateway_tell(const struct gateway *g, enum msg_type type, uint32_t number, struct slice body)
 {
@@ -18,14 +22,26 @@ void gateway_tell(const struct gateway *g, enum msg_type type, uint32_t number, 
         _exit(EXIT_FAILURE);
 }
 
+void gateway_flush_reports(const struct gateway *g)
+{
+    if (reports.failure)
+        _exit(EXIT_FAILURE);
+    if (reports.len > 0)
+        gateway_tell(g, MSG_DECISION, 0, buf_slice(&reports));
+    buf_truncate(&reports, 0);
+}
+
+void gateway_gather_report(const struct gateway *g, const struct decision *d)
+{
+    if (reports.len + DECISION_BYTES_MAX > reports.max)
+        gateway_flush_reports(g);
+    decision_encode(d, &reports);
+}
+
 void gateway_report(const struct gateway *g, const struct decision *d)
 {
-    AUTO_BUF body = BUF_INIT(MSG_BODY_MAX);
-
-    decision_encode(d, &body);
-    if (body.failure)
-        _exit(EXIT_FAILURE);
-    gateway_tell(g, MSG_DECISION, 0, buf_slice(&body));
+    gateway_gather_report(g, d);
+    gateway_flush_reports(g);
 }
 
 static int receive_policy(struct gateway *g, struct error *err)
@@ -130,9 +146,11 @@ static int finish(struct gateway *g, struct error *err)
         return err->code;
     g->finishing = true;
     timer_set(grace, GRACE_MS);
-    while (!grace->expired && (!sources_drain(g) || connections_owe(g)))
+    while (!grace->expired && (!sources_drain(g) || connections_owe(g) || inspection_owes(&g->inspection)))
         (void)uv_run(&g->loop, UV_RUN_ONCE);
     connections_abandon(g);
+    transits_abandon(&g->inspection);
+    gateway_flush_reports(g);
     return 0;
 }
 
@@ -143,6 +161,7 @@ int gateway_run(struct gateway *g, struct error *err)
     if (r < 0)
         return error_set(err, r, "cannot make an event loop: %s", uv_strerror(r));
     TAILQ_INIT(&g->connections);
+    inspection_init(&g->inspection, &g->loop);
     g->maker.fd = -1;
     g->names.arena = g->arena = arena_new();
     if (!g->arena)

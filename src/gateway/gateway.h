@@ -6,6 +6,7 @@
  *     nameserver   gives every name a made-up address (names), and asks nobody
  *     connection   turns that address back into the name, has net_decide judge it, and then goes
  *                  through lookup, dial and relay, or else through refusal
+ *     inspection   takes over from there for the hosts whose requests must be read
  *
  * Trust:     the workload chooses every byte from inside, and any server those from outside.
  * Invariant: nothing leaves, not even a DNS query, for a target that the policy does not allow,
@@ -15,6 +16,7 @@
 
 #include <sys/queue.h>
 
+#include "gateway/inspection.h"
 #include "gateway/names.h"
 #include "gateway/watch.h"
 #include "policy/binding.h"
@@ -42,6 +44,7 @@ struct gateway {
 
     SLIST_HEAD(, source) sources;
     TAILQ_HEAD(, connection) connections;
+    struct inspection inspection;
     size_t n_connections, n_dns_streams;
     bool finishing; /* the workload has ended */
 
@@ -58,3 +61,7 @@ MUST_USE int gateway_run(struct gateway *g, struct error *err);
 /* Both wait for a slow supervisor, and end the process if it is gone: what cannot be logged is not done. */
 void gateway_tell(const struct gateway *g, enum msg_type type, uint32_t number, struct slice body);
 void gateway_report(const struct gateway *g, const struct decision *d);
+
+/* To report many decisions in one message. Flush before acting on any of them. */
+void gateway_gather_report(const struct gateway *g, const struct decision *d);
+void gateway_flush_reports(const struct gateway *g);

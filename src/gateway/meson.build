@@ -1,20 +1,31 @@
 libuv = dependency('libuv')
+nghttp2 = dependency('libnghttp2', version: '>= 1.43')
 openssl = dependency('openssl', version: '>= 3.0')
 
 gateway_lib = static_library(
   'gateway',
   'agent.c',
+  'answer.c',
   'authority.c',
+  'back.c',
   'connection.c',
   'dial.c',
+  'front.c',
   'gateway.c',
   'host_key.c',
+  'http1.c',
+  'http2.c',
+  'http2_sides.c',
+  'inspection.c',
   'jail.c',
   'judge.c',
+  'leg.c',
   'lookup.c',
   'maker.c',
   'names.c',
   'nameserver.c',
+  'peer.c',
+  'pool.c',
   'reach.c',
   'rebuff.c',
   'refusal.c',
@@ -22,9 +33,13 @@ gateway_lib = static_library(
   'roots.c',
   'source.c',
   'stages.c',
+  'task.c',
+  'tls.c',
+  'transit.c',
   'tunnel.c',
   'watch.c',
+  'wire.c',
   filters['gateway'],
-  dependencies: [policy, libuv, openssl], include_directories: includes,
+  dependencies: [policy, libuv, nghttp2, openssl], include_directories: includes,
 )
-gateway = declare_dependency(link_with: gateway_lib, dependencies: [policy, libuv, openssl], include_directories: includes)
+gateway = declare_dependency(link_with: gateway_lib, dependencies: [policy, libuv, nghttp2, openssl], include_directories: includes)

@@ -21,19 +21,19 @@ void decision_encode(const struct decision *d, struct buf *out)
         buf_add_counted(out, 2, slice_of((const char *)d + fields[i].offset));
 }
 
-int decision_decode(struct slice bytes, struct decision *ret, struct error *err)
+int decision_decode(struct slice *bytes, struct decision *ret, struct error *err)
 {
     struct slice text;
     uint32_t allow = 0, audited = 0;
-    bool ok = slice_take_uint(&bytes, 1, &allow) && allow <= 1 && slice_take_uint(&bytes, 1, &audited) &&
+    bool ok = slice_take_uint(bytes, 1, &allow) && allow <= 1 && slice_take_uint(bytes, 1, &audited) &&
               audited <= allow;
 
     ret->allow = allow;
     ret->audited = audited;
     for (size_t i = 0; ok && i < COUNT(fields); i++)
-        ok = slice_take_counted(&bytes, 2, &text) &&
+        ok = slice_take_counted(bytes, 2, &text) &&
              slice_to_text(text, (char *)ret + fields[i].offset, fields[i].size);
-    return ok && bytes.len == 0 ? 0 : error_set(err, -EBADMSG, "a malformed decision arrived");
+    return ok ? 0 : error_set(err, -EBADMSG, "a malformed decision arrived");
 }
 
 static void add_line(struct buf *out, const char *label, const char *text)

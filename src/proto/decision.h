@@ -16,8 +16,12 @@ struct decision {
     char cure[640];   /* denials: what would allow it, such as "--allow example.com"; empty if nothing can */
 };
 
+enum { DECISION_BYTES_MAX = 2 * sizeof(struct decision) }; /* once encoded */
+
 void decision_encode(const struct decision *d, struct buf *out);
-MUST_USE int decision_decode(struct slice bytes, struct decision *ret, struct error *err);
+
+/* Takes one from the front of *bytes. */
+MUST_USE int decision_decode(struct slice *bytes, struct decision *ret, struct error *err);
 
 /* Appends a few escaped lines for a person or an agent to read. */
 void decision_explain(const struct decision *d, struct buf *out);

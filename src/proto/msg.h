@@ -45,7 +45,7 @@ enum msg_type {
 
     /* Gateway to supervisor. */
     MSG_AUTHORITY,    /* body: the certificate of the run's authority, as DER */
-    MSG_DECISION,     /* body: an encoded struct decision */
+    MSG_DECISION,     /* body: one or more encoded decisions */
     MSG_PORT_REFUSED, /* number: a port of the sandbox's own loopback where nothing listened */
 
     /* Between gateway and init, for published ports. */

@@ -98,7 +98,10 @@ static int hear(struct run *r, struct error *err)
         return run_agent_connect(r, m.number, err);
     if (m.type != MSG_DECISION)
         return error_set(err, -EBADMSG, "the gateway sent message %u out of turn", m.type);
-    return decision_decode(m.body, &d, err) < 0 ? err->code : note(r, &d, err);
+    while (m.body.len > 0)
+        if (decision_decode(&m.body, &d, err) < 0 || note(r, &d, err) < 0)
+            return err->code;
+    return 0;
 }
 
 /* Returns its wait status. */
