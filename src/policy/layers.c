@@ -80,7 +80,8 @@ int layers_load_users(const struct layers *l, struct policy *ret, struct error *
         return err->code;
     for (size_t i = 0; i < l->outer.len; i++) {
         const char *dir = l->outer.items[i];
-        if (add_outer(l, LAYER_REPOSITORY, dir, places_repository_policy(a, l->places, dir), ret, err) < 0 ||
+        if (add_outer(l, LAYER_REPOSITORY, dir,
+                      places_repository_policy(a, l->places, l->outer_identities.items[i]), ret, err) < 0 ||
             add_outer(l, LAYER_WORKSPACE, dir, path_join(a, dir, "paddock.yaml"), ret, err) < 0)
             return err->code;
     }

@@ -12,8 +12,9 @@ struct layers {
     const struct places *places;
     const char *root, *identity; /* of the workspace */
     struct strings outer;        /* directories above it, which may be workspaces too */
-    struct strings profiles;     /* by name */
-    struct strings files;        /* from --policy; absolute */
+    struct strings outer_identities;
+    struct strings profiles; /* by name */
+    struct strings files;    /* from --policy; absolute */
     const struct policy *flags;
 };
 

@@ -4,6 +4,7 @@ run_lib = static_library(
   'denials.c',
   'desk.c',
   'gateway.c',
+  'home.c',
   'host_ports.c',
   'json.c',
   'question.c',

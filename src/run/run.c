@@ -54,8 +54,8 @@ int run_command(struct setting *s, const struct options *o, int *ret, struct err
         return error_nomem(err);
     r->setting = s;
     r->options = o;
-    r->init.channel.fd = r->gateway.channel.fd = r->signals = r->storeroom = r->record.about = r->record.log =
-        -1;
+    r->init.channel.fd = r->gateway.channel.fd = r->signals = r->storeroom = r->home_lock = r->record.about =
+        r->record.log = -1;
     r->watch = (struct watch){ .plan = &r->plan, .mount_table = -1, .inotify = -1 };
     r->status = W_EXITCODE(EXIT_PADDOCK, 0);
     desk_init(&r->desk, &r->plan, &s->net, &r->denials);
@@ -76,6 +76,7 @@ int run_command(struct setting *s, const struct options *o, int *ret, struct err
     run_gateway_finish(r);
     conclude(r);
     record_close(&r->record);
+    fd_close(&r->home_lock);
     fd_close(&r->signals);
     *ret = r->status;
     return ok ? 0 : err->code;

@@ -20,7 +20,7 @@ int setting_find(struct arena *a, struct setting *ret, struct error *err)
         return err->code;
 
     const struct workspace *w = &ret->workspace;
-    ret->layers = (struct layers){ a, &ret->places, w->root, w->identity, w->outer };
+    ret->layers = (struct layers){ a, &ret->places, w->root, w->identity, w->outer, w->outer_identities };
     return 0;
 }
 

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "run/home.h"
 #include "run/say.h"
 #include "sandbox/explain.h"
 #include "workspace/written.h"
@@ -47,6 +48,8 @@ static int plan_run(struct run *r, struct error *err)
         return error_nomem(err);
     if (record_new_id(r->id, err) < 0 || file_make_directories(home, err) < 0 ||
         setting_plan(r->setting, &r->programs, &r->options->argv, r->id, &draft, &r->plan, err) < 0 ||
+        home_prepare(r->setting->arena, home, r->setting->places.real_home, &r->plan, &r->home_lock, err) <
+            0 ||
         send_plan(r, MSG_LAYOUT, err) < 0)
         return err->code;
     if (claim_directory(r, r->setting->places.config, err) < 0 ||
@@ -177,6 +180,8 @@ int run_start(struct run *r, struct error *err)
 
     mention_refused_repository(r);
     mention_voided_grants(r);
+    if (r->plan.distrust && !r->options->quiet)
+        say("%s", r->plan.distrust);
     if (run_catch_signals(r, err) < 0 || channel_say(&r->init.channel, MSG_START, 0, err) < 0)
         return err->code;
     let_go_of_pipes();

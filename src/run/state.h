@@ -17,7 +17,7 @@ struct run {
 
     struct helper init, gateway; /* a channel of -1: there is none */
     int signals;                 /* a signalfd */
-    int storeroom;
+    int storeroom, home_lock;
     struct terminal terminal;
     struct record record;
     struct denials denials;

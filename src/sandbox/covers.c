@@ -13,6 +13,8 @@
 
 enum { COVERS_MAX = 90000 }; /* each is a mount, and the kernel allows 100,000 by default */
 
+const char cover_unsearchable[] = "it cannot be searched for hidden and guarded files; chmod u+rx it";
+
 static bool is_coverable(const struct draft *d, enum cover_kind kind, const char *path)
 {
     const struct mount *m = plan_mount_at(&d->plan, path);
@@ -54,8 +56,16 @@ struct guarded_directory {
     const char *rule;
 };
 
-/* A hook is often a link to a script elsewhere in the tree. */
-static int guard_linked_file(void *context, struct visit *v, struct error *err)
+static bool is_guarded(const struct draft *d, const char *path)
+{
+    for (size_t i = 0; i < d->plan.covers.len; i++)
+        if (d->plan.covers.items[i].kind == COVER_GUARD && text_is(d->plan.covers.items[i].path, path))
+            return true;
+    return false;
+}
+
+/* Hooks are often links to scripts elsewhere in the tree. A link back up would guard all of it. */
+static int guard_link_target(void *context, struct visit *v, struct error *err)
 {
     struct guarded_directory *g = context;
     struct resolved r;
@@ -66,13 +76,23 @@ static int guard_linked_file(void *context, struct visit *v, struct error *err)
     if (path_resolve(g->draft->arena, v->path, &r, err) < 0 ||
         cover_pin_links(g->draft, &r, g->rule, err) < 0)
         return err->code;
-    return !r.missing && S_ISREG(r.st.st_mode) ? cover_add(g->draft, COVER_GUARD, r.path, g->rule, err) : 0;
+    if (!r.missing && S_ISDIR(r.st.st_mode) && (path_within(v->path, r.path) || is_guarded(g->draft, r.path)))
+        return 0;
+    return r.missing == ELOOP ? 0 : cover_through_links(g->draft, COVER_GUARD, r.path, g->rule, err);
 }
 
 static int pass_over(void *context, const char *path, struct error *err)
 {
     (void)context, (void)path, (void)err;
     return 0;
+}
+
+/* What cannot be seen cannot be covered, so the directory that is in the way is. */
+static int hide_locked_parent(struct draft *d, enum cover_kind kind, const char *path, struct error *err)
+{
+    while (path && !file_exists(AT_FDCWD, path) && !text_is(path, "/"))
+        path = path_parent(d->arena, path);
+    return !path || is_coverable(d, kind, path) ? cover_add(d, COVER_HIDE, path, cover_unsearchable, err) : 0;
 }
 
 int cover_through_links(struct draft *d, enum cover_kind kind, const char *path, const char *rule,
@@ -83,12 +103,12 @@ int cover_through_links(struct draft *d, enum cover_kind kind, const char *path,
     if (path_resolve(d->arena, path, &r, err) < 0 || cover_pin_links(d, &r, rule, err) < 0)
         return err->code;
     if (r.missing)
-        return 0;
+        return r.missing == EACCES ? hide_locked_parent(d, kind, r.path, err) : 0;
     if (cover_add(d, kind, r.path, rule, err) < 0)
         return err->code;
     if (kind == COVER_GUARD && S_ISDIR(r.st.st_mode) && is_coverable(d, kind, r.path)) {
         struct guarded_directory g = { d, rule };
-        return walk(&(struct walker){ guard_linked_file, pass_over, &g }, r.path, 0, err);
+        return walk(&(struct walker){ guard_link_target, pass_over, &g }, r.path, 0, err);
     }
     for (size_t i = 0; kind == COVER_HIDE && i < d->plan.mounts.len; i++) {
         const char *shown = d->plan.mounts.items[i].path;
@@ -117,7 +137,7 @@ static int cover_paddock(struct draft *d, struct error *err)
     /* A dotfile manager links policies in from elsewhere, also ones that this run does not load. */
     if (path_resolve(d->arena, r->places->config, &config, err) < 0 ||
         (!config.missing &&
-         walk(&(struct walker){ guard_linked_file, pass_over, &linked }, config.path, 0, err) < 0))
+         walk(&(struct walker){ guard_link_target, pass_over, &linked }, config.path, 0, err) < 0))
         return err->code;
     if (cover_each(d, COVER_HIDE, &(struct strings){ own, COUNT(own) },
                    "paddock's own configuration and state", err) < 0 ||

@@ -3,6 +3,9 @@
 
 #include "sandbox/draft.h"
 
+/* The rule for a directory that is hidden because it is locked. */
+extern const char cover_unsearchable[];
+
 /* Covers canonical `path` itself, if the sandbox shows it, and for a guard or pin could write it. */
 MUST_USE int cover_add(struct draft *d, enum cover_kind kind, const char *path, const char *rule,
                        struct error *err);
@@ -16,6 +19,9 @@ MUST_USE int cover_pin_links(struct draft *d, const struct resolved *r, const ch
 
 /* guard_git.c: guards what git obeys in one git directory. */
 MUST_USE int cover_git_directory(struct draft *d, const char *dir, struct error *err);
+
+/* The same file: guards a `.git` file, and what its repository has git run from that work tree. */
+MUST_USE int cover_git_pointer(struct draft *d, const char *file, struct error *err);
 
 /* search.c: walks the mounts for the policy's patterns and the built-in names. */
 MUST_USE int cover_search(struct draft *d, struct error *err);

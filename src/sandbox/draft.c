@@ -26,14 +26,25 @@ int draft_links(struct draft *d, const struct resolved *r, struct error *err)
     return 0;
 }
 
-bool draft_is_tainted(const struct draft *d, const char *path)
+/* The workspace counts in every mode: its links may have come with the clone. */
+static bool is_tainted_now(const struct draft *d, const char *path)
 {
+    const struct workspace *w = d->request->workspace;
+
+    if ((path_within(path, w->root) && !path_within(d->request->places->real_home, w->root)) ||
+        (w->git_common && path_within(path, w->git_common)))
+        return true;
     for (size_t i = 0; i < d->plan.mounts.len; i++) {
         const struct mount *m = &d->plan.mounts.items[i];
         if (m->kind == MOUNT_HOST && m->writable && path_within(path, m->path))
             return true;
     }
-    return written_above(d->arena, d->request->places, path) != NULL;
+    return false;
+}
+
+bool draft_is_tainted(const struct draft *d, const char *path)
+{
+    return is_tainted_now(d, path) || written_above(d->arena, d->request->places, path);
 }
 
 const struct link *draft_tainted_link(const struct draft *d, const struct resolved *r)
@@ -51,11 +62,29 @@ bool draft_is_reserved(const char *path)
            (path_within(path, "/dev") && !text_starts(path, "/dev/shm/"));
 }
 
+/* Nobody would guess that a run of long ago is why a tool or a setting is missing. */
+static void explain_distrust(struct draft *d, const char *link)
+{
+    const struct places *places = d->request->places;
+    const char *dir =
+        d->plan.distrust || is_tainted_now(d, link) ? NULL : written_above(d->arena, places, link);
+    const char *marker = dir ? written_marker(d->arena, places, dir) : NULL;
+
+    if (marker)
+        d->plan.distrust = arena_printf(d->arena,
+                                        "the link %s is not followed, because an earlier run could write %s. "
+                                        "If you trust the links there, remove %s",
+                                        link, dir, marker);
+}
+
 int draft_resolve(struct draft *d, const char *path, struct resolved *ret, struct error *err)
 {
     if (path_resolve(d->arena, path, ret, err) < 0)
         return err->code;
-    if (!ret->missing && (draft_is_reserved(ret->path) || draft_tainted_link(d, ret)))
+    const struct link *tainted = ret->missing ? NULL : draft_tainted_link(d, ret);
+    if (tainted)
+        explain_distrust(d, tainted->path);
+    if (tainted || (!ret->missing && draft_is_reserved(ret->path)))
         ret->missing = EPERM;
     return 0;
 }

@@ -48,9 +48,8 @@ static int follow_config(struct draft *d, const char *file, const char *work_tre
     return 0;
 }
 
-static int guard_named_by_config(struct draft *d, const char *dir, struct error *err)
+static int guard_named_by_config(struct draft *d, const char *dir, const char *work_tree, struct error *err)
 {
-    const char *work_tree = work_tree_of(d, dir);
     struct strings files = { 0 };
 
     if (strings_add(d->arena, &files, path_join(d->arena, dir, "config"), err) < 0 ||
@@ -80,5 +79,20 @@ int cover_git_directory(struct draft *d, const char *dir, struct error *err)
     if (cover_through_links(d, COVER_PIN, path_join(d->arena, dir, "objects"), shape, err) < 0 ||
         cover_through_links(d, COVER_PIN, path_join(d->arena, dir, "refs"), shape, err) < 0)
         return err->code;
-    return guard_named_by_config(d, dir, err);
+    return guard_named_by_config(d, dir, work_tree_of(d, dir), err);
+}
+
+int cover_git_pointer(struct draft *d, const char *file, struct error *err)
+{
+    const char *work_tree = path_parent(d->arena, file), *dir, *common;
+
+    if (cover_add(d, COVER_GUARD, file, "guarded: it leads git to the repository", err) < 0 ||
+        workspace_read_pointer(d->arena, file, "gitdir: ", &dir, err) < 0)
+        return err->code;
+    if (!dir)
+        return 0;
+    if (workspace_read_pointer(d->arena, path_join(d->arena, dir, "commondir"), "", &common, err) < 0 ||
+        guard_named_by_config(d, dir, work_tree, err) < 0)
+        return err->code;
+    return common ? guard_named_by_config(d, common, work_tree, err) : 0;
 }

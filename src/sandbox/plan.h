@@ -62,6 +62,8 @@ struct plan {
     const char *cwd;
     uint32_t terminals; /* bit n: standard descriptor n is to be the run's pty */
 
+    const char *distrust; /* for the user: why something of theirs is missing inside; or NULL */
+
     bool gateway;
     struct ports named_ports; /* those that allow rules name */
     struct ports host_ports;

@@ -175,7 +175,7 @@ static int look_for_repository(struct search *s, struct visit *v, struct error *
             return workspace_is_git_directory(AT_FDCWD, v->path) ? 0 : cover_git_directory(d, v->path, err);
         if (v->type == DT_LNK)
             return cover_through_links(d, COVER_PIN, v->path, "it leads git to the repository", err);
-        return cover_add(d, COVER_GUARD, v->path, "guarded: it leads git to the repository", err);
+        return cover_git_pointer(d, v->path, err);
     }
     if (v->dir == AT_FDCWD)
         return 0;
@@ -216,8 +216,12 @@ static int visit(void *context, struct visit *v, struct error *err)
         m = match(s, v->path, false);
     if (m && cover_visited(s, m->kind, v, m->rule, err) < 0)
         return err->code;
-    if (m && m->kind == COVER_HIDE)
-        return 0;
+    if (m && m->kind == COVER_HIDE) {
+        /* Hiding `objects` must not keep its repository from being recognised, and guarded. */
+        int r = v->inherited & FOR_NAMES ? look_for_repository(s, v, err) : 0;
+        v->descend = 0;
+        return r;
+    }
 
     v->descend = v->inherited & ~(unsigned)FOR_PATTERNS;
     if (is_directory && patterns_reach_into(s, v->path))
@@ -233,8 +237,7 @@ static int hide_unlistable(void *context, const char *path, struct error *err)
 {
     struct search *s = context;
 
-    return cover_add(s->draft, COVER_HIDE, path,
-                     "it cannot be searched for hidden and guarded files; chmod u+rx it", err);
+    return cover_add(s->draft, COVER_HIDE, path, cover_unsearchable, err);
 }
 
 static int search_mount(struct search *s, struct error *err)

@@ -23,6 +23,12 @@ static const char *const credential_files[] = {
     "conf/settings.xml", "credentials", "credentials.toml", "etc/npmrc", "pip.conf",
 };
 
+/* An installation itself, and those that a version manager keeps. */
+static const struct {
+    const char *dir;
+    unsigned levels;
+} installations_within[] = { { ".", 0 }, { "versions", 1 }, { "envs", 1 }, { "installs", 2 } };
+
 static bool has(struct draft *d, const char *dir, const char *name)
 {
     const char *path = path_join(d->arena, dir, name);
@@ -52,12 +58,17 @@ static bool is_foreign_drive(const char *path)
 
 static bool is_installation(struct draft *d, const char *prefix, const char *programs)
 {
-    if (has(d, prefix, "Cellar"))
-        return true;
-    if (text_ends(prefix, "/.local") || path_within(d->request->places->real_home, prefix) ||
+    struct resolved local;
+    struct error err;
+
+    if (draft_is_tainted(d, programs) || /* then a workload could have made the marks */
+        path_resolve(d->arena, path_join(d->arena, d->request->places->home, ".local"), &local, &err) < 0)
+        return false;
+    if (path_within(local.path, prefix) || text_ends(prefix, "/.local") ||
+        path_within(d->request->places->real_home, prefix) ||
         path_within(d->request->workspace->root, prefix))
         return false;
-    if (text_is(path_name(programs), "shims"))
+    if (text_is(path_name(programs), "shims") || has(d, prefix, "Cellar"))
         return true;
     if (has(d, prefix, ".git") && !has(d, prefix, "shims") && !has(d, prefix, "bin/cache"))
         return false; /* a project; though pyenv and flutter are git clones too */
@@ -67,12 +78,30 @@ static bool is_installation(struct draft *d, const char *prefix, const char *pro
     return false;
 }
 
-static int offer(struct draft *d, const char *dir, struct error *err)
+/* In `dir`, or in the directories that many levels beneath it. */
+static int hide_credentials(struct draft *d, const char *dir, unsigned levels, struct error *err)
 {
-    for (size_t i = 0; i < COUNT(credential_files); i++)
+    AUTO_DIR listing = dir && levels > 0 ? dir_open(AT_FDCWD, dir) : NULL;
+
+    if (!dir)
+        return error_nomem(err);
+    for (struct dirent *e; listing && (e = dir_next(listing));)
+        if (e->d_type == DT_DIR &&
+            hide_credentials(d, path_join(d->arena, dir, e->d_name), levels - 1, err) < 0)
+            return err->code;
+    for (size_t i = 0; levels == 0 && i < COUNT(credential_files); i++)
         if (has(d, dir, credential_files[i]) &&
             draft_cover_later(d, COVER_HIDE, path_join(d->arena, dir, credential_files[i]),
                               "a toolchain's credential file", err) < 0)
+            return err->code;
+    return 0;
+}
+
+static int offer(struct draft *d, const char *dir, struct error *err)
+{
+    for (size_t i = 0; i < COUNT(installations_within); i++)
+        if (hide_credentials(d, path_join(d->arena, dir, installations_within[i].dir),
+                             installations_within[i].levels, err) < 0)
             return err->code;
     return draft_offer(d, dir, rule, err);
 }
@@ -120,18 +149,19 @@ static int add_program(struct draft *d, const char *path, struct resolved *ret, 
     return draft_offer(d, ret->path, rule, err);
 }
 
+static int add_command(struct draft *d, const char *name, struct error *err);
+
 /* Installers such as pipx, and dotfile managers, fill a directory on PATH with links to elsewhere. */
 static int add_linked_programs(struct draft *d, const char *dir, struct error *err)
 {
     AUTO_DIR listing = dir_open(AT_FDCWD, dir);
-    struct resolved r;
 
     for (struct dirent *e; listing && (e = dir_next(listing));) {
         char target[PATH_MAX];
         ssize_t n = e->d_type == DT_LNK ? readlinkat(dirfd(listing), e->d_name, target, sizeof target) : 0;
         struct slice text = slice_from(target, n > 0 ? (size_t)n : 0);
         if (slice_has(text, '/') && !slice_skip(&text, "../Cellar/") &&
-            add_program(d, path_join(d->arena, dir, e->d_name), &r, err) < 0)
+            add_command(d, path_join(d->arena, dir, e->d_name), err) < 0)
             return err->code;
     }
     return 0;
@@ -223,6 +253,8 @@ static int add_command(struct draft *d, const char *name, struct error *err)
     const char *program;
     struct resolved r;
 
+    if (!name)
+        return error_nomem(err);
     if (look_up(d, name, &program, err) < 0)
         return err->code;
     for (int depth = 0; program && depth <= INTERPRETERS_MAX; depth++) {
@@ -240,7 +272,10 @@ int draft_toolchains(struct draft *d, struct error *err)
     for (struct slice rest = slice_of(draft_getenv(d, "PATH")); slice_next_field(&rest, ':', &entry);)
         if (entry.len > 0 && entry.ptr[0] == '/' && add_path_entry(d, arena_copy(d->arena, entry), err) < 0)
             return err->code;
-    if (add_command(d, "/bin/sh", err) < 0)
+    /* Not on PATH, but a virtual environment that uv made leads there. */
+    if (draft_offer(d, path_join(d->arena, d->request->places->home, ".local/share/uv/python"), rule, err) <
+            0 ||
+        add_command(d, "/bin/sh", err) < 0)
         return err->code;
     return d->plan.argv.len > 0 ? add_command(d, d->plan.argv.items[0], err) : 0;
 }

@@ -30,7 +30,7 @@ static int enter(struct position *p, const struct visit *parent, struct error *e
 
     if (!d && (errno == ENOENT || errno == ENOTDIR))
         return 0; /* it went away just now */
-    if (!d && errno == EACCES)
+    if (d ? faccessat(dirfd(d), ".", X_OK, 0) < 0 : errno == EACCES)
         return p->walker->barred(p->walker->context, p->path, err);
 
     for (struct dirent *e; d && (e = dir_next(d));) {

@@ -17,7 +17,7 @@ struct visit {
 struct walker {
     int (*visit)(void *context, struct visit *v, struct error *err);
 
-    /* A directory that was to be entered, but that the user may not list. */
+    /* A directory that was to be entered, but that the user may not list or enter. */
     int (*barred)(void *context, const char *path, struct error *err);
     void *context;
 };

@@ -118,10 +118,28 @@ static bool is_mine(const char *path)
     return lstat(path, &st) == 0 && st.st_uid == geteuid();
 }
 
+static int identify(struct arena *a, struct workspace *w, struct error *err)
+{
+    const char *dot_git = path_join(a, w->root, ".git");
+
+    if (!dot_git)
+        return error_nomem(err);
+    if (is_mine(dot_git) && find_git_directory(a, w, dot_git, err) < 0)
+        return err->code;
+
+    /* Not the git directory itself, so that `git init` does not change who a directory is. */
+    if (!w->git_common || path_within(w->git_common, w->root))
+        w->identity = w->root;
+    else
+        w->identity =
+            text_is(path_name(w->git_common), ".git") ? path_parent(a, w->git_common) : w->git_common;
+    return w->identity ? 0 : error_nomem(err);
+}
+
 int workspace_find(struct arena *a, const char *cwd, const char *home, struct workspace *ret,
                    struct error *err)
 {
-    const char *dot_git = NULL;
+    bool found = false;
 
     *ret = (struct workspace){ .cwd = cwd, .root = cwd };
 
@@ -131,8 +149,8 @@ int workspace_find(struct arena *a, const char *cwd, const char *home, struct wo
         const char *candidate = path_join(a, dir, ".git"), *parent = path_parent(a, dir);
         if (!candidate || !parent)
             return error_nomem(err);
-        if (!dot_git && is_mine(candidate)) {
-            dot_git = candidate;
+        if (!found && is_mine(candidate)) {
+            found = true;
             ret->root = dir;
             ret->outer = (struct strings){ 0 };
         } else if (dir != cwd && is_mine(dir) && strings_add(a, &ret->outer, dir, err) < 0) {
@@ -140,14 +158,10 @@ int workspace_find(struct arena *a, const char *cwd, const char *home, struct wo
         }
         dir = parent;
     }
-    if (dot_git && find_git_directory(a, ret, dot_git, err) < 0)
-        return err->code;
-
-    /* Not the git directory itself, so that `git init` does not change who a directory is. */
-    if (!ret->git_common || path_within(ret->git_common, ret->root))
-        ret->identity = ret->root;
-    else
-        ret->identity =
-            text_is(path_name(ret->git_common), ".git") ? path_parent(a, ret->git_common) : ret->git_common;
-    return ret->identity ? 0 : error_nomem(err);
+    for (size_t i = 0; i < ret->outer.len; i++) {
+        struct workspace outer = { .root = ret->outer.items[i] };
+        if (identify(a, &outer, err) < 0 || strings_add(a, &ret->outer_identities, outer.identity, err) < 0)
+            return err->code;
+    }
+    return identify(a, ret, err);
 }

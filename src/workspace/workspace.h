@@ -14,6 +14,7 @@ struct workspace {
     const char *refused;    /* a git directory that .git names but that does not point back, or NULL */
     const char *identity;   /* the same for every worktree of a repository */
     struct strings outer;   /* the user's own directories above root, short of the home */
+    struct strings outer_identities; /* one for each of those */
 };
 
 /* `cwd` and `home` are canonical. */

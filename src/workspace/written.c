@@ -4,14 +4,14 @@
 #include "base/path.h"
 #include "base/text.h"
 
-static const char *marker(struct arena *a, const struct places *p, const char *dir)
+const char *written_marker(struct arena *a, const struct places *p, const char *dir)
 {
     return path_join(a, path_join(a, p->state, "written"), places_key(a, dir));
 }
 
 int written_record(struct arena *a, const struct places *p, const char *dir, struct error *err)
 {
-    const char *file = marker(a, p, dir), *parent = path_parent(a, file);
+    const char *file = written_marker(a, p, dir), *parent = path_parent(a, file);
 
     if (!parent)
         return error_nomem(err);
@@ -25,7 +25,7 @@ int written_record(struct arena *a, const struct places *p, const char *dir, str
 
 bool written_has(struct arena *a, const struct places *p, const char *dir)
 {
-    const char *file = marker(a, p, dir);
+    const char *file = written_marker(a, p, dir);
 
     return !file || file_exists(AT_FDCWD, file) || (errno != ENOENT && errno != ENOTDIR);
 }

@@ -8,6 +8,9 @@
 
 MUST_USE int written_record(struct arena *a, const struct places *p, const char *dir, struct error *err);
 
+/* The file that stands for `dir`. NULL without memory. */
+const char *written_marker(struct arena *a, const struct places *p, const char *dir);
+
 /* Whether canonical `dir` itself is on record. When in doubt, it is. */
 bool written_has(struct arena *a, const struct places *p, const char *dir);
 

@@ -111,3 +111,23 @@ def test_a_grant_that_a_guard_voids_is_mentioned(box):
     result = box.run(f"echo changed > {settings}", "--write", settings.parent)
     assert "stays closed to writing" in result.err and settings.read_text() == "{}"
     assert box.run("true", "--write", box.write("~/plain/file", "").parent).err == ""
+
+
+def test_a_directory_that_a_guarded_one_links_to_is_guarded(box):
+    box.write("scripts/hooks/start", "")
+    box.link(".claude/hooks", "../scripts/hooks")
+    box.link("scripts/hooks/back", "../../.claude")
+    box.link(".claude/top", "..")
+    box.assert_stopped("echo >> scripts/hooks/start")
+    box.run("echo >> scripts/other").ok()
+
+
+@pytest.mark.parametrize("make", [
+    "git config core.hooksPath .githooks && git worktree add -q nested",
+    "git clone -q . ~/origin && git -c protocol.file.allow=always submodule -q add ~/origin nested"
+    " && git -C nested config core.hooksPath .githooks",
+], ids=["worktree", "submodule"])
+def test_a_redirected_hooks_folder_is_guarded_in_every_work_tree(box, make):
+    box.native(f"git commit -q --allow-empty -m Start && {make}").ok()
+    box.write("nested/.githooks/pre-commit", "")
+    box.assert_stopped("echo >> nested/.githooks/pre-commit")

@@ -86,3 +86,63 @@ def test_links_in_the_private_home_do_not_steer_mount_points(box, target):
     assert result.out == "noted\n" or result.refused("documents")
     assert snapshot(box.path("~/other-project")) == before
     assert not box.path("/etc/notes").exists()
+
+
+@pytest.mark.parametrize("mode", ["600", "300", "000"])
+@pytest.mark.parametrize("directory, guarded", [(".git", ".git/config"), ("sub", "sub/.vscode/tasks.json"),
+                                                ("node_modules", "node_modules/hooks/pre-commit")])
+def test_locking_a_directory_does_not_lift_its_guards(box, mode, directory, guarded):
+    box.write("sub/.vscode/tasks.json", "{}")
+    box.write("node_modules/hooks/pre-commit", "")
+    box.native("git config core.hooksPath node_modules/hooks").ok()
+    box.run(["chmod", mode, directory]).ok()
+    box.assert_stopped(f"chmod 755 {directory}; echo >> {guarded}")
+
+
+def test_a_planted_repository_does_not_shed_the_users_policy_in_a_worktree(box):
+    box.native("git commit -q --allow-empty -m Start && git worktree add -q ~/tree").ok()
+    box.write(box.paddock("policy", "init", "--repo").ok().strip(), "version: 1\nfiles: {hide: [secret]}\n")
+    box.write("~/tree/part/secret", DECOY)
+    box.run("git init -q .", cwd="~/tree/part").ok()
+    box.assert_stopped("cat secret", cwd="~/tree/part")
+
+
+def test_a_project_cannot_dress_itself_up_as_a_toolchain(box):
+    box.write("~/second/bin/tool", "#!/bin/sh\n", mode=0o755)
+    box.write("~/second/notes", DECOY)
+    box.env["PATH"] += f":{box.path('~/second/bin')}"
+    box.run("mkdir Cellar lib", cwd="~/second").ok()
+    box.run(["tool"]).ok()
+    box.assert_stopped("cat ~/second/notes")
+
+
+def test_policies_linked_into_the_workspace_cannot_be_edited(box):
+    profile = box.write("dotfiles/profiles/agent.yaml", "version: 1\n")
+    box.link("~/.config/paddock/profiles", profile.parent)
+    box.assert_stopped(f"echo >> {profile}")
+
+
+def test_links_that_are_no_longer_trusted_are_named_with_the_cure(box):
+    box.link("~/.config/git/config", box.write("~/dotfiles/git", "[alias]\nhello = version\n"))
+    assert box.run("git hello").err == ""
+    box.run("true", "--write", box.home).ok()
+    result = box.run("git hello")
+    assert result.status != 0 and ".config/git/config is not followed" in result.err
+    box.path(result.err.split("remove ")[1].split()[0]).unlink()
+    box.run("git hello").ok()
+
+
+def test_locking_the_private_home_does_not_lock_the_next_run_out(box):
+    box.run("chmod 0 ~").ok()
+    box.run("touch ~/file").ok()
+
+
+def test_a_grant_leaves_no_empty_file_in_the_private_home(box):
+    granted = box.write("~/.tool.json", "granted\n")
+    holder = box.start("echo ready; read line; cat ~/.tool.json", "--read", granted)
+    holder.expect("ready\n")
+    box.run("echo kept > ~/own").ok()
+    holder.send("\n")
+    holder.expect("granted\n")
+    holder.finish()
+    assert box.run("cat ~/own; test ! -e ~/.tool.json").ok() == "kept\n"

@@ -150,3 +150,16 @@ def test_the_modes_are_restored(box, terminal, ending):
     wait_until(lambda: "ready" not in terminal.screen(), "the screen is clear")
     before, after = modes_around(command)
     assert before != after
+
+
+@MODES
+def test_covering_a_file_again_does_not_suspend_the_run(box, terminal, set_modes):
+    box.write("script", f'{set_modes}; echo ready; while read -r n; do\n'
+                        'while true 2>&- >> .envrc; do :; done; echo "covered $n."; done\n')
+    guarded = box.write(".envrc", "")
+    terminal.enter(box.sandboxed(["bash", "script"]))
+    terminal.expect("ready")
+    for number in range(8):
+        box.write("~/saved", "").rename(guarded)
+        terminal.enter(str(number))
+        terminal.expect(f"covered {number}.")

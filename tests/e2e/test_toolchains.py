@@ -95,3 +95,28 @@ def test_a_careless_path_entry_does_not_bring_the_home(box, entry):
     box.path("~/bin").mkdir()
     env = {"PATH": f"{box.env['PATH']}:{entry.format(home=box.home)}"}
     box.assert_stopped("cat ~/other-project/notes.txt", env=env)
+
+
+def test_a_moved_local_directory_is_not_an_installation(box):
+    program(box, "/srv/local/bin/tool", "echo works")
+    box.write("/srv/local/lib/data", "")
+    box.link("~/.local", "/srv/local")
+    box.env["XDG_STATE_HOME"] = str(box.path("~/state"))
+    put_on_path(box, "~/.local/bin")
+    assert_works(box, "tool", "works\n")
+    box.assert_stopped(["cat", box.write("/srv/local/share/keyrings/login", DECOY)])
+
+
+@pytest.mark.parametrize("inner", ["installs/nodejs/20", "versions/20"])
+def test_a_version_manager_comes_without_its_installations_credentials(box, inner):
+    program(box, "~/.manager/shims/tool", "echo works")
+    put_on_path(box, "~/.manager/shims")
+    box.run(["cat", box.write(f"~/.manager/{inner}/etc/other", "")]).ok()
+    box.assert_stopped(["cat", box.write(f"~/.manager/{inner}/etc/npmrc", DECOY)])
+
+
+def test_a_linked_program_brings_its_interpreter(box):
+    interpreter = program(box, "~/.interpreters/bin/run", "echo interpreted")
+    box.link("~/.local/bin/tool", box.write("~/.tools/tool/bin/tool", f"#!{interpreter}\n", mode=0o755))
+    put_on_path(box, "~/.local/bin")
+    assert_works(box, "tool", "interpreted\n")

@@ -109,3 +109,19 @@ def test_an_untrusted_policy_cannot_have_a_private_file_quoted(box, how):
     else:
         box.write("paddock.yaml", f"version: 1\nextends: [{private}]\n")
     assert DECOY not in box.run("echo ran").refused()
+
+
+def test_lowering_the_workspace_does_not_make_its_links_trusted(box):
+    box.write("paddock.yaml", "version: 1\nfiles: {workspace: read}\n")
+    box.link("bin", box.path("~/.ssh"))
+    box.env["PATH"] += f":{box.work}/bin"
+    box.assert_stopped("cat ~/.ssh/id_ed25519")
+    box.link("out", box.path("~/other-project"))
+    box.policy(files={"write": ["out"]})
+    box.run("true").refused("link")
+
+
+@pytest.mark.parametrize("pattern", ["objects/", "refs/", "HEAD"])
+def test_hiding_part_of_a_repository_does_not_lift_its_guards(box, pattern):
+    box.write("paddock.yaml", f"version: 1\nfiles: {{hide: [{pattern}]}}\n")
+    box.assert_stopped("echo >> .git/config")

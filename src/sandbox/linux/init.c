@@ -27,6 +27,7 @@ struct init {
     struct plan plan;
     struct command command;
     struct freezer freezer;
+    bool frozen;  /* then the command's stopping is our own doing, and no news */
     int children; /* a signalfd */
     pid_t pid;    /* the command's; 0 once it has ended */
     int status;
@@ -144,7 +145,8 @@ static int reap(struct init *self, struct error *err)
 
     while (read(self->children, &info, sizeof info) > 0)
         continue;
-    for (pid_t pid; self->pid && (pid = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0;) {
+    for (pid_t pid;
+         self->pid && (pid = waitpid(-1, &status, WNOHANG | __WALL | (self->frozen ? 0 : WUNTRACED))) > 0;) {
         if (pid != self->pid)
             continue;
         if (!WIFSTOPPED(status)) {
@@ -180,10 +182,12 @@ static int obey(struct init *self, struct error *err)
         return 0;
     case MSG_FREEZE:
         freeze(&self->freezer);
+        self->frozen = true;
         return channel_say(&self->supervisor, MSG_FROZEN, 0, err);
     case MSG_THAW:
         thaw(&self->freezer);
-        return 0;
+        self->frozen = false;
+        return reap(self, err);
     default:
         return error_set(err, -EBADMSG, "message %u arrived after the start", m.type);
     }

@@ -1,0 +1,14 @@
+/* home: looks after the private home between runs.
+ *
+ * Trust: a workload has written it, and another may be writing it now.
+ *
+ * A mount inside the home needs a mount point there, which outlasts the run. Left behind, an empty
+ * ~/.tool.json would confuse the next run's tools. So they are listed in HOME:points ("paddock-points 1",
+ * then paths, each ended by NUL), and a run that has the home to itself removes those it does not need. */
+#pragma once
+
+#include "sandbox/plan.h"
+
+/* `dir` appears inside as `inside`. *ret_lock is to be held for as long as the run lasts. */
+MUST_USE int home_prepare(struct arena *a, const char *dir, const char *inside, const struct plan *p,
+                          int *ret_lock, struct error *err);
