@@ -17,7 +17,7 @@ struct run {
 
     struct helper init, gateway; /* a channel of -1: there is none */
     int signals;                 /* a signalfd */
-    int storeroom, trust_store;
+    int storeroom, trust_store, home_lock;
     struct channel agent_line; /* to the gateway; -1 without an SSH agent */
     struct terminal terminal;
     struct record record;
