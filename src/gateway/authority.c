@@ -77,9 +77,9 @@ static bool add_to_subject(X509 *x, int nid, const char *text)
                                       -1, 0);
 }
 
-static bool set_basics(X509 *x, EVP_PKEY *key, int days_back, int days)
+static bool set_basics(X509 *x, int days_back, int days)
 {
-    return X509_set_version(x, X509_VERSION_3) && set_serial(x) && X509_set_pubkey(x, key) &&
+    return X509_set_version(x, X509_VERSION_3) && set_serial(x) &&
            X509_time_adj_ex(X509_getm_notBefore(x), -days_back, 0, NULL) &&
            X509_time_adj_ex(X509_getm_notAfter(x), days, 0, NULL);
 }
@@ -98,6 +98,20 @@ static bool issue(const struct authority *a, X509 *x, const struct extension *ex
     return ok && X509_sign(x, a->key, EVP_sha256()) > 0;
 }
 
+/* X509_set_pubkey would first set up OpenSSL's encoders and decoders: a quarter of the authority's cost,
+ * while the command waits for it. */
+static bool set_public_point(X509 *x, EVP_PKEY *key)
+{
+    uint8_t *point = NULL;
+    size_t len = EVP_PKEY_get1_encoded_public_key(key, &point);
+
+    if (len > 0 && X509_PUBKEY_set0_param(X509_get_X509_PUBKEY(x), OBJ_nid2obj(NID_X9_62_id_ecPublicKey),
+                                          V_ASN1_OBJECT, OBJ_nid2obj(NID_X9_62_prime256v1), point, (int)len))
+        return true;
+    OPENSSL_free(point);
+    return false;
+}
+
 int authority_start(struct gateway *g, struct buf *certificate, struct error *err)
 {
     struct authority *a = arena_alloc(g->arena, sizeof *a);
@@ -107,8 +121,8 @@ int authority_start(struct gateway *g, struct buf *certificate, struct error *er
         return error_nomem(err);
     a->key = EVP_EC_gen("P-256");
     a->certificate = X509_new();
-    bool ok = a->key && a->certificate &&
-              set_basics(a->certificate, a->key, AUTHORITY_DAYS_BACK, AUTHORITY_DAYS) &&
+    bool ok = a->key && a->certificate && set_public_point(a->certificate, a->key) &&
+              set_basics(a->certificate, AUTHORITY_DAYS_BACK, AUTHORITY_DAYS) &&
               add_to_subject(a->certificate, NID_commonName, AUTHORITY_NAME) &&
               issue(a, a->certificate, authority_extensions);
     int len = ok ? i2d_X509(a->certificate, &der) : 0;
@@ -141,7 +155,7 @@ static int make_leaf(struct authority *a, const char *host, int type, X509 **ret
     if (!a->leaf_key)
         a->leaf_key = EVP_EC_gen("P-256");
     /* The common name is only for people, and a long name does not fit there. */
-    if (!x || !a->leaf_key || !set_basics(x, a->leaf_key, LEAF_DAYS_BACK, LEAF_DAYS) ||
+    if (!x || !a->leaf_key || !X509_set_pubkey(x, a->leaf_key) || !set_basics(x, LEAF_DAYS_BACK, LEAF_DAYS) ||
         !add_to_subject(x, NID_organizationName, "paddock") ||
         (strlen(host) <= ub_common_name && !add_to_subject(x, NID_commonName, host)) ||
         !add_host(x, host, type) || !issue(a, x, leaf_extensions)) {

@@ -63,28 +63,35 @@ static int read_proxies(struct gateway *g, struct slice bytes, struct error *err
     return proxies_decode(g->arena, bytes, &g->proxies, err);
 }
 
-static int start_authority(struct gateway *g, struct slice anchors, struct error *err)
+static int read_anchors(struct gateway *g, struct slice bytes, struct error *err)
+{
+    return anchors_decode(g->arena, bytes, &g->anchors, err);
+}
+
+static int make_authority(struct gateway *g, struct slice nothing, struct error *err)
 {
     AUTO_BUF certificate = BUF_INIT(MSG_BODY_MAX);
 
-    if (anchors_decode(g->arena, anchors, &g->anchors, err) < 0 || authority_start(g, &certificate, err) < 0)
+    (void)nothing;
+    if (authority_start(g, &certificate, err) < 0)
         return err->code;
     gateway_tell(g, MSG_AUTHORITY, 0, buf_slice(&certificate));
     return 0;
 }
 
-/* The settings that a run may or may not have. Each comes as a file. */
+/* The settings that a run may or may not have. Their bytes, if any, come as a file. */
 static int (*const readers[MSG_TYPES])(struct gateway *, struct slice, struct error *) = {
     [MSG_BINDINGS] = read_bindings,
     [MSG_PROXIES] = read_proxies,
-    [MSG_ANCHORS] = start_authority,
+    [MSG_ANCHORS] = read_anchors,
+    [MSG_MAKE_AUTHORITY] = make_authority,
 };
 
 static int read_setting(struct gateway *g, enum msg_type type, int fd, struct error *err)
 {
     AUTO_BUF bytes = BUF_INIT(256 * MIB);
 
-    return fd_read_all(fd, &bytes, err) < 0 ? err->code : readers[type](g, buf_slice(&bytes), err);
+    return fd >= 0 && fd_read_all(fd, &bytes, err) < 0 ? err->code : readers[type](g, buf_slice(&bytes), err);
 }
 
 static int receive_sockets(struct gateway *g, struct error *err)

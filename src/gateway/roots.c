@@ -109,6 +109,8 @@ static int load(struct roots *r, const struct anchors *anchors, struct error *er
 
 int authority_roots(struct gateway *g, X509_STORE **ret, struct error *err)
 {
+    if (!g->anchors.bundle)
+        return error_set(err, -ENOKEY, "this run was started without trusted roots");
     if (!g->roots) {
         struct roots *r = arena_alloc(g->arena, sizeof *r);
         if (!r)

@@ -35,13 +35,14 @@ enum msg_type {
     MSG_EXITED,      /* number: its wait status. Nothing else inside is alive */
 
     /* Supervisor to gateway, in this order. The sockets inside come from init, through the supervisor. */
-    MSG_NET_POLICY, /* fd: the encoded network policy */
-    MSG_PROXIES,    /* fd: the encoded proxies, if there are any */
-    MSG_ANCHORS,    /* fd: the encoded anchors; answered by MSG_AUTHORITY. Only if anything is inspected */
-    MSG_SOCKET,     /* number: an enum socket_role; fd: the socket */
-    MSG_BINDINGS,   /* fd: the encoded bindings, if there are any */
-    MSG_SERVE,      /* no more sockets; answered by MSG_READY */
-    MSG_FINISH,     /* the workload has ended: deliver what it sent, report the rest, exit */
+    MSG_NET_POLICY,     /* fd: the encoded network policy */
+    MSG_MAKE_AUTHORITY, /* if anything is inspected; answered by MSG_AUTHORITY */
+    MSG_ANCHORS,        /* likewise; fd: the encoded anchors */
+    MSG_PROXIES,        /* fd: the encoded proxies, if there are any */
+    MSG_SOCKET,         /* number: an enum socket_role; fd: the socket */
+    MSG_BINDINGS,       /* fd: the encoded bindings, if there are any */
+    MSG_SERVE,          /* no more sockets; answered by MSG_READY */
+    MSG_FINISH,         /* the workload has ended: deliver what it sent, report the rest, exit */
 
     /* Gateway to supervisor. */
     MSG_AUTHORITY,    /* body: the certificate of the run's authority, as DER */

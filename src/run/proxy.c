@@ -43,7 +43,7 @@ int run_proxy_announce(struct run *r, struct error *err)
     for (size_t i = 0; i < policy->keys[KEY_PROXY].len; i++)
         if (check_password_stays_outside(r, &policy->keys[KEY_PROXY].items[i], err) < 0)
             return err->code;
-    if (r->gateway.channel.fd < 0)
+    if (r->setting->net.preset == NET_NONE)
         return 0;
     if (proxies_choose(policy, getenv, &proxies, err) < 0)
         return err->code;

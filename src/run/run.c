@@ -56,7 +56,7 @@ int run_command(struct setting *s, const struct options *o, int *ret, struct err
     r->options = o;
     r->init.channel.fd = r->gateway.channel.fd = r->signals = r->storeroom = r->record.about = r->record.log =
         -1;
-    r->trust_store = r->home_lock = r->agent_line.fd = -1;
+    r->home_lock = r->agent_line.fd = -1;
     r->watch = (struct watch){ .plan = &r->plan, .mount_table = -1, .inotify = -1 };
     r->status = W_EXITCODE(EXIT_PADDOCK, 0);
     desk_init(&r->desk, &r->plan, &s->net, &r->denials);
@@ -70,7 +70,7 @@ int run_command(struct setting *s, const struct options *o, int *ret, struct err
 
     /* Before init lets go of the mounts, so that tearing them down falls to it and not to us. */
     fd_close(&r->storeroom);
-    fd_close(&r->trust_store);
+    run_certificates_close(r);
     watch_close(&r->watch);
     desk_close(&r->desk);
     fd_close(&r->init.channel.fd);

@@ -50,7 +50,7 @@ static int plan_run(struct run *r, struct error *err)
         setting_plan(r->setting, &r->programs, &r->options->argv, r->id, &draft, &r->plan, err) < 0 ||
         home_prepare(r->setting->arena, home, r->setting->places.real_home, &r->plan, &r->home_lock, err) <
             0 ||
-        send_plan(r, MSG_LAYOUT, err) < 0)
+        send_plan(r, MSG_LAYOUT, err) < 0 || run_certificates_ask(r, err) < 0)
         return err->code;
     if (claim_directory(r, r->setting->places.config, err) < 0 ||
         claim_directory(r, SYSTEM_CONFIG, err) < 0 || plan_finish(draft, &r->plan, err) < 0 ||
@@ -83,8 +83,7 @@ static int take(struct run *r, struct msg m, struct error *err)
         r->storeroom = m.fd;
         return 0;
     case MSG_TRUST_STORE:
-        r->trust_store = m.fd;
-        return 0;
+        return run_certificates_install(r, m.fd, err);
     case MSG_MOUNT_TABLE:
         r->watch.mount_table = m.fd;
         return 0;
@@ -178,9 +177,8 @@ int run_start(struct run *r, struct error *err)
     /* Without a network, the gateway may still be needed as the SSH agent. */
     bool gateway = r->setting->net.preset != NET_NONE || r->setting->policy.keys[KEY_SSH_KEYS].len > 0;
     if ((gateway && run_gateway_start(r, err) < 0) || plan_run(r, err) < 0 || run_agent_start(r, err) < 0 ||
-        keep_records(r, err) < 0 || run_certificates_ask(r, err) < 0 || run_proxy_announce(r, err) < 0 ||
-        await_init(r, err) < 0 || run_certificates_install(r, err) < 0 ||
-        (gateway && run_gateway_await(r, err) < 0))
+        keep_records(r, err) < 0 || run_certificates_compose(r, err) < 0 || run_proxy_announce(r, err) < 0 ||
+        await_init(r, err) < 0 || (gateway && run_gateway_await(r, err) < 0))
         return err->code;
     for (size_t i = 0; i < argv->len; i++)
         if (pass_named_descriptors(r, argv->items[i], err) < 0)

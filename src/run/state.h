@@ -17,7 +17,11 @@ struct run {
 
     struct helper init, gateway; /* a channel of -1: there is none */
     int signals;                 /* a signalfd */
-    int storeroom, trust_store, home_lock;
+    int storeroom, home_lock;
+    struct {
+        bool asked; /* for the authority */
+        LIST(struct buf) contents;
+    } trust;
     struct channel agent_line; /* to the gateway; -1 without an SSH agent */
     struct terminal terminal;
     struct record record;
@@ -38,9 +42,12 @@ MUST_USE int run_start(struct run *r, struct error *err);
 /* secrets.c: between planning and sending the plan. */
 MUST_USE int run_bind_secrets(struct run *r, struct error *err);
 
-/* certificates.c: once the plan is made, and once init is ready. */
+/* certificates.c: in steps, so that each overlaps another's work: once the plan is begun, once it is
+ * finished, and once init has made the files. The last takes `store`. */
 MUST_USE int run_certificates_ask(struct run *r, struct error *err);
-MUST_USE int run_certificates_install(struct run *r, struct error *err);
+MUST_USE int run_certificates_compose(struct run *r, struct error *err);
+MUST_USE int run_certificates_install(struct run *r, int store, struct error *err);
+void run_certificates_close(struct run *r);
 
 /* proxy.c: once the plan is made. */
 MUST_USE int run_proxy_announce(struct run *r, struct error *err);

@@ -178,14 +178,17 @@ static int set_variables(struct draft *d, const char *names, const char *value, 
 static bool has_request_rules(const struct net_rules *rules)
 {
     for (size_t i = 0; i < rules->len; i++)
-        for (size_t k = 0; rules->items[i].node && k < rules->items[i].node->children.len; k++)
-            if (!text_among(rules->items[i].node->children.items[k].key, "host private"))
-                return true;
+        if (rules->items[i].scope)
+            return true;
     return false;
 }
 
-static bool inspects(const struct request *r)
+bool draft_inspects(const struct draft *d)
 {
+    const struct request *r = d->request;
+
+    if (r->net->preset == NET_NONE)
+        return false;
     for (size_t i = 0; i < r->bindings->all.len; i++)
         if (r->bindings->all.items[i].hosts.len > 0)
             return true;
@@ -199,7 +202,7 @@ int draft_certificates(struct draft *d, struct error *err)
 
     if (d->request->net->preset == NET_NONE)
         return 0;
-    c->authority = inspects(d->request);
+    c->authority = draft_inspects(d); /* again, as the search may have bound a credential */
     if (draft_roots(d, err) < 0)
         return err->code;
     if (!c->authority && c->added.len == 0)

@@ -68,6 +68,9 @@ MUST_USE int draft_covers(struct draft *d, struct error *err);
 MUST_USE int draft_git_ignore(struct draft *d, struct error *err); /* git_settings.c */
 MUST_USE int draft_certificates(struct draft *d, struct error *err);
 
+/* certificates.c: whether a rule or a secret needs the run to have a certificate authority. */
+bool draft_inspects(const struct draft *d);
+
 /* roots.c, for draft_certificates. The lists are separated by spaces. */
 MUST_USE int draft_roots(struct draft *d, struct error *err);
 extern const char system_bundles[];

@@ -5,17 +5,21 @@ endif
 
 unit_tests = {
   'addr': policy,
+  'authority': gateway,
+  'connect': proto,
   'decide': policy,
   'dns': proto,
   'escape': base,
-  'gitconfig': workspace,
   'fields': proto,
+  'gitconfig': workspace,
   'hello': proto,
   'msg': proto,
   'names': gateway,
   'net_rules': policy,
   'pattern': policy,
+  'pem': proto,
   'plan': sandbox,
+  'proxy': policy,
   'ssh': proto,
 }
 

@@ -18,6 +18,7 @@
 #include "sandbox/linux/mount.h"
 #include "sandbox/linux/network.h"
 #include "sandbox/linux/root.h"
+#include "sandbox/linux/trust_store.h"
 
 extern const struct sock_fprog workload_filter;
 
@@ -84,6 +85,17 @@ static int open_network(struct init *self, struct error *err)
     return hand_over(self, MSG_SOCKET, SOCKET_MAKER, pair[1], err);
 }
 
+static int open_trust_store(struct init *self, const struct root *root, struct error *err)
+{
+    int fd;
+
+    if (self->plan.trust_files.len == 0)
+        return 0;
+    if (trust_store_make(&self->plan, root->fd, root->storeroom, &fd, err) < 0)
+        return err->code;
+    return hand_over(self, MSG_TRUST_STORE, 0, fd, err);
+}
+
 static int open_files(struct init *self, struct error *err)
 {
     struct root root;
@@ -92,10 +104,9 @@ static int open_files(struct init *self, struct error *err)
     mode_t mask = umask(022);
     if (landlock_begin(&self->command.rules, err) < 0 ||
         root_enter(self->arena, &self->plan, &self->command.rules, &root, err) < 0 ||
-        receive_plan(self, MSG_PLAN, err) < 0 ||
+        receive_plan(self, MSG_PLAN, err) < 0 || open_trust_store(self, &root, err) < 0 ||
         root_finish(&root, &self->plan, &self->command.rules, err) < 0 ||
         hand_over(self, MSG_STOREROOM, 0, root.storeroom, err) < 0 ||
-        (root.trust_store >= 0 && hand_over(self, MSG_TRUST_STORE, 0, root.trust_store, err) < 0) ||
         (root.agent >= 0 && hand_over(self, MSG_SOCKET, SOCKET_AGENT, root.agent, err) < 0) ||
         hand_over(self, MSG_WHY_SOCKET, 0, root.listener, err) < 0)
         return err->code;

@@ -10,7 +10,6 @@
 #include "sandbox/linux/kernel_files.h"
 #include "sandbox/linux/mount.h"
 #include "sandbox/linux/point.h"
-#include "sandbox/linux/trust_store.h"
 
 /* A mount, while those beneath it are being made. */
 struct branch {
@@ -159,7 +158,7 @@ int root_enter(struct arena *a, const struct plan *p, const struct landlock *rul
     if (mount_pivot(root, err) < 0 || listen_inside(INSIDE_SOCKET, SOCK_SEQPACKET, &listener, err) < 0 ||
         (p->agent && listen_inside(INSIDE_AGENT, SOCK_STREAM, &agent, err) < 0))
         return err->code;
-    *ret = (struct root){ fd_move(&root), fd_move(&storeroom), -1, fd_move(&listener), fd_move(&agent) };
+    *ret = (struct root){ fd_move(&root), fd_move(&storeroom), fd_move(&listener), fd_move(&agent) };
     return 0;
 }
 
@@ -168,8 +167,7 @@ int root_finish(struct root *r, const struct plan *p, const struct landlock *rul
     AUTO_FD root = fd_move(&r->fd);
 
     if (add_own_files(p, root, rules, err) < 0 || add_cover_points(p, root, err) < 0 ||
-        trust_store_make(p, root, r->storeroom, &r->trust_store, err) < 0 || mount_seal(root, err) < 0 ||
-        cover_apply(p, root, r->storeroom, err) < 0)
+        mount_seal(root, err) < 0 || cover_apply(p, root, r->storeroom, err) < 0)
         return err->code;
     return cover_close_storeroom(r->storeroom, err);
 }

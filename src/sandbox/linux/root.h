@@ -10,10 +10,9 @@
 
 struct root {
     int fd;
-    int storeroom;   /* see cover.h */
-    int trust_store; /* see trust_store.h */
-    int listener;    /* INSIDE_SOCKET */
-    int agent;       /* INSIDE_AGENT, or -1 */
+    int storeroom; /* see cover.h */
+    int listener;  /* INSIDE_SOCKET */
+    int agent;     /* INSIDE_AGENT, or -1 */
 };
 
 /* Makes the mounts, and moves in. A failure leaves nothing to do but exit. */

@@ -38,9 +38,6 @@ int trust_store_make(const struct plan *p, int root, int storeroom, int *ret, st
     AUTO_FD point = -1;
     AUTO_FD writable = -1;
 
-    *ret = -1;
-    if (p->trust_files.len == 0)
-        return 0;
     if (point_make(root, INSIDE_TRUST, true, &directory, err) < 0)
         return err->code;
     for (size_t i = 0; i < p->trust_files.len; i++) {

@@ -5,6 +5,5 @@
 
 #include "sandbox/plan.h"
 
-/* After the pivot, and before the root is sealed and covered. *ret is INSIDE_TRUST, writable, or -1 if the
- * plan has no such file. */
+/* Between root_enter and root_finish. *ret is INSIDE_TRUST, writable. */
 MUST_USE int trust_store_make(const struct plan *p, int root, int storeroom, int *ret, struct error *err);
