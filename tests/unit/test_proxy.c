@@ -66,7 +66,7 @@ static const struct exception_row {
 static void check_exception(void **state)
 {
     const struct exception_row *row = *state;
-    struct proxies p = { .other = &(struct proxy){ 0 }, .except = row->except };
+    struct proxies p = { .other = &(struct proxy){ .shown = "" }, .except = row->except };
     struct net_target t;
     struct error err;
 
