@@ -11,16 +11,23 @@ unit_tests = {
   'dns': proto,
   'escape': base,
   'fields': proto,
+  'git': proto,
   'gitconfig': workspace,
+  'glob': policy,
+  'graphql': proto,
   'hello': proto,
+  'inflate': proto,
   'msg': proto,
   'names': gateway,
   'net_rules': policy,
   'pattern': policy,
   'pem': proto,
   'plan': sandbox,
+  'protocol_rules': policy,
   'proxy': policy,
+  'request_rules': policy,
   'ssh': proto,
+  'url': proto,
 }
 
 foreach name, library : unit_tests
