@@ -88,6 +88,7 @@ static enum back_phase step_reach(struct back *b)
     (void)net_decide(&g->policy, &b->reach.target, &d);
     gateway_report(g, &d);
     wire_start(&b->peer.wire, server);
+    b->peer.proxy = reach_proxy(&b->reach);
     if (!s->secure)
         return serve(b);
     if (tls_connect(g, &s->target, !s->websocket, &b->notes, &b->peer.wire, &err) < 0)
@@ -205,6 +206,7 @@ int back_add(struct site *s, struct error *err)
         return err->code;
     }
     reach_init(&b->reach, s->g, &s->target, b->timer, task_wake, &b->peer.task);
+    b->reach.plain_http = !s->secure && !s->websocket;
     TAILQ_INSERT_TAIL(&all->backs, b, link);
     all->n_backs++;
     s->n_backs++;
@@ -213,14 +215,19 @@ int back_add(struct site *s, struct error *err)
     return 0;
 }
 
+/* Some proxies, such as Tinyproxy, close after every response without saying so. */
+static bool is_likely_to_close(const struct back *b)
+{
+    return uv_now(&b->peer.g->loop) - b->idle_since > FRESH_MS || (b->peer.proxy && b->peer.served > 0);
+}
+
 void back_offer(struct back *b, struct transit *t)
 {
     struct peer *p = &b->peer;
     struct error err;
 
     /* What could not be sent again must not meet the server's close. HTTP/2 says what it has not seen. */
-    if (p->protocol == &http1_back && !transit_is_idempotent(t) &&
-        uv_now(&p->g->loop) - b->idle_since > FRESH_MS) {
+    if (p->protocol == &http1_back && !transit_is_idempotent(t) && is_likely_to_close(b)) {
         b->phase = hang_up(b, "", NULL);
         task_wake(&p->task);
         return;

@@ -227,6 +227,8 @@ static int write_request(struct peer *p, struct error *err)
 
     if (!t->up.head_sent) {
         c->out = frame_request(t);
+        c->out.to_proxy = p->proxy != NULL;
+        c->out.proxy_authorization = p->proxy ? p->proxy->authorization : NULL;
         if (write_head(&p->wire, &t->x.request.head, &c->out, err) < 0)
             return err->code;
         t->up.head_sent = true;

@@ -26,6 +26,7 @@ gateway_lib = static_library(
   'nameserver.c',
   'peer.c',
   'pool.c',
+  'proxied.c',
   'reach.c',
   'rebuff.c',
   'refusal.c',

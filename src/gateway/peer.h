@@ -13,6 +13,7 @@ struct peer {
     const struct protocol *protocol;
     void *state;               /* the protocol's, zeroed at first */
     const struct route *route; /* fronts */
+    const struct proxy *proxy; /* backs: what the wire leads to, if not the server */
     size_t active;             /* transits that it has now */
     uint64_t served;           /* and that it has ever had */
     unsigned first_status;     /* backs: of the first response */

@@ -51,8 +51,9 @@ static void begin_tunnel(struct reach *r, bool by_name)
     char address[ADDR_TEXT_MAX];
     const char *host = by_name ? r->target.name : addr_text(&r->target.address, address);
 
-    text_format(t->authority, sizeof t->authority, strchr(host, ':') ? "[%s]:%u" : "%s:%u", host,
-                r->target.port);
+    if (!r->plain_http || !proxies_take_requests(&r->dial.g->proxies, &r->dial.g->policy, &r->target))
+        text_format(t->authority, sizeof t->authority, strchr(host, ':') ? "[%s]:%u" : "%s:%u", host,
+                    r->target.port);
     t->dial = r->dial;
     r->tunnelling = true;
 }
@@ -179,6 +180,11 @@ enum reach_result reach_step(struct reach *r, struct watch **ret, struct decisio
     if (r->tunnelling)
         return step_tunnel(r, ret, ret_denial, err);
     return result == REACH_WAITING && r->dial.count > 0 ? step_dial(r, ret, err) : result;
+}
+
+const struct proxy *reach_proxy(const struct reach *r)
+{
+    return r->tunnelling && !*r->tunnel.authority ? r->tunnel.proxy : NULL;
 }
 
 void reach_stop(struct reach *r)

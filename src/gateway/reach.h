@@ -20,6 +20,7 @@ struct reach {
     bool is_own[LOOKUP_ADDRESSES_MAX]; /* for each of dial.addresses */
     struct tunnel tunnel;              /* tunnel.proxy is NULL if there is none to go through */
     bool tunnelling;
+    bool plain_http; /* set by an owner that can also send a proxy each request; see reach_proxy */
 };
 
 /* `timer` is borrowed. It and the connection wake `owner`. */
@@ -30,6 +31,9 @@ void reach_init(struct reach *r, struct gateway *g, const struct net_target *tar
  * REACH_CONNECTED fills *ret, REACH_DENIED *ret_denial, and REACH_FAILED *err. */
 MUST_USE enum reach_result reach_step(struct reach *r, struct watch **ret, struct decision *ret_denial,
                                       struct error *err);
+
+/* After REACH_CONNECTED: the proxy, if the connection ends there and is no tunnel. Otherwise NULL. */
+const struct proxy *reach_proxy(const struct reach *r);
 
 /* Accepts a zeroed reach. */
 void reach_stop(struct reach *r);

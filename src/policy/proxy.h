@@ -51,6 +51,10 @@ const struct proxy *proxies_find(const struct proxies *p, const struct net_targe
 /* Whether the proxy may be asked for the target by its name. */
 bool proxies_take_name(const struct proxies *p, const struct net_policy *policy, const struct net_target *t);
 
+/* Whether plain HTTP for the target goes to the proxy request by request, and not through a tunnel. */
+bool proxies_take_requests(const struct proxies *p, const struct net_policy *policy,
+                           const struct net_target *t);
+
 enum proxy_route { PROXY_DENIED, PROXY_DIRECT, PROXY_BY_NAME, PROXY_BY_ADDRESS };
 
 /* For an allowed target that has a proxy. `found` is the target once for each address that it has here;

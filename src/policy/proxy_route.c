@@ -81,6 +81,13 @@ bool proxies_take_name(const struct proxies *p, const struct net_policy *policy,
     return listed && *t->name && !text_among(t->name, inward_names);
 }
 
+/* A proxy takes the host from the request's URL, so that cannot hold an address in place of a name. */
+bool proxies_take_requests(const struct proxies *p, const struct net_policy *policy,
+                           const struct net_target *t)
+{
+    return t->port == 80 && proxies_find(p, t) && (!*t->name || proxies_take_name(p, policy, t));
+}
+
 static enum proxy_route deny_unresolved(const struct net_target *t, struct decision *ret)
 {
     net_deny(t, "its name has no address here, so where the proxy would connect cannot be checked", ret);

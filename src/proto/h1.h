@@ -15,6 +15,9 @@ struct h1_framing {
     bool close;     /* no message follows this one */
     bool old;       /* HTTP/1.0 */
     bool websocket; /* it asks for that upgrade, or grants it */
+
+    bool to_proxy;                   /* a request's target is written as an http:// URL */
+    const char *proxy_authorization; /* or NULL */
 };
 
 struct h1_event {

@@ -64,7 +64,7 @@ static void add_fields(const struct http_head *h, struct buf *out)
     }
 }
 
-static void add_first_lines(const struct http_head *h, struct buf *out)
+static void add_first_lines(const struct http_head *h, bool to_proxy, struct buf *out)
 {
     if (h->method.len == 0) {
         buf_add_text(out, "HTTP/1.1 ");
@@ -74,7 +74,10 @@ static void add_first_lines(const struct http_head *h, struct buf *out)
     } else {
         buf_add(out, h->method);
         buf_add_text(out, " ");
-        buf_add(out, h->target);
+        if (to_proxy)
+            buf_printf(out, "http://%.*s", SLICE_ARGS(h->authority));
+        if (!to_proxy || !slice_is(h->target, "*"))
+            buf_add(out, h->target);
         buf_add_text(out, " HTTP/1.1\r\nHost: ");
         buf_add(out, h->authority);
     }
@@ -83,8 +86,10 @@ static void add_first_lines(const struct http_head *h, struct buf *out)
 
 void h1_write_head(const struct http_head *h, const struct h1_framing *framing, struct buf *out)
 {
-    add_first_lines(h, out);
+    add_first_lines(h, framing->to_proxy, out);
     add_fields(h, out);
+    if (framing->proxy_authorization)
+        buf_printf(out, "Proxy-Authorization: %s\r\n", framing->proxy_authorization);
     if (framing->chunked) {
         buf_add_text(out, "Transfer-Encoding: chunked\r\n");
     } else if (framing->length >= 0) {
