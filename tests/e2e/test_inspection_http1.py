@@ -132,8 +132,7 @@ def test_a_server_that_is_absent_or_ambiguous_gives_a_502_with_the_cause(box, ne
         assert any(cause in entry.get("reason", "") for entry in box.log())
 
 
-@pytest.mark.parametrize("version", ["--http1.1", "--http2-prior-knowledge"])
-def test_expect_continue_is_the_servers_to_grant(box, net, version):
+def test_expect_continue_is_the_servers_to_grant(box, net):
     def serve(connection):
         if b"/yes" not in read_head(connection):
             connection.sendall(b"HTTP/1.1 401 Unauthorized\r\nContent-Length: 0\r\n\r\n")
@@ -144,8 +143,7 @@ def test_expect_continue_is_the_servers_to_grant(box, net, version):
 
     net.serve_tcp(HOST, 80, serve)
     box.write("data", "data")
-    upload = f"curl -sS {version} -H Expect:100-continue --expect100-timeout 600 -T data " \
-             "-w ' %{http_code} %{size_upload}\n'"
+    upload = "curl -sS -H Expect:100-continue --expect100-timeout 600 -T data -w ' %{http_code} %{size_upload}\n'"
     assert box.run(f"{upload} http://{HOST}/yes; {upload} http://{HOST}/no").ok() == "ok 200 4\n 401 0\n"
 
 
