@@ -104,8 +104,7 @@ static bool evades_inspection(const struct connection *c, const char *name, stru
         return false;
     net_deny(&c->reach.target, "", ret);
     text_format(ret->reason, sizeof ret->reason,
-                "its TLS handshake names %s, which is inspected, and so must be dialled by that name",
-                named.name);
+                "its TLS handshake names %s, which is inspected, and must be dialled by name", named.name);
     return true;
 }
 

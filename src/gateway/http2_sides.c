@@ -196,10 +196,12 @@ static int back_carry(struct peer *p, struct transit *t, struct error *err)
 
     if (!s)
         return error_nomem(err);
-    if (http2_submit(p, s, err) == 0)
-        return 0;
-    http2_stream_free(p, s);
-    return err->code;
+    if (http2_submit(p, s, err) < 0) {
+        http2_stream_free(p, s);
+        return err->code;
+    }
+    transit_proceed(t); /* over HTTP/2 few servers would say so, and any can stop an upload cheaply */
+    return 0;
 }
 
 const struct protocol http2_back = { sizeof(struct http2), back_start, http2_step, back_stop,

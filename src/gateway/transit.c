@@ -59,7 +59,7 @@ static void advance(struct transit *t, struct leg *l)
     int r = leg_judge(l, &err);
 
     if (r == STAGE_HOLD && l == &t->up)
-        t->proceed = true;
+        transit_proceed(t);
     if (r == STAGE_PASS)
         leg_open(l);
     if (r == STAGE_PASS && l == &t->up && !t->cancelled)
@@ -230,9 +230,15 @@ void transit_response(struct transit *t, const struct http_head *head, int64_t l
     } else if (++t->interim > INTERIM_MAX) {
         transit_fail(t, "the server sent interim responses without end");
     } else if (head->status == 100) {
-        t->proceed = true;
-        task_wake(t->up.from);
+        transit_proceed(t);
     }
+}
+
+void transit_proceed(struct transit *t)
+{
+    t->proceed = true;
+    if (!t->up.received)
+        task_wake(t->up.from);
 }
 
 bool transit_take_continue(struct transit *t)

@@ -51,7 +51,6 @@ struct leg {
 struct transit {
     struct exchange x;
     struct leg up, down;
-    bool proceed;   /* a client that expects 100 Continue may have it */
     bool cancelled; /* the server is not needed any more */
 
     /* The pool's. */
@@ -65,7 +64,7 @@ struct transit {
     struct route route;
     void *states[STAGES_MAX];
     unsigned interim; /* responses of 1xx */
-    bool reported, continued, persistent, withdrawn;
+    bool reported, proceed, continued, persistent, withdrawn;
 };
 
 static inline struct transit *transit_of(struct exchange *x)
@@ -93,7 +92,8 @@ void transit_fail(struct transit *t, const char *cause);
 /* For a request that cannot be read, or is over a limit. */
 void transit_refuse_unread(struct transit *t, const struct error *fault);
 
-/* Whether a 100 Continue is due. True once at most. */
+/* A client that expects 100 Continue may have it; and whether that is due, which is true once at most. */
+void transit_proceed(struct transit *t);
 bool transit_take_continue(struct transit *t);
 
 /* Whether sending the request twice would do what sending it once does. */

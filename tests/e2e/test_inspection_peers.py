@@ -127,7 +127,7 @@ def test_either_protocol_reaches_either_over_one_shared_connection(box, net, pro
 @pytest.mark.parametrize("protocol", ["", "http2"])
 def test_no_request_is_lost_while_the_server_retires_its_connections(box, net, protocol):
     nginx = Nginx(net, protocol, "keepalive_requests 150; return 200 x;")
-    posts = curl("--parallel", "-d", "body", "-o", "/dev/null", "-w", "%{size_download}", f"{URL}[1-600]")
+    posts = f"curl -fsS --parallel -d body -o /dev/null -w '%{{size_download}}' '{URL}[1-600]'"
     assert box.run(posts).ok() == "1" * 600
     assert sorted(line[3] for line in nginx.served()) == sorted(f"/{n}" for n in range(1, 601))
     assert len(requests_logged(box)) == 600

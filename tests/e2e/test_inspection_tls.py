@@ -49,7 +49,10 @@ def test_dialling_the_address_is_no_way_round_inspection(box, net):
     site = net.serve_https(HOST, names=[HOST, "plain.example"])
     by_address = [curl("--resolve", f"{name}:443:{site.address}", f"https://{name}/")
                   for name in (HOST, "plain.example")]
-    assert "must be dialled by that name" in box.run(by_address[0], "--allow", site.address).failed()
+    assert "must be dialled by name" in box.run(by_address[0], "--allow", site.address).failed()
+    box.policy(network={"allow": [HOST]}, secrets={"TOKEN": {"from": "env", "hosts": [HOST]}})
+    box.env["TOKEN"] = "made-up-0123456789abcdef"
+    assert "must be dialled by name" in box.run(by_address[0], "--allow", site.address).failed()
     assert site.requests == []
     box.run(by_address[1], "--allow", site.address).ok()
 

@@ -15,6 +15,8 @@ unit_tests = {
   'gitconfig': workspace,
   'glob': policy,
   'graphql': proto,
+  'fifo': base,
+  'h1': proto,
   'hello': proto,
   'inflate': proto,
   'msg': proto,
