@@ -39,16 +39,28 @@ int fd_read_all(int fd, struct buf *out, struct error *err)
     return buf_check(out, err);
 }
 
+static int read_regular(int fd, const char *path, struct buf *out, struct stat *st, struct error *err)
+{
+    if (fd < 0 || fstat(fd, st) < 0)
+        return error_sys(err, "%s", path);
+    if (!S_ISREG(st->st_mode))
+        return error_set(err, -EINVAL, "%s: not a regular file", path);
+    return fd_read_all(fd, out, err) < 0 ? error_wrap(err, "%s", path) : 0;
+}
+
 int file_read(int dir, const char *path, struct buf *out, struct error *err)
 {
     struct stat st;
     AUTO_FD fd = openat(dir, path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 
-    if (fd < 0 || fstat(fd, &st) < 0)
-        return error_sys(err, "%s", path);
-    if (!S_ISREG(st.st_mode))
-        return error_set(err, -EINVAL, "%s: not a regular file", path);
-    return fd_read_all(fd, out, err) < 0 ? error_wrap(err, "%s", path) : 0;
+    return read_regular(fd, path, out, &st, err);
+}
+
+int file_read_direct(const char *path, struct buf *out, struct stat *ret_st, struct error *err)
+{
+    AUTO_FD fd = file_open_direct(AT_FDCWD, path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+
+    return read_regular(fd, path, out, ret_st, err);
 }
 
 int file_replace(int dir, const char *name, struct slice bytes, struct error *err)

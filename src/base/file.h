@@ -17,6 +17,9 @@ MUST_USE int fd_read_all(int fd, struct buf *out, struct error *err);
 /* Appends a regular file. Anything else is -EINVAL, and a FIFO does not block. */
 MUST_USE int file_read(int dir, const char *path, struct buf *out, struct error *err);
 
+/* The same, following no link. *ret_st describes the file. */
+MUST_USE int file_read_direct(const char *path, struct buf *out, struct stat *ret_st, struct error *err);
+
 /* Replaces `name` in `dir` with a private file, whole or not at all. */
 MUST_USE int file_replace(int dir, const char *name, struct slice bytes, struct error *err);
 

@@ -86,6 +86,7 @@ static const struct option options[] = {
     { "--read", "PATH", add_path, KEY_READ, "show a file or directory, read-only" },
     { "--write", "PATH", add_path, KEY_WRITE, "let the command change it" },
     { "--hide", "PATTERN", add_pattern, KEY_HIDE, "take files away again, by gitignore pattern" },
+    { "--reveal", "PATH", add_path, KEY_REVEAL, "show the secrets in a file that would be masked" },
     { "--allow", "HOST[:PORT]", add_entry, KEY_ALLOW,
       "allow connections; ports 80 and 443 if none is given" },
     { "--network", "PRESET", add_entry, KEY_PRESET, "none, locked (the default) or open" },
@@ -114,7 +115,7 @@ static int take_option(struct cli *c, struct error *err)
 
     if (!name)
         return error_nomem(err);
-    if (text_among(name, "--review --reveal --vm --gpu"))
+    if (text_among(name, "--review --vm --gpu"))
         return error_set(err, -EINVAL, "%s is not supported yet. Leave it out", name);
     for (; o < options + COUNT(options) && !text_is(o->name, name); o++)
         nearest_offer(&nearest, o->name);

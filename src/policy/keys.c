@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "base/text.h"
+#include "policy/mask.h"
 #include "policy/pattern.h"
 #include "policy/proxy.h"
 #include "policy/request/scope.h"
@@ -151,6 +152,8 @@ const struct key_info policy_keys[KEYS] = {
     [KEY_WRITE] = { "files", "write", SHAPE_LIST, WIDENS, check_path },
     [KEY_HIDE] = { "files", "hide", SHAPE_LIST, NARROWS, check_pattern },
     [KEY_GUARD] = { "files", "guard", SHAPE_LIST, NARROWS, check_pattern },
+    [KEY_MASK] = { "files", "mask", SHAPE_LIST, WIDENS, mask_check, .structured = true },
+    [KEY_REVEAL] = { "files", "reveal", SHAPE_LIST, WIDENS, check_path },
     [KEY_SOCKETS] = { "files", "sockets", SHAPE_LIST, WIDENS, check_path },
     [KEY_PASS] = { "env", "pass", SHAPE_LIST, WIDENS, check_pass },
     [KEY_SET] = { "env", "set", SHAPE_MAP, WIDENS, check_set },

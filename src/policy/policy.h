@@ -11,6 +11,8 @@ enum key {
     KEY_WRITE,
     KEY_HIDE,
     KEY_GUARD,
+    KEY_MASK,
+    KEY_REVEAL,
     KEY_SOCKETS,
     KEY_PASS,
     KEY_SET,

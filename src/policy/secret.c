@@ -96,14 +96,21 @@ static int add_host(struct arena *a, const struct node *n, struct slice text, st
     return 0;
 }
 
-static int read_hosts(struct arena *a, const struct node *entry, struct secret *s, struct error *err)
+int secret_read_hosts(struct arena *a, const struct node *list, struct net_rules *hosts, struct error *err)
 {
     const struct node *items;
 
-    for (size_t i = 0, len = node_items(node_child(entry, "hosts"), &items); i < len; i++)
+    for (size_t i = 0, len = node_items(list, &items); i < len; i++)
         if (node_expect_text(&items[i], "hosts", err) < 0 ||
-            add_host(a, &items[i], slice_of(items[i].text), &s->hosts, err) < 0)
+            add_host(a, &items[i], slice_of(items[i].text), hosts, err) < 0)
             return err->code;
+    return 0;
+}
+
+static int read_hosts(struct arena *a, const struct node *entry, struct secret *s, struct error *err)
+{
+    if (secret_read_hosts(a, node_child(entry, "hosts"), &s->hosts, err) < 0)
+        return err->code;
     if (s->hosts.len == 0)
         return node_fault(entry, err, "%s names no host that may have it. Add \"hosts: [NAME]\"", s->name);
     return 0;

@@ -32,6 +32,10 @@ struct secret {
 MUST_USE int secret_parse(struct arena *a, const struct node *n, struct origin origin,
                           const struct secret **ret, struct error *err);
 
+/* Appends the hosts that may have a secret. `list` may be NULL. */
+MUST_USE int secret_read_hosts(struct arena *a, const struct node *list, struct net_rules *hosts,
+                               struct error *err);
+
 /* The check of KEY_SECRETS. */
 MUST_USE int secret_check(struct arena *a, struct entry *e, struct error *err);
 

@@ -135,7 +135,7 @@ static int write_value(const struct fields *f, const struct field *field, struct
 {
     const char *text = field->replacement;
 
-    if (f->format == FIELDS_GIT_LOGINS) {
+    if (f->format == FIELDS_GIT_LOGINS && field->kind != FIELD_STRAY) {
         url_encode(slice_of(text), "", out);
     } else if (field->kind == FIELD_STRAY || (!field->quote && needs_no_quotes(f, field))) {
         buf_add_text(out, text);

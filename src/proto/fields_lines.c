@@ -297,7 +297,7 @@ int fields_read_git_logins(struct fields_reader *r, struct error *err)
 {
     while ((r->rest = skip(r->rest, " \t\r\n")).len > 0) {
         struct slice line = slice_trim(until(r->rest, "\r\n"));
-        if (read_git_login(r, line, err) < 0)
+        if ((line.ptr[0] == '#' ? read_stray(r, err) : read_git_login(r, line, err)) < 0)
             return err->code;
         continue_after(r, line);
     }

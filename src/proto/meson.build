@@ -11,6 +11,7 @@ proto_lib = static_library(
   'fields_lines.c',
   'fields_yaml.c',
   'git.c',
+  'git_index.c',
   'graphql.c',
   'h1.c',
   'h1_write.c',

@@ -17,15 +17,21 @@ static bool is_listed(const struct buf *list, struct slice entry)
     return false;
 }
 
+static void list_point(struct arena *a, const char *inside, const struct plan *p, const char *path,
+                       struct buf *out)
+{
+    const char *parent = path_parent(a, path);
+    const struct mount *around = parent && path_within(parent, inside) ? plan_mount_at(p, parent) : NULL;
+
+    if (around && around->kind == MOUNT_OWN)
+        buf_add(out, slice_from(path + strlen(inside) + 1, strlen(path) - strlen(inside)));
+}
+
 static void list_points(struct arena *a, const char *inside, const struct plan *p, struct buf *out)
 {
     buf_add(out, header);
-    for (size_t i = 0; i < p->mounts.len; i++) {
-        const char *path = p->mounts.items[i].path, *parent = path_parent(a, path);
-        const struct mount *around = parent && path_within(parent, inside) ? plan_mount_at(p, parent) : NULL;
-        if (around && around->kind == MOUNT_OWN)
-            buf_add(out, slice_from(path + strlen(inside) + 1, strlen(path) - strlen(inside)));
-    }
+    for (size_t i = 0; i < p->mounts.len; i++)
+        list_point(a, inside, p, p->mounts.items[i].path, out);
 }
 
 /* Only while it is still what paddock made: a link, or something empty. */
@@ -94,4 +100,18 @@ int home_prepare(struct arena *a, const char *dir, const char *inside, const str
         return error_sys(err, "cannot lock %s", list_path);
     *ret_lock = fd_move(&list);
     return 0;
+}
+
+int home_add_stand_ins(struct arena *a, const char *inside, const struct plan *p, int lock, struct error *err)
+{
+    AUTO_BUF needed = BUF_INIT(16 * MIB);
+
+    for (size_t i = 0; i < p->covers.len; i++)
+        if (p->covers.items[i].stand_in)
+            list_point(a, inside, p, p->covers.items[i].path, &needed);
+    if (needed.len == 0 || needed.failure)
+        return buf_check(&needed, err);
+    if (lseek(lock, 0, SEEK_SET) < 0)
+        return error_sys(err, "cannot list the private home's mount points");
+    return update_list(a, -1, lock, false, &needed, err);
 }

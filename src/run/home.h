@@ -12,3 +12,7 @@
 /* `dir` appears inside as `inside`. *ret_lock is to be held for as long as the run lasts. */
 MUST_USE int home_prepare(struct arena *a, const char *dir, const char *inside, const struct plan *p,
                           int *ret_lock, struct error *err);
+
+/* Lists the mount points of the finished plan's stand-ins too. */
+MUST_USE int home_add_stand_ins(struct arena *a, const char *inside, const struct plan *p, int lock,
+                                struct error *err);

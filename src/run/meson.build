@@ -9,6 +9,7 @@ run_lib = static_library(
   'home.c',
   'host_ports.c',
   'json.c',
+  'masks.c',
   'proxy.c',
   'question.c',
   'record.c',

@@ -37,6 +37,7 @@ static void conclude(struct run *r)
 
     if (r->exec_errno)
         explain_exec_failure(r);
+    run_masks_check_index(r);
     denials_summarise(&r->denials, r->id, &summary);
     if (!r->options->quiet)
         say_lines(&summary);

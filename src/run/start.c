@@ -56,6 +56,8 @@ static int plan_run(struct run *r, struct error *err)
         claim_directory(r, SYSTEM_CONFIG, err) < 0 || plan_finish(draft, &r->plan, err) < 0 ||
         run_bind_secrets(r, err) < 0)
         return err->code;
+    if (home_add_stand_ins(r->setting->arena, r->setting->places.real_home, &r->plan, r->home_lock, err) < 0)
+        return err->code;
     return send_plan(r, MSG_PLAN, err);
 }
 
@@ -69,6 +71,8 @@ static int keep_records(struct run *r, struct error *err)
         if (m->kind == MOUNT_HOST && m->writable && written_record(s->arena, &s->places, m->path, err) < 0)
             return err->code;
     }
+    if (run_masks_remember(r, err) < 0)
+        return err->code;
     return record_open(s->arena, &s->places, &start, &r->record, err);
 }
 
@@ -185,6 +189,7 @@ int run_start(struct run *r, struct error *err)
             return err->code;
 
     mention_refused_repository(r);
+    run_masks_mention(r);
     mention_voided_grants(r);
     if (r->plan.distrust && !r->options->quiet)
         say("%s", r->plan.distrust);

@@ -56,6 +56,11 @@ MUST_USE int run_proxy_announce(struct run *r, struct error *err);
 MUST_USE int run_agent_start(struct run *r, struct error *err);
 MUST_USE int run_agent_connect(struct run *r, uint32_t client, struct error *err);
 
+/* masks.c: once the plan is made, before the command starts, and after it has ended. */
+MUST_USE int run_masks_remember(struct run *r, struct error *err);
+void run_masks_mention(const struct run *r);
+void run_masks_check_index(const struct run *r);
+
 /* supervise.c: from there to its end. */
 MUST_USE int run_catch_signals(struct run *r, struct error *err);
 MUST_USE int run_supervise(struct run *r, struct error *err);

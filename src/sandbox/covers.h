@@ -26,5 +26,9 @@ MUST_USE int cover_git_pointer(struct draft *d, const char *file, struct error *
 /* search.c: walks the mounts for the policy's patterns and the built-in names. */
 MUST_USE int cover_search(struct draft *d, struct error *err);
 
+/* masks.c: the search adds the paths that may need a mask to d->to_mask, and then they get one. */
+bool cover_may_mask(const char *path, const char *name);
+MUST_USE int cover_masks(struct draft *d, struct error *err);
+
 /* stand_in.c: generates the files of those stand-ins that no stronger cover has displaced. */
 MUST_USE int cover_make_stand_ins(struct draft *d, struct error *err);

@@ -10,6 +10,7 @@ struct draft {
     struct plan plan;
     LIST(struct cover) to_cover;   /* as spelt, links and all; draft_covers resolves them */
     const char *ignored;           /* the user's global gitignore */
+    struct strings to_mask;        /* found by the search */
     struct strings stood_in;       /* the canonical paths that have a stand-in */
     bool git_signs, git_finds_key; /* what git's configuration says of signing */
 };
@@ -54,6 +55,9 @@ bool draft_shows(const struct draft *d, const char *path);
 MUST_USE int draft_stand_in(struct draft *d, const char *path, struct stand_in s, struct error *err);
 bool draft_has_stand_in(const struct draft *d, const char *path);
 
+/* masks.c: whether the policy lifts the mask of canonical `path`. */
+MUST_USE int draft_is_revealed(struct draft *d, const char *path, bool *ret, struct error *err);
+
 /* The steps, in order. Each has the file of its name. */
 
 MUST_USE int draft_grants(struct draft *d, struct error *err);
@@ -64,6 +68,7 @@ MUST_USE int draft_toolchains(struct draft *d, struct error *err);
 MUST_USE int draft_ssh(struct draft *d, struct error *err);
 MUST_USE int draft_git_settings(struct draft *d, struct error *err);
 MUST_USE int draft_git_signing(struct draft *d, struct error *err);
+MUST_USE int draft_masks(struct draft *d, struct error *err);
 MUST_USE int draft_covers(struct draft *d, struct error *err);
 MUST_USE int draft_git_ignore(struct draft *d, struct error *err); /* git_settings.c */
 MUST_USE int draft_certificates(struct draft *d, struct error *err);

@@ -22,6 +22,8 @@ sandbox_lib = static_library(
   'linux/root.c',
   'linux/spawn.c',
   'linux/trust_store.c',
+  'masking.c',
+  'masks.c',
   'plan.c',
   'planner.c',
   'roots.c',

@@ -8,6 +8,7 @@
 #include "base/buf.h"
 #include "policy/ssh.h"
 #include "sandbox/certificates.h"
+#include "workspace/remembered.h"
 
 /* paddock's own directory inside. At the top, where no grant can get in its way. */
 #define INSIDE_DIR "/.paddock"
@@ -61,6 +62,14 @@ struct generated {
     bool private; /* programs refuse credentials that others could read */
 };
 
+/* A .env or credential file that git does not vouch for. */
+struct masked_file {
+    struct remembered file;
+    struct strings fields; /* those that are masked, if any */
+    const char *problem;   /* why it is hidden instead, or NULL */
+    bool to_remember;
+};
+
 struct ports {
     uint16_t *items;
     size_t len;
@@ -89,6 +98,7 @@ struct plan {
     struct strings trust_files;       /* made empty, under INSIDE_TRUST */
     struct strings trust_directories; /* the n-th also shows the files of INSIDE_TRUST/n */
     struct certificates certificates; /* for the supervisor; it does not reach the back end */
+    LIST(struct masked_file) masked;  /* likewise */
 };
 
 /* The innermost mount, not a link, at or above `path`. NULL if there is none. */

@@ -1,5 +1,6 @@
-/* One walk over the mounts, for the policy's patterns, the built-in guarded names, repositories, and
- * whatever in /etc is not for everyone. It enters only directories in which something could be found. */
+/* One walk over the mounts, for the policy's patterns, the built-in guarded names, repositories, files to
+ * mask, and whatever in /etc is not for everyone. It enters only directories in which something could be
+ * found. */
 #include "sandbox/covers.h"
 
 #include "base/file.h"
@@ -9,7 +10,7 @@
 #include "workspace/walk.h"
 #include "workspace/written.h"
 
-enum { FOR_PATTERNS = 1, FOR_NAMES = 2, FOR_PRIVATE_FILES = 4 };
+enum { FOR_PATTERNS = 1, FOR_NAMES = 2, FOR_PRIVATE_FILES = 4, FOR_MASKS = 8 };
 
 struct matcher {
     struct pattern pattern;
@@ -202,6 +203,18 @@ static int look_for_names(struct search *s, struct visit *v, struct error *err)
     return look_for_repository(s, v, err);
 }
 
+static int look_for_masks(struct search *s, struct visit *v, struct error *err)
+{
+    struct draft *d = s->draft;
+
+    if (v->type == DT_DIR && v->dir != AT_FDCWD &&
+        (text_is(v->name, ".git") || text_among(v->name, guarded_not_searched)))
+        v->descend &= ~(unsigned)FOR_MASKS;
+    if (v->type == DT_DIR || !cover_may_mask(v->path, v->name))
+        return 0;
+    return strings_add(d->arena, &d->to_mask, arena_copy(d->arena, slice_of(v->path)), err);
+}
+
 static int visit(void *context, struct visit *v, struct error *err)
 {
     struct search *s = context;
@@ -229,6 +242,8 @@ static int visit(void *context, struct visit *v, struct error *err)
     if ((v->inherited & FOR_PRIVATE_FILES) &&
         (is_directory || plan_mount_at(&s->draft->plan, v->path) == s->mount))
         return look_for_private_file(s, v, err);
+    if ((v->inherited & FOR_MASKS) && look_for_masks(s, v, err) < 0)
+        return err->code;
     return v->inherited & FOR_NAMES ? look_for_names(s, v, err) : 0;
 }
 
@@ -243,6 +258,7 @@ static int hide_unlistable(void *context, const char *path, struct error *err)
 static int search_mount(struct search *s, struct error *err)
 {
     const struct mount *mount = s->mount;
+    const char *root = s->draft->request->workspace->root;
 
     for (const char *dir = mount->path; s->matchers.len > 0 && !text_is(dir, "/");) {
         dir = path_parent(s->draft->arena, dir);
@@ -253,7 +269,15 @@ static int search_mount(struct search *s, struct error *err)
             return err->code;
     }
     unsigned purpose = mount->writable ? FOR_NAMES : mount->public_only ? FOR_PRIVATE_FILES : 0;
-    return walk(&(struct walker){ visit, hide_unlistable, s }, mount->path, purpose, err);
+    if (mount->writable || text_is(mount->path, root))
+        purpose |= FOR_MASKS;
+    if (walk(&(struct walker){ visit, hide_unlistable, s }, mount->path, purpose, err) < 0)
+        return err->code;
+
+    /* A read-only workspace has no mount of its own inside a wider read-only one. */
+    if (mount->writable || text_is(mount->path, root) || plan_mount_at(&s->draft->plan, root) != mount)
+        return 0;
+    return walk(&(struct walker){ visit, hide_unlistable, s }, root, FOR_MASKS, err);
 }
 
 int cover_search(struct draft *d, struct error *err)

@@ -90,6 +90,9 @@ static int add_own_files(const struct plan *p, int root, const struct landlock *
             return error_sys(err, "cannot create " INSIDE_DIR "/%s", g->name);
         if (fd_write_all(fd, g->content, err) < 0)
             return error_wrap(err, INSIDE_DIR "/%s", g->name);
+        /* A masked copy may appear in a directory that no other rule opens. */
+        if (g->private && landlock_allow(rules, fd, LANDLOCK_READ, err) < 0)
+            return err->code;
     }
     return landlock_allow(rules, dir, LANDLOCK_READ | LANDLOCK_CONNECT_UNIX, err);
 }
