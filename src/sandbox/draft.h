@@ -69,6 +69,7 @@ MUST_USE int draft_ssh(struct draft *d, struct error *err);
 MUST_USE int draft_git_settings(struct draft *d, struct error *err);
 MUST_USE int draft_git_signing(struct draft *d, struct error *err);
 MUST_USE int draft_masks(struct draft *d, struct error *err);
+MUST_USE int draft_proxy_settings(struct draft *d, struct error *err);
 MUST_USE int draft_covers(struct draft *d, struct error *err);
 MUST_USE int draft_git_ignore(struct draft *d, struct error *err); /* git_settings.c */
 MUST_USE int draft_certificates(struct draft *d, struct error *err);

@@ -51,8 +51,8 @@ int plan_begin(struct arena *a, const struct request *request, struct draft **re
 
 int plan_finish(struct draft *d, struct plan *ret, struct error *err)
 {
-    if (draft_masks(d, err) < 0 || draft_covers(d, err) < 0 || draft_git_ignore(d, err) < 0 ||
-        draft_certificates(d, err) < 0)
+    if (draft_masks(d, err) < 0 || draft_proxy_settings(d, err) < 0 || draft_covers(d, err) < 0 ||
+        draft_git_ignore(d, err) < 0 || draft_certificates(d, err) < 0)
         return err->code;
     *ret = d->plan;
     return 0;

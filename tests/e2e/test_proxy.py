@@ -115,6 +115,16 @@ def test_the_password_is_nowhere_inside_nor_in_what_paddock_says(box, net, proxy
     assert PASSWORD in box.native("env", env=env).ok()
 
 
+def test_the_systems_settings_do_not_name_the_proxy_inside(box):
+    script = "if true; then\n  export https_proxy={} MIRROR=http://example.com/\nfi\n"
+    apt = 'Acquire::http::Proxy "{}";\n'
+    files = [box.write("/etc/profile.d/proxy.sh", script.format(WITH_PASSWORD)),
+             box.write("/etc/apt/apt.conf.d/95proxy", apt.format(f"{WITH_PASSWORD}/"))]
+    inside = box.run(["cat", *files], env={"HTTPS_PROXY": WITH_PASSWORD}).ok()
+    assert inside == script.format("") + apt.format("")
+    assert PASSWORD in box.native(["cat", *files]).ok()
+
+
 @needs("tinyproxy")
 def test_a_shared_policy_names_the_proxy_and_a_variable_the_password(box, net, proxy):
     command = curl(net.serve_https("example.com").url)
