@@ -37,7 +37,7 @@ static int skip_scheme(struct slice *url, struct error *err)
 static int parse_user(struct arena *a, struct slice user, const char **ret, struct error *err)
 {
     AUTO_BUF plain = BUF_INIT(URL_BYTES_MAX + 1);
-    AUTO_BUF value = BUF_INIT(2 * URL_BYTES_MAX);
+    AUTO_BUF value = BUF_INIT(2 * (size_t)URL_BYTES_MAX);
 
     (void)url_decode(user, URL_PATH, &plain); /* as for curl, a stray % stands for itself */
     buf_add_text(&plain, slice_has(user, ':') ? "" : ":");

@@ -21,7 +21,8 @@ static bool is_one_of(struct arena *a, const struct proxies *all, struct slice u
     struct error no_proxy;
 
     return proxy_parse(a, url, "", &p, &no_proxy) == 0 &&
-           ((all->plain && text_is(p->shown, all->plain->shown)) || (all->other && text_is(p->shown, all->other->shown)));
+           ((all->plain && text_is(p->shown, all->plain->shown)) ||
+            (all->other && text_is(p->shown, all->other->shown)));
 }
 
 /* Only the URL goes. An empty value means "no proxy" in each of these files, and keeps a script whole. */

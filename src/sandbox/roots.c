@@ -43,8 +43,8 @@ static void gathering_free(struct gathering *g)
 
 static bool is_exposed(const struct draft *d, const struct resolved *r)
 {
-    /* A directory is judged by an entry of it, as one that was granted itself is on record by its name. */
-    const char *path = S_ISDIR(r->st.st_mode) ? path_join(d->arena, r->path, "entry") : r->path;
+    /* As if it held something, since the record of earlier runs is searched only above a path. */
+    const char *path = path_join(d->arena, r->path, "entry");
 
     return !path || draft_is_tainted(d, path) || draft_tainted_link(d, r);
 }
@@ -215,7 +215,7 @@ static int find_system_roots(struct gathering *g, struct error *err)
 static bool is_directory_exposed(const struct gathering *g)
 {
     for (size_t i = 0; i < COUNT(link_targets); i++)
-        if (is_exposed(g->d, &(struct resolved){ link_targets[i], .st.st_mode = S_IFDIR }))
+        if (is_exposed(g->d, &(struct resolved){ link_targets[i] }))
             return true;
     return is_exposed(g->d, &g->directory);
 }
@@ -223,8 +223,9 @@ static bool is_directory_exposed(const struct gathering *g)
 static int choose_system_roots(struct gathering *g, struct anchors *ret, struct error *err)
 {
     if (!g->bundle.missing && is_exposed(g->d, &g->bundle) && refuse_exposed(g->bundle.path, err) < 0)
-        return error_advise(err, "Servers cannot be verified against it. Set SSL_CERT_FILE to a copy that is "
-                                 "out of reach");
+        return error_advise(
+            err, "Servers cannot be verified against it. Set SSL_CERT_FILE to a copy that is out of reach, "
+                 "or inspect nothing: --network locked");
     ret->bundle = g->bundle.missing ? "" : g->bundle.path;
     ret->directory = g->directory.missing ? "" : g->directory.path;
     return 0;

@@ -252,6 +252,14 @@ def test_no_root_is_taken_from_where_a_command_can_write(box, net):
     box.run("true", "--write", CA_FILE.parent).refused(str(CA_FILE), "SSL_CERT_FILE")
 
 
+def test_nor_from_a_file_that_an_earlier_run_could_write(box, net):
+    root = box.write("~/company.pem", Company(net).ca.read_text())
+    policy = box.write("~/with-root.yaml", f"version: 1\nnetwork: {{ca: {root}}}\n")
+    box.run("true", "--policy", policy).ok()
+    box.run("true", "--write", root).ok()
+    box.run("true", "--policy", policy).refused("or once could")
+
+
 def test_a_root_that_cannot_be_read(box):
     box.policy(network={"ca": "~/absent.pem"})
     box.run("true").refused("policy.yaml:1", "absent.pem", "No such file")
