@@ -31,10 +31,12 @@ int fd_read_all(int fd, struct buf *out, struct error *err)
         ssize_t n = read(fd, chunk, sizeof chunk);
         if (n == 0)
             break;
-        if (n > 0)
-            buf_add(out, slice_from(chunk, (size_t)n));
-        else if (errno != EINTR)
+        if (n < 0 && errno != EINTR)
             return error_sys(err, "cannot read");
+        if (n > 0) {
+            buf_add(out, slice_from(chunk, (size_t)n));
+            explicit_bzero(chunk, (size_t)n);
+        }
     }
     return buf_check(out, err);
 }
@@ -69,7 +71,8 @@ int file_replace(int dir, const char *name, struct slice bytes, struct error *er
 
     if (!text_format(temporary, sizeof temporary, "%s.%d.new", name, getpid()))
         return error_set(err, -ENAMETOOLONG, "%s: the name is too long", name);
-    AUTO_FD fd = openat(dir, temporary, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
+    (void)unlinkat(dir, temporary, 0); /* whatever is there, it is not to be opened */
+    AUTO_FD fd = openat(dir, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0)
         return error_sys(err, "cannot write %s", name);
 

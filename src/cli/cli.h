@@ -18,6 +18,7 @@ MUST_USE int command_profile(struct cli *c, struct error *err); /* `paddock` wit
 MUST_USE int command_why(struct cli *c, struct error *err);
 MUST_USE int command_policy(struct cli *c, struct error *err);
 MUST_USE int command_log(struct cli *c, struct error *err);
+MUST_USE int command_secret(struct cli *c, struct error *err);
 MUST_USE int command_doctor(struct cli *c, struct error *err);
 MUST_USE int command_help(struct cli *c, struct error *err);
 MUST_USE int command_sign(struct cli *c, struct error *err); /* when it is run as paddock-sign */

@@ -12,6 +12,7 @@ int command_help(struct cli *c, struct error *err)
         "  paddock why [OPTIONS] read PATH | write PATH | connect HOST:PORT | request METHOD URL\n"
         "  paddock policy show [OPTIONS] | check [FILE] | init [--user|--repo] | trust [--revoke]\n"
         "  paddock log [RUN] [--json] [--denied] [--follow]\n"
+        "  paddock secret set NAME | list | rm NAME\n"
         "  paddock doctor [--json]\n"
         "\n"
         "The command may change the workspace (the enclosing git work tree) and read the system and your\n"

@@ -52,6 +52,7 @@ static void show_line(const struct view *v, struct slice line, struct buf *out)
         add_field(out, ": ", event, "message");
         add_field(out, json_object_get(event, "audit") ? "  would be denied: " : "  ", event,
                   *field(event, "reason") ? "reason" : "rule");
+        add_field(out, "; with the secret ", event, "secret");
         add_field(out, "; to allow: ", event, "cure");
     }
     buf_add_text(out, "\n");

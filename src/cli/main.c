@@ -16,13 +16,10 @@ static const struct command {
     int (*run)(struct cli *c, struct error *err);
     bool needs_setting;
 } commands[] = {
-    { "run", command_run, true },
-    { "why", command_why, true },
-    { "policy", command_policy, true },
-    { "log", command_log, true },
-    { "doctor", command_doctor, false },
-    { "help", command_help, false },
-    { "--version", command_version, false },
+    { "run", command_run, true },       { "why", command_why, true },
+    { "policy", command_policy, true }, { "log", command_log, true },
+    { "secret", command_secret, true }, { "doctor", command_doctor, false },
+    { "help", command_help, false },    { "--version", command_version, false },
 };
 
 const char *cli_nearest_command(const char *word)

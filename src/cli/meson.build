@@ -9,6 +9,7 @@ cli_lib = static_library(
   'policy.c',
   'probe.c',
   'run.c',
+  'secret.c',
   'sign.c',
   'why.c',
   dependencies: cli_needs, include_directories: includes, implicit_include_directories: false,

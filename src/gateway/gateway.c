@@ -8,6 +8,8 @@
 #include "gateway/connection.h"
 #include "gateway/source.h"
 #include "gateway/transit.h"
+#include "gateway/turnstile.h"
+#include "gateway/vault.h"
 
 enum { GRACE_MS = 2000 };
 
@@ -55,7 +57,7 @@ static int receive_policy(struct gateway *g, struct error *err)
 
 static int read_bindings(struct gateway *g, struct slice bytes, struct error *err)
 {
-    return bindings_decode(g->arena, bytes, &g->bindings, err);
+    return bindings_decode(g->arena, bytes, &g->bindings, err) < 0 ? err->code : vault_open(g, err);
 }
 
 static int read_proxies(struct gateway *g, struct slice bytes, struct error *err)
@@ -139,9 +141,14 @@ static int serve(struct gateway *g, struct error *err)
         return err->code;
 
     watch_want(supervisor, WATCH_READ);
-    (void)uv_run(&g->loop, UV_RUN_DEFAULT);
+    do {
+        (void)uv_run(&g->loop, UV_RUN_DEFAULT);
+        if (channel_receive(&g->supervisor, &m, err) < 0 ||
+            (m.type != MSG_FINISH && turnstile_hear(g, m, err) < 0))
+            return err->code;
+    } while (m.type != MSG_FINISH);
     watch_want(supervisor, 0);
-    return channel_expect(&g->supervisor, MSG_FINISH, &m, err);
+    return 0;
 }
 
 /* A program may write and exit without waiting for an answer, and expect its bytes to arrive. */
@@ -153,7 +160,8 @@ static int finish(struct gateway *g, struct error *err)
         return err->code;
     g->finishing = true;
     timer_set(grace, GRACE_MS);
-    while (!grace->expired && (!sources_drain(g) || connections_owe(g) || inspection_owes(&g->inspection)))
+    while (turnstiles_are_busy(g) ||
+           (!grace->expired && (!sources_drain(g) || connections_owe(g) || inspection_owes(&g->inspection))))
         (void)uv_run(&g->loop, UV_RUN_ONCE);
     connections_abandon(g);
     transits_abandon(&g->inspection);

@@ -33,6 +33,7 @@ struct gateway {
     struct channel maker; /* to init; its fd is -1 if there is none */
     struct net_policy policy;
     struct bindings bindings;
+    struct vault *vault; /* NULL if there are none */
     struct names names;
     struct proxies proxies;
     struct proxy_addresses *proxy_addresses[2]; /* of proxies.plain and proxies.other, once known */

@@ -2,8 +2,34 @@
 
 #include "base/text.h"
 #include "policy/placeholder.h"
+#include "policy/secret.h"
 
 enum { ATTEMPTS = 100 };
+
+struct binding binding_of_login(const struct secret *s, enum binding_kind kind)
+{
+    return (
+        struct binding){ .name = s->name, .hosts = s->hosts, .origin = s->origin, .kind = kind, .secret = s };
+}
+
+static bool is_token(const struct binding *b)
+{
+    return b->kind >= BINDING_ACCESS && b->kind <= BINDING_IDENTITY;
+}
+
+const char *binding_mark(const struct binding *b)
+{
+    return is_token(b) && b->secret && b->secret->login ? b->secret->login->marks[b->kind - BINDING_ACCESS]
+                                                        : NULL;
+}
+
+bool bindings_have(const struct bindings *b, struct slice value)
+{
+    for (size_t i = 0; i < b->all.len; i++)
+        if (slice_is(value, b->all.items[i].value))
+            return true;
+    return false;
+}
 
 static bool is_taken(const struct bindings *b, struct slice text)
 {
@@ -13,10 +39,23 @@ static bool is_taken(const struct bindings *b, struct slice text)
     return false;
 }
 
+/* Before the last character, which in a JWT has spare bits. */
+static void add_mark(struct buf *text, const char *mark)
+{
+    bool fits = text->len >= 3 * (size_t)LOGIN_MARK_CHARS;
+
+    for (size_t i = 1; fits && i <= LOGIN_MARK_CHARS + 1; i++)
+        fits = ascii_is_alnum((char)text->data[text->len - i]);
+    if (fits)
+        memcpy(text->data + text->len - 1 - LOGIN_MARK_CHARS, mark, LOGIN_MARK_CHARS);
+    else
+        buf_add_text(text, mark);
+}
+
 /* Only values of a character or two can run out of placeholders, and those are never swapped. */
 static int invent(struct bindings *b, struct slice value, struct binding *binding, struct error *err)
 {
-    AUTO_BUF text = BUF_INIT(value.len);
+    AUTO_BUF text = BUF_INIT(value.len + LOGIN_MARK_CHARS);
 
     for (int i = 0; i < ATTEMPTS; i++) {
         buf_truncate(&text, 0);
@@ -25,6 +64,10 @@ static int invent(struct bindings *b, struct slice value, struct binding *bindin
         if (!slice_is(value, buf_text(&text)) && !is_taken(b, buf_slice(&text)))
             break;
     }
+    if (binding_mark(binding))
+        add_mark(&text, binding_mark(binding));
+    if (buf_check(&text, err) < 0)
+        return err->code;
     binding->value = arena_copy(b->arena, value);
     binding->placeholder = arena_copy(b->arena, buf_slice(&text));
     return binding->value && binding->placeholder ? 0 : error_nomem(err);
@@ -50,7 +93,8 @@ int bindings_put(struct bindings *b, struct binding how, struct slice value, con
 {
     if (!how.name)
         return error_nomem(err);
-    if (value.len < BINDING_VALUE_MIN || value.len > BINDING_VALUE_MAX || slice_has(value, 0))
+    if ((value.len < BINDING_VALUE_MIN && how.kind != BINDING_LOGIN && !is_token(&how)) ||
+        value.len > BINDING_VALUE_MAX || slice_has(value, 0))
         how.hosts = (struct net_rules){ 0 };
 
     how.value = NULL;

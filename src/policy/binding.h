@@ -1,11 +1,13 @@
 /* binding: a real secret, the placeholder that stands for it inside, and the hosts that may have it. No I/O.
  *
  * Trust:     the supervisor makes bindings, and gives them to the gateway alone.
- * Invariant: a placeholder is random, as long as its value, and of the same prefix and shape.
+ * Invariant: a placeholder is random, as long as its value, and of the same prefix and shape. (That of a
+ *            login's token also holds a mark, for which a short one grows.)
  *            A binding without hosts never leaves the supervisor. */
 #pragma once
 
 #include "policy/decide.h"
+#include "proto/tokens.h"
 
 enum {
     BINDING_VALUE_MIN = 8, /* anything shorter would turn up in replies by chance */
@@ -16,7 +18,8 @@ enum {
 enum binding_kind {
     BINDING_PLAIN, /* swapped wherever a credential goes */
 
-    /* The tokens of an OAuth login. */
+    /* An OAuth login itself, which has no value, and tokens in the order of enum token. */
+    BINDING_LOGIN,
     BINDING_ACCESS,
     BINDING_REFRESH, /* swapped only at the login's token endpoint */
     BINDING_IDENTITY,
@@ -37,7 +40,7 @@ struct binding {
     struct net_rules hosts; /* none: it is only masked, and never swapped */
     struct origin origin;
     enum binding_kind kind;
-    const char *group;           /* the same for the parts of one AWS key; may be NULL */
+    const char *group; /* the same for the parts of one AWS key; the path that issued a token; or NULL */
     const struct secret *secret; /* the entry of `secrets` that it came from, or NULL */
 };
 
@@ -56,6 +59,19 @@ MUST_USE int bindings_add(struct bindings *b, const char *name, struct slice val
 /* The same, with every field but the value and the placeholder taken from `how`. */
 MUST_USE int bindings_put(struct bindings *b, struct binding how, struct slice value, const char **ret,
                           struct error *err);
+
+bool bindings_have(const struct bindings *b, struct slice value);
+
+static inline enum binding_kind binding_kind_of(enum token token)
+{
+    return (enum binding_kind)(BINDING_ACCESS + token);
+}
+
+/* A `how` for bindings_put. */
+struct binding binding_of_login(const struct secret *s, enum binding_kind kind);
+
+/* NULL unless it is a token of a login. */
+const char *binding_mark(const struct binding *b);
 
 bool binding_reaches(const struct binding *b, const struct net_target *t);
 

@@ -58,13 +58,13 @@ static int decode_binding(struct bindings *all, struct slice *in, struct binding
         if (!*texts[i])
             return error_nomem(err);
     }
-    if (!slice_take_uint(in, 1, &kind) || kind >= BINDING_KINDS || strlen(b->value) != strlen(b->placeholder))
+    if (!slice_take_uint(in, 1, &kind) || kind >= BINDING_KINDS || strlen(b->value) > strlen(b->placeholder))
         return malformed(err);
     b->kind = kind;
     if (origin_decode(all->arena, in, &b->origin, err) < 0 ||
         net_rules_decode(all->arena, in, &b->hosts, err) < 0)
         return err->code;
-    if (!slice_take_uint(in, 1, &has_secret))
+    if (!slice_take_uint(in, 1, &has_secret) || (kind == BINDING_LOGIN && !has_secret))
         return malformed(err);
     return has_secret ? decode_secret(all, in, b, err) : 0;
 }

@@ -269,7 +269,9 @@ static bool decide_outside(const struct net_policy *p, const struct net_target *
     if (rule ? !private || reaches_private(rule) : !private && open)
         return true;
 
-    if (!rule && !open)
+    if (!rule && p->preset != NET_OPEN && net_rules_reach(&p->bound, t))
+        SAY(d->reason, "not on the allow list, and binding a secret to a host does not allow it");
+    else if (!rule && !open)
         SAY(d->reason, p->preset == NET_OPEN ? "the host has request rules, and none of them is for this port"
                                              : "not on the allow list");
     else

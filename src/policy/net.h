@@ -47,6 +47,7 @@ struct net_policy {
     struct origin preset_origin;
     struct net_rules allow, deny;
     struct net_ports publish, host_ports;
+    struct net_rules bound; /* the hosts of the policy's secrets. They only make a denial clearer */
 };
 
 static inline bool net_rule_is_preset(const struct net_rule *rule)

@@ -40,6 +40,7 @@ void net_policy_encode(const struct net_policy *p, struct buf *out)
     origin_encode(p->preset_origin, out);
     net_rules_encode(&p->allow, out);
     net_rules_encode(&p->deny, out);
+    net_rules_encode(&p->bound, out);
     encode_ports(&p->publish, out);
     encode_ports(&p->host_ports, out);
 }
@@ -128,8 +129,9 @@ int net_policy_decode(struct arena *a, struct slice bytes, struct net_policy *re
     *ret = (struct net_policy){ .preset = preset };
     if (origin_decode(a, &bytes, &ret->preset_origin, err) < 0 ||
         net_rules_decode(a, &bytes, &ret->allow, err) < 0 ||
-        net_rules_decode(a, &bytes, &ret->deny, err) < 0 || decode_ports(a, &bytes, &ret->publish, err) < 0 ||
-        decode_ports(a, &bytes, &ret->host_ports, err) < 0)
+        net_rules_decode(a, &bytes, &ret->deny, err) < 0 ||
+        net_rules_decode(a, &bytes, &ret->bound, err) < 0 ||
+        decode_ports(a, &bytes, &ret->publish, err) < 0 || decode_ports(a, &bytes, &ret->host_ports, err) < 0)
         return err->code;
     return bytes.len == 0 ? 0 : malformed(err);
 }

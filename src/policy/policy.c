@@ -1,6 +1,7 @@
 #include "policy/policy.h"
 
 #include "base/text.h"
+#include "policy/secret.h"
 
 int policy_defaults(struct arena *a, struct policy *ret, struct error *err)
 {
@@ -127,7 +128,7 @@ int policy_network(const struct policy *p, struct net_policy *ret, struct error 
         return check_nothing_granted(p, preset->origin.layer, err);
     if (collect_rules(p, KEY_ALLOW, &ret->allow, err) < 0 ||
         collect_rules(p, KEY_SSH_HOSTS, &ret->allow, err) < 0 ||
-        collect_rules(p, KEY_DENY, &ret->deny, err) < 0 ||
+        collect_rules(p, KEY_DENY, &ret->deny, err) < 0 || policy_secret_hosts(p, &ret->bound, err) < 0 ||
         collect_ports(p, KEY_PUBLISH, &ret->publish, err) < 0 ||
         collect_ports(p, KEY_HOST_PORTS, &ret->host_ports, err) < 0)
         return err->code;

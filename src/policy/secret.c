@@ -1,5 +1,6 @@
 #include "policy/secret.h"
 
+#include "base/digest.h"
 #include "base/text.h"
 
 enum { SECRET_NAME_MAX = 128 };
@@ -19,6 +20,19 @@ int secret_check_name(const char *name, struct error *err)
                           "a secret is named like a variable: at most %d letters, digits and _, such as "
                           "GITHUB_TOKEN",
                           SECRET_NAME_MAX);
+}
+
+int secret_check_value(struct slice value, struct error *err)
+{
+    if (value.len == 0)
+        return error_set(err, -EINVAL, "the value is empty");
+    if (value.len < BINDING_VALUE_MIN)
+        return error_set(err, -EINVAL, "the value is shorter than %d bytes, too short to be found in replies",
+                         BINDING_VALUE_MIN);
+    for (size_t i = 0; i < value.len; i++)
+        if (value.ptr[i] < ' ' || value.ptr[i] == 0x7f)
+            return error_set(err, -EINVAL, "the value has several lines, or a control character");
+    return 0;
 }
 
 /* An absent key leaves *ret alone. */
@@ -143,10 +157,15 @@ static int read_login(struct arena *a, const struct node *oauth, struct secret *
     for (size_t i = 0; i < LOGIN_FIELDS; i++)
         if (read_text(oauth, login_keys[i], &l->fields[i], err) < 0)
             return err->code;
-    if (s->source != SECRET_FILE || s->field || !l->fields[LOGIN_ACCESS])
+    if (s->source != SECRET_FILE || s->field || !l->fields[TOKEN_ACCESS])
         return node_fault(oauth, err,
                           "a login is kept in a file. Write \"from: {file: PATH}\", and under oauth "
                           "\"access: FIELD\" and \"refresh: FIELD\"");
+    for (size_t i = 0; i < TOKENS; i++) {
+        char seed[SECRET_NAME_MAX + 32];
+        text_format(seed, sizeof seed, "%s %s", s->name, login_keys[i]);
+        memcpy(l->marks[i], digest_of(slice_of(seed)).hex, LOGIN_MARK_CHARS);
+    }
     s->login = l;
     return 0;
 }
@@ -201,4 +220,27 @@ const struct secret *policy_next_secret(const struct policy *p, size_t *at)
             return e->detail;
     }
     return NULL;
+}
+
+static int append_rules(struct arena *a, const struct net_rules *rules, struct net_rules *out,
+                        struct error *err)
+{
+    for (size_t i = 0; i < rules->len; i++) {
+        struct net_rule *rule = LIST_PUSH(a, out);
+        if (!rule)
+            return error_nomem(err);
+        *rule = rules->items[i];
+    }
+    return 0;
+}
+
+int policy_secret_hosts(const struct policy *p, struct net_rules *out, struct error *err)
+{
+    const struct secret *s;
+
+    for (size_t at = 0; (s = policy_next_secret(p, &at));)
+        if (append_rules(p->arena, &s->hosts, out, err) < 0 ||
+            (s->login && append_rules(p->arena, &s->login->endpoint, out, err) < 0))
+            return err->code;
+    return 0;
 }

@@ -1,15 +1,22 @@
 /* secret: one entry of the policy's `secrets`. It says where a value is, and never holds one. No I/O. */
 #pragma once
 
+#include "policy/binding.h"
 #include "policy/policy.h"
 
-enum login_field { LOGIN_ACCESS, LOGIN_REFRESH, LOGIN_IDENTITY, LOGIN_EXPIRY, LOGIN_FIELDS };
+/* The fields of a login's file are its tokens, by enum token, and then this. */
+enum { LOGIN_EXPIRY = TOKENS, LOGIN_FIELDS };
+
+enum { LOGIN_MARK_CHARS = 12 };
 
 /* `oauth:`. The source is then a file that holds a login, and the secret's name is no variable. */
 struct login {
     struct net_rules endpoint;        /* the token endpoint's host, as one rule */
     const char *path;                 /* and its path */
     const char *fields[LOGIN_FIELDS]; /* where the file keeps each; NULL if it does not */
+
+    /* Part of every placeholder for that token, in any run. They are not secret. */
+    char marks[TOKENS][LOGIN_MARK_CHARS + 1];
 };
 
 struct secret {
@@ -41,6 +48,12 @@ MUST_USE int secret_check(struct arena *a, struct entry *e, struct error *err);
 
 /* Steps through the secrets that no later entry of the same name replaces. Start with *at = 0. */
 const struct secret *policy_next_secret(const struct policy *p, size_t *at);
+
+/* Appends the hosts and token endpoints of those secrets. */
+MUST_USE int policy_secret_hosts(const struct policy *p, struct net_rules *out, struct error *err);
+
+/* Whether it can be bound. The error does not quote it. */
+MUST_USE int secret_check_value(struct slice value, struct error *err);
 
 /* Letters, digits and _, and no digit first. */
 MUST_USE int secret_check_name(const char *name, struct error *err);

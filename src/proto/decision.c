@@ -11,7 +11,8 @@
 
 static const struct field {
     size_t offset, size;
-} fields[] = { FIELD(kind), FIELD(target), FIELD(address), FIELD(rule), FIELD(reason), FIELD(cure) };
+} fields[] = { FIELD(kind),   FIELD(target), FIELD(address), FIELD(rule),
+               FIELD(reason), FIELD(cure),   FIELD(secret) };
 
 void decision_encode(const struct decision *d, struct buf *out)
 {

@@ -12,6 +12,7 @@ struct decision {
     char target[300]; /* "example.com:443", "[2001:db8::1]:22" */
     char address[48]; /* the address that was judged, if it came to that */
     char rule[640];   /* what decided, and where it was written */
+    char secret[200]; /* the names of the secrets that a request was given */
     char reason[640]; /* denials: why, as a phrase such as "not on the allow list" */
     char cure[640];   /* denials: what would allow it, such as "--allow example.com"; empty if nothing can */
 };

@@ -49,6 +49,13 @@ enum msg_type {
     MSG_DECISION,     /* body: one or more encoded decisions */
     MSG_PORT_REFUSED, /* number: a port of the sandbox's own loopback where nothing listened */
 
+    /* Between gateway and supervisor, about an OAuth login. */
+    MSG_LOGIN_LOCK,    /* body: its name. Answered by one of the next two */
+    MSG_LOGIN_HELD,    /* body: the struct tokens that its file holds */
+    MSG_LOGIN_FAILED,  /* body: its name, counted, and the reason */
+    MSG_LOGIN_SAVE,    /* body: new struct tokens */
+    MSG_LOGIN_RELEASE, /* body: its name */
+
     /* Between gateway and init, for published ports. */
     MSG_NEED_SOCKET, /* number: AF_INET or AF_INET6 */
     MSG_NEW_SOCKET,  /* fd: an unconnected TCP socket of the sandbox's network */

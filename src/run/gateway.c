@@ -96,6 +96,8 @@ static int hear(struct run *r, struct error *err)
         return note_refusal(r, (uint16_t)m.number, err);
     if (m.type == MSG_NEED_AGENT)
         return run_agent_connect(r, m.number, err);
+    if (m.type == MSG_LOGIN_LOCK || m.type == MSG_LOGIN_SAVE || m.type == MSG_LOGIN_RELEASE)
+        return logins_hear(&r->logins, m, err);
     if (m.type != MSG_DECISION)
         return error_set(err, -EBADMSG, "the gateway sent message %u out of turn", m.type);
     while (m.body.len > 0)
@@ -109,6 +111,7 @@ static int end_gateway(struct run *r)
 {
     int status = 0;
 
+    logins_release(&r->logins);
     fd_close(&r->gateway.channel.fd);
     (void)kill(r->gateway.pid, SIGKILL);
     (void)TEMP_FAILURE_RETRY(waitpid(r->gateway.pid, &status, 0));
@@ -142,6 +145,14 @@ void run_gateway_listen(struct run *r)
         close_network(r, &err);
 }
 
+void run_gateway_retry(struct run *r)
+{
+    struct error err;
+
+    if (logins_retry(&r->logins, &err) < 0)
+        close_network(r, &err);
+}
+
 void run_gateway_finish(struct run *r)
 {
     struct pollfd fd = { r->gateway.channel.fd, POLLIN };
@@ -150,7 +161,7 @@ void run_gateway_finish(struct run *r)
     if (fd.fd < 0)
         return;
     bool alive = channel_say(&r->gateway.channel, MSG_FINISH, 0, &err) == 0;
-    while (poll(&fd, 1, FINISH_MS) > 0) {
+    while (poll(&fd, 1, FINISH_MS + (logins_are_locked(&r->logins) ? TOKENS_TURN_S * 1000 : 0)) > 0) {
         if (hear(r, &err) == 0)
             continue;
         if (alive && err.code == -EPIPE)

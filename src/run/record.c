@@ -75,7 +75,7 @@ int record_decision(const struct record *r, const struct decision *d, struct err
     const char *const fields[][2] = {
         { "kind", d->kind }, { "target", d->target },   { "verdict", d->allow ? "allow" : "deny" },
         { "rule", d->rule }, { "address", d->address }, { "reason", d->reason },
-        { "cure", d->cure },
+        { "cure", d->cure }, { "secret", d->secret },
     };
     json_auto_t *line = json_pack("{s:o}", "time", now());
 

@@ -1,49 +1,142 @@
-/* Fetches the policy's secrets, once the plan says what the workload can write, and hands out placeholders.
- */
+/* Fetches the policy's secrets, once the plan says what the workload can write, and puts their placeholders
+ * in the plan. No error quotes a value, or anything that a source has printed. */
 #include "run/state.h"
 
 #include <stdlib.h>
 #include <sys/prctl.h>
 
-#include "policy/secret.h"
+#include "base/file.h"
+#include "proto/scrub.h"
+#include "run/keyring.h"
 
-static int fetch(const struct secret *s, struct buf *out, struct error *err)
+static int from_env(const struct host *h, const struct secret *s, struct buf *out, struct error *err)
 {
-    if (s->source != SECRET_ENV || s->login)
-        return error_set(err, -ENOTSUP, "only \"from: env\" is supported yet");
-
     const char *value = getenv(s->key);
+
+    (void)h;
     if (!value)
         return error_set(err, -ENOENT, "the variable %s is not set", s->key);
     buf_add_text(out, value);
-    return buf_check(out, err);
+    return 0;
 }
 
-static int bind_secret(struct run *r, const struct secret *s, struct error *err)
+static int from_keyring(const struct host *h, const struct secret *s, struct buf *out, struct error *err)
+{
+    return keyring_get(h, s->key, out, err);
+}
+
+static int from_file(const struct host *h, const struct secret *s, struct buf *out, struct error *err)
+{
+    AUTO(arena) a = arena_new();
+    struct resolved file;
+    struct fields fields;
+
+    if (!a)
+        return error_nomem(err);
+    if (host_resolve(h, path_expand(a, s->file, h->setting->workspace.root, h->setting->places.home), &file,
+                     err) < 0)
+        return err->code;
+    if (!s->field)
+        return file_read_direct(file.path, out, &file.st, err);
+    if (login_file_read(a, file.path, &fields, err) < 0)
+        return err->code;
+
+    const struct field *f = fields_find(&fields, s->field);
+    if (!f)
+        return error_set(err, -ENOENT, "it has no field %s", s->field);
+    buf_add_text(out, f->value);
+    return 0;
+}
+
+static int from_command(const struct host *h, const struct secret *s, struct buf *out, struct error *err)
+{
+    struct host_call call = { s->command, .output = out };
+
+    if (host_program_run(h, &call, err) < 0)
+        return err->code;
+    return call.status == 0
+               ? 0
+               : error_set(err, -EIO, "it ended with status %d. Run it yourself to see why", call.status);
+}
+
+static const struct source {
+    const char *phrase;
+    int (*fetch)(const struct host *h, const struct secret *s, struct buf *out, struct error *err);
+} sources[] = {
+    [SECRET_ENV] = { "env", from_env },
+    [SECRET_KEYRING] = { "the keyring", from_keyring },
+    [SECRET_FILE] = { "the file ", from_file },
+    [SECRET_COMMAND] = { "the command ", from_command },
+};
+
+static int bind_variable(struct run *r, const struct host *h, const struct secret *s, struct error *err)
 {
     struct binding how = { .name = s->name, .hosts = s->hosts, .origin = s->origin, .secret = s };
-    AUTO_BUF value = BUF_INIT(BINDING_VALUE_MAX);
+    AUTO_BUF fetched = BUF_INIT(BINDING_VALUE_MAX);
     struct arena *a = r->setting->arena;
     const char *placeholder;
 
-    if (fetch(s, &value, err) < 0)
-        return error_wrap(err, "cannot fetch the secret %s", s->name);
-    if (bindings_put(r->setting->bindings, how, buf_slice(&value), &placeholder, err) < 0)
+    if (sources[s->source].fetch(h, s, &fetched, err) < 0 || buf_check(&fetched, err) < 0)
+        return err->code;
+
+    struct slice value = slice_trim(buf_slice(&fetched));
+    if (secret_check_value(value, err) < 0 ||
+        bindings_put(r->setting->bindings, how, value, &placeholder, err) < 0)
         return err->code;
     return strings_add(a, &r->plan.env, arena_printf(a, "%s=%s", s->name, placeholder), err);
+}
+
+static int bind_secret(struct run *r, const struct host *h, const struct secret *s, struct error *err)
+{
+    const char *detail = s->source == SECRET_COMMAND ? s->command.items[0] : s->file;
+    char origin[ORIGIN_TEXT_MAX];
+
+    if ((s->login ? logins_add(&r->logins, h, s, err) : bind_variable(r, h, s, err)) == 0)
+        return 0;
+    return error_wrap(err, "cannot fetch the secret %s (%s) from %s%s", s->name,
+                      origin_text(s->origin, origin), sources[s->source].phrase, detail ? detail : "");
+}
+
+/* The same value may be on its way in under another name: in a passed variable, or a file that we make. */
+static int scrub_plan(struct plan *p, const struct bindings *bindings, struct error *err)
+{
+    AUTO(scrubber) scrubber = NULL;
+
+    if (scrubber_new(&scrubber, err) < 0)
+        return err->code;
+    for (size_t i = 0; i < bindings->all.len; i++) {
+        const struct binding *b = &bindings->all.items[i];
+        if (b->secret && scrubber_add(scrubber, slice_of(b->value), slice_of(b->placeholder), err) < 0)
+            return err->code;
+    }
+    for (size_t i = 0; i < p->env.len; i++) {
+        struct slice pair = slice_of(p->env.items[i]);
+        if (scrub_copy(scrubber, bindings->arena, &pair, err) < 0)
+            return err->code;
+        p->env.items[i] = (const char *)pair.ptr;
+    }
+    for (size_t i = 0; i < p->files.len; i++)
+        if (scrub_copy(scrubber, bindings->arena, &p->files.items[i].content, err) < 0)
+            return err->code;
+    return 0;
 }
 
 int run_bind_secrets(struct run *r, struct error *err)
 {
     const struct policy *p = &r->setting->policy;
+    struct host h = { r->setting, &r->plan };
     const struct secret *s;
 
     if (r->setting->bindings->all.len == 0 && p->keys[KEY_SECRETS].len == 0)
         return 0;
     if (prctl(PR_SET_DUMPABLE, 0L, 0L, 0L, 0L) < 0)
         return error_sys(err, "cannot keep secrets out of core dumps");
+    if (p->keys[KEY_SECRETS].len == 0)
+        return 0;
+
+    r->logins = (struct logins){ r->setting, &r->gateway.channel, &r->record };
     for (size_t at = 0; (s = policy_next_secret(p, &at));)
-        if (bind_secret(r, s, err) < 0)
+        if (bind_secret(r, &h, s, err) < 0)
             return err->code;
-    return 0;
+    return logins_show(&r->logins, &h, err) < 0 ? err->code : scrub_plan(&r->plan, r->setting->bindings, err);
 }

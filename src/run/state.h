@@ -2,6 +2,7 @@
 #pragma once
 
 #include "run/desk.h"
+#include "run/logins.h"
 #include "run/record.h"
 #include "run/run.h"
 #include "run/terminal.h"
@@ -27,6 +28,7 @@ struct run {
     struct record record;
     struct denials denials;
     struct desk desk;
+    struct logins logins;
     struct watch watch;
 
     bool asked_to_stop; /* we have passed on a SIGTSTP */
@@ -70,4 +72,5 @@ MUST_USE int run_gateway_start(struct run *r, struct error *err);
 MUST_USE int run_gateway_take(struct run *r, struct msg socket, struct error *err);
 MUST_USE int run_gateway_await(struct run *r, struct error *err);
 void run_gateway_listen(struct run *r);
+void run_gateway_retry(struct run *r);
 void run_gateway_finish(struct run *r);

@@ -150,8 +150,8 @@ static int turn(struct run *r, struct error *err)
     enum msg_type heard;
 
     desk_watch(&r->desk, fds + DESK);
-    if (poll(fds, ALL,
-             sooner(watch_watch(&r->watch, fds + WATCH), terminal_watch(&r->terminal, fds + TERMINAL))) < 0)
+    int timeout = sooner(watch_watch(&r->watch, fds + WATCH), terminal_watch(&r->terminal, fds + TERMINAL));
+    if (poll(fds, ALL, sooner(timeout, logins_timeout(&r->logins))) < 0)
         return errno == EINTR ? 0 : error_sys(err, "poll");
 
     if ((fds[INIT].revents && hear_init(r, &heard, err) < 0) ||
@@ -166,6 +166,7 @@ static int turn(struct run *r, struct error *err)
         run_gateway_listen(r);
     else
         desk_serve(&r->desk, fds + DESK);
+    run_gateway_retry(r);
     return r->stopped_by && !r->ended ? suspend(r, err) : 0;
 }
 

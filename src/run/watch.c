@@ -3,29 +3,21 @@
 #include <limits.h>
 #include <stdalign.h>
 #include <sys/inotify.h>
-#include <time.h>
 
+#include "base/clock.h"
 #include "base/path.h"
 #include "base/text.h"
 
 enum { SHORT_RUN_MS = 50, BLIND_INTERVAL_MS = 500 };
 
-static long now_ms(void)
-{
-    struct timespec t = { 0 };
-
-    (void)clock_gettime(CLOCK_MONOTONIC, &t);
-    return t.tv_sec * 1000 + t.tv_nsec / 1000000;
-}
-
 void watch_start(struct watch *w)
 {
-    w->next_ms = now_ms() + SHORT_RUN_MS;
+    w->next_ms = clock_ms() + SHORT_RUN_MS;
 }
 
 int watch_watch(const struct watch *w, struct pollfd fds[WATCH_POLLS])
 {
-    long wait = w->next_ms - now_ms();
+    long wait = w->next_ms - clock_ms();
 
     fds[0] = (struct pollfd){ w->mount_table, POLLPRI };
     fds[1] = (struct pollfd){ w->inotify, POLLIN };
@@ -83,10 +75,10 @@ bool watch_fired(struct watch *w, const struct pollfd fds[WATCH_POLLS])
 
     if (fds[1].revents)
         fired |= read_events(w);
-    if ((w->watching && !w->blind) || now_ms() < w->next_ms)
+    if ((w->watching && !w->blind) || clock_ms() < w->next_ms)
         return fired;
     watch_directories(w);
-    w->next_ms = now_ms() + BLIND_INTERVAL_MS;
+    w->next_ms = clock_ms() + BLIND_INTERVAL_MS;
     return true;
 }
 

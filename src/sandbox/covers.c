@@ -243,7 +243,7 @@ int draft_covers(struct draft *d, struct error *err)
             return err->code;
     }
     if (cover_paddock(d, err) < 0 || cover_home_files(d, err) < 0 || cover_workspace(d, err) < 0 ||
-        cover_search(d, err) < 0 || cover_masks(d, err) < 0)
+        cover_search(d, err) < 0 || cover_masks(d, err) < 0 || cover_secrets(d, err) < 0)
         return err->code;
     settle(d);
     if (pin_parents(d, err) < 0)

@@ -63,7 +63,6 @@ MUST_USE int draft_is_revealed(struct draft *d, const char *path, bool *ret, str
 MUST_USE int draft_grants(struct draft *d, struct error *err);
 MUST_USE int draft_system(struct draft *d, struct error *err);
 MUST_USE int draft_environment(struct draft *d, struct error *err);
-MUST_USE int draft_secrets(struct draft *d, struct error *err);
 MUST_USE int draft_toolchains(struct draft *d, struct error *err);
 MUST_USE int draft_ssh(struct draft *d, struct error *err);
 MUST_USE int draft_git_settings(struct draft *d, struct error *err);

@@ -1,5 +1,5 @@
 /* Keeps the sources of the policy's secrets out of the sandbox. It fetches none of them. */
-#include "sandbox/draft.h"
+#include "sandbox/covers.h"
 
 #include "policy/secret.h"
 
@@ -15,13 +15,30 @@ static void unset(struct strings *env, const char *name)
     env->len = kept;
 }
 
-int draft_secrets(struct draft *d, struct error *err)
+/* A file that is masked already stays so: the supervisor takes the value out of the copy. */
+static int hide_source(struct draft *d, const struct secret *s, struct error *err)
+{
+    const struct request *r = d->request;
+    const char *path = path_expand(d->arena, s->file, r->workspace->root, r->places->home);
+    struct resolved file;
+
+    if (path_resolve(d->arena, path, &file, err) < 0)
+        return err->code;
+    if (draft_has_stand_in(d, file.path))
+        return 0;
+    return cover_through_links(d, COVER_HIDE, path,
+                               arena_printf(d->arena, "the source of the secret %s", s->name), err);
+}
+
+int cover_secrets(struct draft *d, struct error *err)
 {
     const struct secret *s;
 
-    (void)err;
-    for (size_t at = 0; (s = policy_next_secret(d->request->policy, &at));)
+    for (size_t at = 0; (s = policy_next_secret(d->request->policy, &at));) {
         if (!s->login)
             unset(&d->plan.env, s->name);
+        if (s->source == SECRET_FILE && hide_source(d, s, err) < 0)
+            return err->code;
+    }
     return 0;
 }

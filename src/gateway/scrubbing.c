@@ -1,0 +1,217 @@
+/* scrubbing: a bound host may echo a secret, so each is turned back into its placeholder on the way in.
+ *
+ * Trust:     the workload chooses how a reply is asked for, and would ask for one that hides the secret
+ *            from us: compressed, or a few bytes at a time.
+ * Invariant: no byte of a reply reaches the workload unless it was searched, as plain text, in context. */
+#include "gateway/credentials.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "gateway/vault.h"
+#include "proto/inflate.h"
+#include "proto/range.h"
+#include "proto/scrub_frames.h"
+
+enum { INFLATED_PIECE_MAX = 32 * 1024 * 1024 };
+
+struct state {
+    struct scrub_frames frames;
+    struct inflater *inflater;
+    struct buf inflated;
+
+    /* A range is asked for with margins, in which any secret that it cuts lies whole. */
+    bool ranged, trimming;
+    struct range asked;
+    uint64_t skip, keep;
+};
+
+static int widen_range(struct exchange *x, struct state *s, struct error *err)
+{
+    struct http_head *h = &x->request.head;
+    const struct http_field *range = http_find(h, "range");
+    AUTO_BUF text = BUF_INIT(KIB);
+
+    s->ranged = range && range_parse(range->value, &s->asked);
+    if (!s->ranged || !slice_is(h->method, "GET")) {
+        /* A server is free to ignore a range, so a client is ready for the whole. */
+        if (slice_is(h->method, "GET"))
+            http_remove(h, "range");
+        s->ranged = false;
+        return 0;
+    }
+    range_write(range_widen(s->asked, scrubber_longest(x->g->vault->scrubber)), &text);
+    return buf_check(&text, err) < 0 ? err->code : http_set(x->arena, h, "range", buf_slice(&text), err);
+}
+
+static int deny_trace(struct exchange *x, struct error *err)
+{
+    struct decision *d = &x->decision;
+
+    d->allow = false;
+    text_format(d->rule, sizeof d->rule, "built in");
+    text_format(d->reason, sizeof d->reason, "TRACE asks for an echo, and this host is bound to %s",
+                vault_bound(x->g, x->target)->name);
+    return exchange_deny(x, err);
+}
+
+static int request(struct exchange *x, void *state, struct error *err)
+{
+    static const char *const offers[] = { "grpc-accept-encoding", "connect-accept-encoding" };
+    struct http_head *h = &x->request.head;
+
+    if (slice_is_nocase(h->method, "TRACE") || slice_is_nocase(h->method, "TRACK"))
+        return deny_trace(x, err);
+    http_remove(h, "sec-websocket-extensions");
+    for (size_t i = 0; i < COUNT(offers); i++)
+        if (http_find(h, offers[i]) && http_set(x->arena, h, offers[i], slice_of("identity"), err) < 0)
+            return err->code;
+    if (http_set(x->arena, h, "accept-encoding", slice_of("identity"), err) < 0 ||
+        widen_range(x, state, err) < 0)
+        return err->code;
+    return STAGE_PASS;
+}
+
+static int scrub_fields(struct exchange *x, struct http_head *h, struct error *err)
+{
+    const struct scrubber *scrubber = x->g->vault->scrubber;
+
+    for (size_t i = 0; i < h->fields.len; i++)
+        if (scrub_copy(scrubber, x->arena, &h->fields.items[i].name, err) < 0 ||
+            scrub_copy(scrubber, x->arena, &h->fields.items[i].value, err) < 0)
+            return err->code;
+    return 0;
+}
+
+static int refuse_range(struct exchange *x, uint64_t total, struct error *err)
+{
+    char text[40];
+
+    text_format(text, sizeof text, "bytes */%" PRIu64, total);
+    if (exchange_answer(x, 416, "text/plain", slice_of(""), err) < 0 ||
+        http_set(x->arena, &x->response.head, "content-range", slice_of(text), err) < 0)
+        return err->code;
+    return STAGE_ANSWERED;
+}
+
+static int narrow_range(struct exchange *x, struct state *s, struct error *err)
+{
+    struct http_head *h = &x->response.head;
+    const struct http_field *f = http_find(h, "content-range");
+    AUTO_BUF text = BUF_INIT(KIB);
+    struct range given, part;
+    uint64_t total;
+
+    if (!s->ranged || !f || !range_parse_content(f->value, &given, &total) || s->inflater)
+        return error_set(err, -EBADMSG,
+                         "the server sent a part of a reply that cannot be searched for secrets");
+    if (!range_narrow(given, s->asked, &part))
+        return refuse_range(x, given.last + 1, err);
+    s->trimming = true;
+    s->skip = part.first - given.first;
+    s->keep = part.last - part.first + 1;
+    x->response.length = (int64_t)s->keep;
+    range_write_content(part, total, &text);
+    if (buf_check(&text, err) < 0 || http_set(x->arena, h, "content-range", buf_slice(&text), err) < 0)
+        return err->code;
+    return STAGE_PASS;
+}
+
+static int start_inflating(struct exchange *x, struct state *s, struct error *err)
+{
+    enum coding coding = coding_of(&x->response.head);
+
+    if (coding == CODING_IDENTITY)
+        return 0;
+    if (coding == CODING_UNKNOWN)
+        return error_set(
+            err, -ENOTSUP,
+            "the server compressed its reply unasked, and not with gzip or deflate, so it cannot "
+            "be searched for secrets");
+    http_remove(&x->response.head, "content-encoding");
+    x->response.length = LENGTH_UNKNOWN;
+    s->inflated.max = INFLATED_PIECE_MAX;
+    return inflater_new(coding, &s->inflater, err);
+}
+
+static enum framing framing_of(const struct exchange *x)
+{
+    struct slice type = http_media_type(&x->response.head);
+
+    if (x->response.head.status == 101)
+        return FRAMING_WEBSOCKET;
+    if (slice_skip(&type, "application/grpc-web-text"))
+        return FRAMING_NONE;
+    return slice_skip(&type, "application/grpc") || slice_skip(&type, "application/connect+")
+               ? FRAMING_ENVELOPES
+               : FRAMING_NONE;
+}
+
+static int response(struct exchange *x, void *state, struct error *err)
+{
+    unsigned status = x->response.head.status;
+    struct state *s = state;
+
+    if (scrub_fields(x, &x->response.head, err) < 0)
+        return err->code;
+    if (slice_is(x->request.head.method, "HEAD") || status == 204 || status == 304)
+        return STAGE_PASS;
+    s->frames.framing = framing_of(x);
+    if (status != 101 && start_inflating(x, s, err) < 0)
+        return err->code;
+    return status == 206 ? narrow_range(x, s, err) : STAGE_PASS;
+}
+
+static int inflate_piece(struct state *s, struct slice *data, bool last, struct error *err)
+{
+    buf_truncate(&s->inflated, 0);
+
+    int full = inflater_next(s->inflater, data, &s->inflated, err);
+    if (full > 0)
+        return error_set(err, -EMSGSIZE, "a piece of the reply inflates to more than %zu MiB",
+                         INFLATED_PIECE_MAX / MIB);
+    *data = buf_slice(&s->inflated);
+    return full < 0 || (last && inflater_end(s->inflater, err) < 0) ? err->code : 0;
+}
+
+static void trim(struct state *s, struct slice *data)
+{
+    struct slice margin;
+
+    if (slice_take(data, s->skip < data->len ? (size_t)s->skip : data->len, &margin))
+        s->skip -= margin.len;
+    if (data->len > s->keep)
+        data->len = (size_t)s->keep;
+    s->keep -= data->len;
+}
+
+static int filter_response(struct exchange *x, void *state, struct slice *data, bool last, struct error *err)
+{
+    struct state *s = state;
+
+    if ((s->inflater && inflate_piece(s, data, last, err) < 0) ||
+        scrub_frames_next(x->g->vault->scrubber, &s->frames, data, last, err) < 0)
+        return err->code;
+    if (s->trimming)
+        trim(s, data);
+    return last ? scrub_fields(x, &x->response.trailers, err) : 0;
+}
+
+static void finish(struct exchange *x, void *state)
+{
+    struct state *s = state;
+
+    (void)x;
+    scrub_frames_free(&s->frames);
+    inflater_free(s->inflater);
+    buf_free(&s->inflated);
+}
+
+const struct stage stage_scrubbing = {
+    .inspects = vault_inspects,
+    .state_size = sizeof(struct state),
+    .request = request,
+    .response = response,
+    .filter_response = filter_response,
+    .finish = finish,
+};

@@ -1,0 +1,32 @@
+/* host_program: runs a program outside the sandbox, for what it prints.
+ *
+ * Trust:     the workspace is hostile, and so is any directory that a workload can or could write.
+ * Invariant: the program is not found through such a directory and does not start in one, and none is named
+ *            in its arguments or its environment. What it says on standard error is never shown. */
+#pragma once
+
+#include "base/path.h"
+#include "run/setting.h"
+
+enum { HOST_PROGRAM_SECONDS = 30 };
+
+struct host {
+    const struct setting *setting;
+    const struct plan *plan; /* of the run that is starting, or NULL */
+};
+
+/* Resolves `path`. -EPERM if a link on the way is one that a workload could have made. */
+MUST_USE int host_resolve(const struct host *h, const char *path, struct resolved *ret, struct error *err);
+
+struct host_call {
+    struct strings argv;
+    struct slice input;
+    struct buf *output;
+
+    /* Results. */
+    int status;      /* as a shell gives it */
+    bool complained; /* it wrote to standard error */
+};
+
+/* A status other than 0 is no failure. -ENOENT: there is no such program. */
+MUST_USE int host_program_run(const struct host *h, struct host_call *call, struct error *err);

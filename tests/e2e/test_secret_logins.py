@@ -1,0 +1,223 @@
+"""OAuth: tokens that rotate, with several runs and the host's own program all using them."""
+
+import base64
+import json
+import secrets
+import threading
+import time
+import urllib.request
+from urllib.parse import parse_qsl
+
+import pytest
+
+from networking import python
+from secrecy import HOST, JSON, KEY, all_records, assert_no_trace, bind
+from testnet import HANG_LIMIT
+
+AUTH = "auth.example.com"
+FILE = "~/.agent/login.json"
+
+# An agent's side of a login. It runs inside, and as the host's own program outside.
+AGENT = """
+    import json, os, urllib.error, urllib.parse, urllib.request
+    path = os.path.expanduser("~/.agent/login.json")
+
+    def load():
+        return json.load(open(path))["login"]
+
+    def grant(**form):
+        request = urllib.request.Request("https://auth.example.com/token", urllib.parse.urlencode(form).encode())
+        reply = json.load(urllib.request.urlopen(request))
+        login = {"access": reply["access_token"], "refresh": reply["refresh_token"], "expires": 0}
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        with open(f"{path}.{os.urandom(8).hex()}", "w") as file:
+            json.dump({"login": login}, file)
+        os.rename(file.name, path)
+        return reply
+
+    def refresh():
+        return grant(grant_type="refresh_token", refresh_token=load()["refresh"])
+
+    def call():
+        headers = {"Authorization": "Bearer " + load()["access"]}
+        return urllib.request.urlopen(urllib.request.Request("https://api.example.com/", headers=headers)).read()
+"""
+
+
+def agent(script):
+    return python(AGENT + "\n    " + script.strip())
+
+
+class Provider:
+    """Each refresh token is good once, and its second use ends the login."""
+
+    def __init__(self, net, lasts):
+        self.lasts, self.issued, self.revoked = lasts, [], False
+        self.before_answering = lambda: None
+        self.lock = threading.Lock()
+        self.endpoint = net.serve_https(AUTH, self.token)
+        net.serve_https(HOST, self.api)
+        self.issue()
+
+    def issue(self):
+        claims = base64.urlsafe_b64encode(json.dumps({"email": "me@example.com", "jti": secrets.token_hex()}).encode())
+        self.issued.append({"access_token": "sk-ant-oat01-" + secrets.token_urlsafe(32),
+                            "refresh_token": "1//" + secrets.token_urlsafe(32),
+                            "id_token": f"eyJhbGciOiJSUzI1NiJ9.{claims.decode().rstrip('=')}.{secrets.token_hex()}"})
+        return self.issued[-1]
+
+    def token(self, request):
+        form = dict(parse_qsl(request.body.decode()))
+        self.before_answering()
+        with self.lock:
+            if form.get("grant_type") != "authorization_code":
+                self.revoked |= form["refresh_token"] != self.issued[-1]["refresh_token"]
+            if self.revoked:
+                return 400, JSON, '{"error": "invalid_grant"}'
+            return 200, JSON, json.dumps({**self.issue(), "expires_in": self.lasts}).replace("/", "\\/")
+
+    def api(self, request):
+        known = request.headers["Authorization"] in (f"Bearer {tokens['access_token']}" for tokens in self.issued)
+        return (200, {}, "ok") if known and not self.revoked else (401, {}, "")
+
+    def secrets(self):
+        return [token for tokens in self.issued for token in tokens.values()]
+
+
+def set_up(box, net, lasts=2, logged_in=True):
+    provider = Provider(net, lasts)
+    box.policy(network={"allow": [HOST, AUTH]}, secrets={"agent": {
+        "from": {"file": FILE}, "hosts": [HOST],
+        "oauth": {"token_url": f"https://{AUTH}/token", "access": "login.access", "refresh": "login.refresh",
+                  "expires": "login.expires"}}})
+    if logged_in:
+        tokens = provider.issued[0]
+        login = {"access": tokens["access_token"], "refresh": tokens["refresh_token"], "expires": 1700000000000}
+        box.write(FILE, json.dumps({"login": login, "theme":  "dark", "apiKey": KEY}), mode=0o600)
+    return provider
+
+
+def assert_host_is_logged_in(box, provider):
+    login, latest = json.loads(box.path(FILE).read_text())["login"], provider.issued[-1]
+    assert not provider.revoked
+    assert (login["access"], login["refresh"]) == (latest["access_token"], latest["refresh_token"])
+
+
+def test_a_refresh_is_masked_inside_and_written_back_outside(box, net):
+    provider = set_up(box, net, lasts=600)
+    result = box.run(agent("print(open(path).read()); call(); print(json.dumps(refresh())); call()"))
+
+    copy, reply = map(json.loads, result.ok().splitlines())
+    assert copy["theme"] == "dark" and reply["access_token"].startswith("sk-ant-oat01-")
+    assert json.loads(base64.urlsafe_b64decode(reply["id_token"].split(".")[1] + "=="))["email"] == "me@example.com"
+    assert_host_is_logged_in(box, provider)
+    saved = json.loads(box.path(FILE).read_text())
+    assert (saved["theme"], saved["apiKey"]) == ("dark", KEY)
+    assert provider.lasts / 2 < saved["login"]["expires"] / 1000 - time.time() <= provider.lasts
+    assert_no_trace(result.stdout + result.err.encode() + all_records(box), KEY, *provider.secrets())
+
+
+@pytest.mark.parametrize("lasts", [2, 600])
+def test_runs_that_refresh_at_once_log_nobody_out(box, net, lasts):
+    provider = set_up(box, net, lasts)
+    provider.before_answering = lambda: time.sleep(0.02)
+    runs = [box.start(agent("print('ready', flush=True); input(); [(refresh(), call()) for _ in range(3)]"))
+            for _ in range(3)]
+    for run in runs:
+        run.expect("ready")
+    for run in runs:
+        run.send("go\n")
+    for run in runs:
+        run.finish().ok()
+    assert_host_is_logged_in(box, provider)
+    assert len(provider.endpoint.requests) == 9 if lasts == 2 else len(provider.endpoint.requests) < 9
+
+
+def test_a_run_picks_up_what_the_hosts_own_program_rotated(box, net):
+    provider = set_up(box, net)
+    run = box.start(agent("print('ready', flush=True); input(); refresh(); call()"))
+    run.expect("ready")
+    box.native(agent("refresh()")).ok()
+    run.finish(b"go\n").ok()
+    assert_host_is_logged_in(box, provider)
+    box.native(agent("refresh(); call()")).ok()
+
+
+def test_tokens_are_saved_though_the_workload_has_ended(box, net):
+    provider = set_up(box, net)
+    arrived, ended = threading.Event(), threading.Event()
+    provider.before_answering = lambda: (arrived.set(), ended.wait(HANG_LIMIT), time.sleep(0.1))
+    run = box.start(agent("import threading; threading.Thread(target=refresh).start(); input();"
+                          "print('leaving', flush=True); os._exit(0)"))
+    assert arrived.wait(HANG_LIMIT)
+    run.send("go\n")
+    run.expect("leaving")
+    ended.set()
+    run.finish().ok()
+    assert len(provider.issued) == 2
+    assert_host_is_logged_in(box, provider)
+
+
+def test_a_first_login_through_a_loopback_port(box, net):
+    provider = set_up(box, net, logged_in=False)
+    run = box.start(agent("""
+    server = socket.create_server(("127.0.0.1", 1455))
+    print("ready", flush=True)
+    browser = server.accept()[0]
+    code = browser.recv(4096).split()[1].partition(b"code=")[2]
+    browser.sendall(b"HTTP/1.0 200 OK\\r\\nContent-Length: 0\\r\\n\\r\\n")
+    print(grant(grant_type="authorization_code", code=code), call())"""), "--publish", 1455)
+    run.expect("ready")
+    urllib.request.urlopen("http://localhost:1455/callback?code=abc").close()
+    result = run.finish()
+
+    assert_no_trace(result.ok(), *provider.secrets())
+    assert "saved a new login agent" in result.err and b"code=abc" in provider.endpoint.requests[0].body
+    assert_host_is_logged_in(box, provider)
+    box.run(agent("call(); refresh()")).ok()
+
+
+@pytest.mark.parametrize("form", [
+    "grant_type='authorization_code', code='mine'", "grant_type='refresh_token', refresh_token='my-own-token'",
+    "grant_type='authorization_code', code='mine', refresh_token=load()['refresh']"])
+def test_the_workload_cannot_replace_the_users_login(box, net, form):
+    provider = set_up(box, net)
+    result = box.run(agent(f"grant({form})"))
+    result.failed()
+    assert "log in outside the sandbox" in result.err and not provider.endpoint.requests
+    assert_host_is_logged_in(box, provider)
+
+
+def test_a_refresh_token_goes_only_to_the_token_endpoint(box, net):
+    provider = set_up(box, net)
+    box.run(agent("""
+    for where in ("api.example.com/token", "auth.example.com/other"):
+        outcome(lambda: urllib.request.urlopen(urllib.request.Request(
+            "https://" + where, b"refresh_token=" + load()["refresh"].encode(),
+            {"Authorization": "Bearer " + load()["refresh"]})))""")).ok()
+    heard, = provider.endpoint.requests
+    assert_no_trace(heard.body + heard.headers.as_bytes(), *provider.secrets())
+
+
+def test_the_copy_follows_no_link_and_the_login_lies_in_no_grant(box, net):
+    provider = set_up(box, net)
+    box.run(f"rm -r ~/.agent && ln -s {box.path('~/.agent')} ~/.agent").ok()
+    box.run(agent("call()")).ok()
+    assert_host_is_logged_in(box, provider)
+    box.run("true", "--read", box.path("~/.agent")).refused("a login cannot lie in")
+
+
+@pytest.mark.parametrize("kind, access, refresh", [
+    ("application/json", "accessToken", "refreshToken"),
+    ("application/x-www-form-urlencoded", "access_token", "refresh_token")])
+def test_tokens_that_a_key_buys_are_masked_too(box, net, kind, access, refresh):
+    tokens = {access: "bought-" + secrets.token_hex(), refresh: "bought-" + secrets.token_hex()}
+    body = json.dumps(tokens) if "json" in kind else "&".join(map("=".join, tokens.items()))
+    site = net.serve_https(HOST, lambda request: (200, {"Content-Type": kind}, iter([body])))
+    bind(box)
+    url = f"{site.url}auth/exchange"
+    out = box.run(f"""set -e; set -- $(curl -fsS -d '' --oauth2-bearer $TOKEN {url} | grep -o 'bought-[0-9a-f]*')
+        curl -fsS --oauth2-bearer $1 -d {refresh}=$2 {url}; echo $*""").ok()
+    assert_no_trace(out, *tokens.values())
+    assert site.requests[1].headers["Authorization"] == f"Bearer {tokens[access]}"
+    assert site.requests[1].body.decode() == f"{refresh}={tokens[refresh]}"
