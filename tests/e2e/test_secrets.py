@@ -146,7 +146,7 @@ def test_no_trace_of_a_bound_secret_can_be_found_inside(box, net):
     assert result.status == 0 and b"the search sees this" in result.stdout and b"and sees this" in result.stdout
     assert [request.headers["Authorization"] for request in site.requests] == \
         [f"Bearer {KEY}", "Basic " + base64.b64encode(f"me:{OTHER_KEY}".encode()).decode()]
-    assert result.stdout.count(b"X-Echo") >= 2
+    assert result.stdout.lower().count(b"x-echo: b") >= 2
     assert_no_trace(result.stdout + result.err.encode() + all_records(box), KEY, OTHER_KEY)
 
 
