@@ -1,5 +1,7 @@
 """The fixtures of the end-to-end tests; the testnet package describes them."""
 
+import os
+
 import pytest
 
 import testnet
@@ -38,6 +40,14 @@ def root_box():
 def net():
     with testnet.Network() as made:
         yield made
+
+
+@pytest.fixture
+def peers():
+    """The node_modules that holds the clients and servers of tools/lib/peers.sh."""
+    if "PADDOCK_PEERS" not in os.environ:
+        pytest.skip("the npm packages are not installed: run tools/test e2e")
+    return os.environ["PADDOCK_PEERS"]
 
 
 @pytest.fixture(params=["native", "sandboxed"])
