@@ -9,7 +9,7 @@ int command_help(struct cli *c, struct error *err)
         "paddock runs a command inside a boundary that the kernel enforces.\n"
         "\n"
         "  paddock run [OPTIONS] -- COMMAND [ARG...]\n"
-        "  paddock why [OPTIONS] read PATH | write PATH | connect HOST:PORT | request METHOD URL\n"
+        "  paddock why [OPTIONS] read PATH | write PATH | connect HOST:PORT | request METHOD URL [BODY]\n"
         "  paddock policy show [OPTIONS] | check [FILE] | init [--user|--repo] | trust [--revoke]\n"
         "  paddock log [RUN] [--json] [--denied] [--follow]\n"
         "  paddock secret set NAME | list | rm NAME\n"

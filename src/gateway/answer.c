@@ -32,6 +32,24 @@ int exchange_answer(struct exchange *x, unsigned status, const char *content_typ
     return STAGE_ANSWERED;
 }
 
+void exchange_answer_last(struct exchange *x)
+{
+    struct transit *t = transit_of(x);
+
+    t->answer_waits = !t->up.received && t->down.state == LEG_ENDED;
+    if (t->answer_waits)
+        t->down.state = LEG_AWAITED;
+}
+
+void transit_release_answer(struct transit *t)
+{
+    if (!t->answer_waits)
+        return;
+    t->answer_waits = false;
+    t->down.state = LEG_ENDED;
+    task_wake(t->down.to);
+}
+
 /* A gRPC client shows nothing of a body, but does show this. */
 static int answer_grpc(struct exchange *x, unsigned status, struct slice text, struct error *err)
 {
@@ -72,6 +90,7 @@ void transit_end_with(struct transit *t, unsigned status, const struct decision 
 {
     struct error too_late;
 
+    transit_release_answer(t);
     if (t->cancelled)
         return;
     t->x.decision = *d;

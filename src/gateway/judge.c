@@ -58,15 +58,6 @@ static bool is_get(const struct http_head *h)
     return slice_is(h->method, "GET") || slice_is(h->method, "HEAD");
 }
 
-static void record(const struct decision *verdict, struct decision *line)
-{
-    struct decision start = *line;
-
-    *line = *verdict;
-    memcpy(line->target, start.target, sizeof line->target);
-    memcpy(line->address, start.address, sizeof line->address);
-}
-
 /* -EAGAIN: it needs more of the body. */
 static int decide(struct exchange *x, const struct net_request *q, struct error *err)
 {
@@ -74,14 +65,14 @@ static int decide(struct exchange *x, const struct net_request *q, struct error 
 
     if (request_decide(&x->g->policy, q, &v, err) < 0)
         return err->code;
-    record(&v.decision, &x->decision);
+    x->decision = v.decision;
     return v.decision.allow ? STAGE_PASS : rebuff(x, q, v.dialect, err);
 }
 
 static int request(struct exchange *x, void *state, struct error *err)
 {
     const struct message *m = &x->request;
-    struct net_request q = { x->target, &m->head, x->websocket, BODY_PART };
+    struct net_request q = { x->target, &m->head, x->secure, x->websocket, BODY_PART };
     struct judge *j = state;
 
     if (x->websocket || m->length == 0 || (m->complete && m->held.len == 0))

@@ -104,6 +104,8 @@ void leg_feed(struct leg *l, struct slice data)
 void leg_end(struct leg *l, const struct http_head *trailers)
 {
     l->received = true;
+    if (is_request(l))
+        transit_release_answer(l->transit);
     if (trailers && (l->state == LEG_HELD || l->state == LEG_OPEN))
         l->message->trailers = *trailers;
     pass_on(l, slice_of(""), true);

@@ -105,8 +105,13 @@ static int rebuff_push(struct exchange *x, const struct net_request *q, struct e
     buf_add_text(&message, "paddock: ");
     decision_explain(&x->decision, &message);
     git_push_reject(&push, buf_slice(&reason), buf_slice(&message), &body);
-    return body.failure ? exchange_deny(x, err)
-                        : answer(x, OK, "application/x-git-receive-pack-result", &body, err);
+    if (body.failure)
+        return exchange_deny(x, err);
+
+    /* git reads the result only after it has written its whole pack, and hangs on one that comes sooner. */
+    status = answer(x, OK, "application/x-git-receive-pack-result", &body, err);
+    exchange_answer_last(x);
+    return status;
 }
 
 static int rebuff_fetch(struct exchange *x, struct slice text, struct error *err)

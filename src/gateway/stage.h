@@ -73,6 +73,9 @@ MUST_USE int exchange_answer(struct exchange *x, unsigned status, const char *co
 /* The same, with a 403 that explains x->decision, which the stage has made a denial. */
 MUST_USE int exchange_deny(struct exchange *x, struct error *err);
 
+/* After an answer: keeps it back until the client has sent all of its request, which is dropped. */
+void exchange_answer_last(struct exchange *x);
+
 /* Ends a STAGE_WAIT, on a later turn of the loop. Not after `finish`. */
 void exchange_wake(struct exchange *x);
 

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "gateway/pool.h"
+#include "policy/request/decide.h"
 #include "proto/http_check.h"
 
 enum { TRIES_MAX = 3, INTERIM_MAX = 100 };
@@ -160,27 +161,6 @@ static bool names_target(struct slice authority, const struct route *r)
     return addr_parse(host, &address) && addr_equal(&address, &r->target.address);
 }
 
-static void describe(struct transit *t)
-{
-    const struct http_head *h = &t->x.request.head;
-    const struct net_target *to = &t->route.target;
-    struct decision *d = &t->x.decision;
-    struct slice rest = h->target, path;
-    char address[ADDR_TEXT_MAX], port[8] = "";
-    bool brackets = !*to->name && to->address.family == AF_INET6;
-
-    if (!slice_cut(&rest, '?', &path))
-        path = h->target;
-    if (to->port != (t->x.secure ? 443 : 80))
-        text_format(port, sizeof port, ":%u", to->port);
-    *d = (struct decision){ .allow = true, .kind = "request" };
-    text_format(d->target, sizeof d->target, "%.*s %s%s%s%s%s%.*s", SLICE_ARGS(h->method),
-                t->x.secure ? "https://" : "http://", brackets ? "[" : "",
-                *to->name ? to->name : addr_text(&to->address, address), brackets ? "]" : "", port,
-                SLICE_ARGS(path));
-    memcpy(d->rule, t->route.rule, sizeof d->rule);
-}
-
 static int admit(struct transit *t, struct error *err)
 {
     if (!names_target(t->x.request.head.authority, &t->route))
@@ -212,7 +192,9 @@ void transit_request(struct transit *t, const struct http_head *head, int64_t le
 
     begin(&t->up, head, length);
     t->x.websocket = websocket;
-    describe(t);
+    t->x.decision = (struct decision){ .allow = true };
+    request_describe(t->x.target, t->x.secure, head, &t->x.decision);
+    memcpy(t->x.decision.rule, t->route.rule, sizeof t->route.rule);
     if (admit(t, &err) < 0)
         transit_refuse_unread(t, &err);
 }

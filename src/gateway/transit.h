@@ -64,7 +64,7 @@ struct transit {
     struct route route;
     void *states[STAGES_MAX];
     unsigned interim; /* responses of 1xx */
-    bool reported, proceed, continued, persistent, withdrawn;
+    bool reported, proceed, continued, persistent, withdrawn, answer_waits;
 };
 
 static inline struct transit *transit_of(struct exchange *x)
@@ -91,6 +91,9 @@ void transit_fail(struct transit *t, const char *cause);
 
 /* For a request that cannot be read, or is over a limit. */
 void transit_refuse_unread(struct transit *t, const struct error *fault);
+
+/* No more of the request will come: an answer that has waited for that can go. */
+void transit_release_answer(struct transit *t);
 
 /* A client that expects 100 Continue may have it; and whether that is due, which is true once at most. */
 void transit_proceed(struct transit *t);

@@ -67,7 +67,7 @@ def test_a_denial_gives_the_line_that_allows_it_and_logs_no_value(box, site):
     line = '{host: "api.example", requests: ["POST /pulls"]}'
     assert line in result.out and line in result.err
     [denial] = box.log("--denied")
-    assert (denial["kind"], denial["target"]) == ("request", f"POST {HOST}/pulls")
+    assert (denial["kind"], denial["target"]) == ("request", f"POST {URL}/pulls")
     assert "canary" not in json.dumps(box.log()) + result.out + result.err
     assert not site.requests
 
@@ -91,7 +91,7 @@ def test_audit_reports_and_does_not_enforce(box, site):
     box.policy(network={"allow": [entry(requests=["GET /**"], audit=True)]})
     result = box.run(command)
     assert statuses(result) == [200, 200]
-    assert f"audit: would deny POST {HOST}/b" in result.err
+    assert f"audit: would deny POST {URL}/b" in result.err
     lines = [line for line in box.log() if line["kind"] == "request"]
     assert [(line["verdict"], line.get("audit")) for line in lines] == [("allow", None), ("allow", True)]
     assert "POST /b" in lines[1]["cure"]

@@ -27,7 +27,7 @@ def allow(box, **keys):
 def refused(box, command, *texts):
     """The texts are in the command's own output, and not merely in paddock's summary."""
     result = box.run(f"{command} 2>&1")
-    result.failed()
+    assert result.status in (1, 2, 128)  # how git and git-lfs fail
     for text in texts:
         assert text in result.out
     return result
@@ -38,7 +38,8 @@ def test_a_push_goes_only_to_the_branches_and_repository_that_are_named(box, for
     box.run("git push origin HEAD:refs/heads/agent/x").ok()
     to_main = refused(box, "git push origin main", "[remote rejected] main -> main",
                       "pushing to refs/heads/main in acme/app is not allowed")
-    assert [line["target"] for line in box.log("--denied")] == [f"POST {HOST}/acme/app.git/git-receive-pack"]
+    [denial] = box.log("--denied")
+    assert denial["target"] == f"POST https://{HOST}/acme/app.git/git-receive-pack"
     refused(box, "git push other HEAD:refs/heads/agent/x", "pushing to evil/copy is not allowed")
     refused(box, "git push origin main HEAD:refs/heads/agent/y", "refs/heads/main")
     refused(box, "git push origin HEAD:refs/tags/agent/x", "refs/tags/agent/x")
@@ -63,7 +64,9 @@ def test_fetching(box, forge, version):
     refused(box, "git push origin HEAD:refs/heads/new", "pushing to acme/app is not allowed")
 
 
-def test_a_large_push_streams_and_a_large_refusal_is_still_explained(box, forge):
+@pytest.mark.parametrize("version", ["HTTP/1.1", "HTTP/2"])
+def test_a_large_push_streams_and_a_large_refusal_is_still_explained(box, forge, version):
+    box.native(["git", "config", "http.version", version]).ok()
     box.write("large", os.urandom(12 * MIB))
     box.native("git config core.compression 0 && git add large && git commit -qm Large").ok()
     allow(box, push=["agent/*"])

@@ -62,6 +62,8 @@ static const struct hearing_row graphql[] = {
     { "deny what is persisted", NO_DELETE, GQL, "{" STORED "}", LISTED },
     { "deny what is unreadable", NO_DELETE, GQL "\nContent-Type: text/plain", "x", "cannot check" },
     { "deny at an unusual endpoint", NO_DELETE, "POST /q", "{'query': 'mutation {deleteRepo}'}", LISTED },
+    { "deny what is persisted there", NO_DELETE, "POST /q", "{" STORED "}", LISTED },
+    { "deny what only looks like it", NO_DELETE, "GET /search?query=SECRET", NULL, "cannot check", "`path`" },
     { "deny leaves other JSON", NO_DELETE, "POST /issues", "{'title': 'x'}" },
     { "deny with a path", "+h.test\n-graphql: {path: /q}", "POST /search", "{'query': 'x'}" },
 };
@@ -176,7 +178,8 @@ static const struct hearing_row git[] = {
       "not a POST of" },
     { "read-only: LFS download", READ_ONLY, LFS, "{'operation': 'download', 'objects': []}" },
     { "read-only: LFS upload", READ_ONLY, LFS, "{'operation': 'upload', 'objects': []}", "pushing" },
-    { "read-only: LFS both", READ_ONLY, LFS, "{'operation': 'download', 'Operation': 'upload'}", "neither" },
+    { "read-only: LFS both", READ_ONLY, LFS, "{'operation': 'download', 'Operation': 'upload'}", "key" },
+    { "read-only: LFS neither", READ_ONLY, LFS, "{'operation': 'Upload'}", "neither" },
     { "read-only: an LFS object", READ_ONLY, "PUT /acme/app.git/info/lfs/objects/1", "x", "pushing" },
     { "an LFS object", AGENT, "PUT /acme/app.git/info/lfs/objects/1", "x" },
     { "no file by WebDAV", AGENT, "PUT /acme/app.git/refs/heads/main", "x", NO },

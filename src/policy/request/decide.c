@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "policy/request/scope.h"
+#include "proto/url.h"
 
 #define SAY(field, ...) text_format(field, sizeof(field), __VA_ARGS__)
 
@@ -72,6 +73,21 @@ static const struct scope *scope_in_force(const struct view *v, const struct net
         rule->deny ? v->audited_too || !rule->audit : standing_of(rule, v->audited_too) == v->standing;
 
     return rule->scope && counts && net_rule_covers(rule, v->target) ? rule->scope : NULL;
+}
+
+void request_describe(const struct net_target *t, bool secure, const struct http_head *h, struct decision *d)
+{
+    char address[ADDR_TEXT_MAX], port[8] = "";
+    bool brackets = !*t->name && t->address.family == AF_INET6;
+    struct slice path, query;
+
+    url_split(h->target, &path, &query);
+    if (t->port != (secure ? 443 : 80))
+        SAY(port, ":%u", t->port);
+    SAY(d->kind, "request");
+    SAY(d->target, "%.*s %s%s%s%s%s%.*s", SLICE_ARGS(h->method), secure ? "https://" : "http://",
+        brackets ? "[" : "", *t->name ? t->name : addr_text(&t->address, address), brackets ? "]" : "", port,
+        SLICE_ARGS(path));
 }
 
 bool request_rules_apply(const struct net_policy *p, const struct net_target *t)
@@ -170,13 +186,14 @@ static int clause_denies(struct hearing *h, const struct clause *c, struct error
     return 0;
 }
 
-static void blame_deny(struct hearing *h, const struct net_rule *rule, const char *part)
+static void blame_deny(struct hearing *h, const struct net_rule *rule, const char *part, bool lacks_path)
 {
     char where[ORIGIN_TEXT_MAX];
 
     cite(h, rule, part);
-    SAY(h->verdict->decision.cure, "remove `%s` from the entry for %s in network.deny (%s)", part, rule->text,
-        origin_text(rule->origin, where));
+    SAY(h->verdict->decision.cure, "remove `%s` from the entry for %s in network.deny (%s)%s", part,
+        rule->text, origin_text(rule->origin, where),
+        lacks_path ? ", or confine it to its endpoint with `path`" : "");
 }
 
 static int entry_denies(struct hearing *h, const struct net_rule *rule, struct error *err)
@@ -187,14 +204,15 @@ static int entry_denies(struct hearing *h, const struct net_rule *rule, struct e
     for (size_t i = 0; s && i < s->routes.len; i++) {
         if (route_denies(&s->routes.items[i], &h->reading)) {
             refuse(h, NULL, NULL, unclear ? "could be one that is on the deny list" : "is on the deny list");
-            blame_deny(h, rule, s->routes.items[i].text);
+            blame_deny(h, rule, s->routes.items[i].text, false);
             return 1;
         }
     }
     for (size_t i = 0; s && i < s->clauses.len; i++) {
-        int denies = clause_denies(h, &s->clauses.items[i], err);
+        const struct clause *c = &s->clauses.items[i];
+        int denies = clause_denies(h, c, err);
         if (denies > 0)
-            blame_deny(h, rule, s->clauses.items[i].protocol->key);
+            blame_deny(h, rule, c->protocol->key, c->paths_are_usual && !clause_reaches(c, &h->reading));
         if (denies != 0)
             return denies;
     }
@@ -336,14 +354,13 @@ static int entries_allow(struct hearing *h, struct error *err)
 
 static int hear(struct hearing *h, struct view view, struct request_verdict *ret, struct error *err)
 {
-    char host[TARGET_TEXT_MAX];
+    const struct net_request *q = h->reading.request;
     struct decision *d = &ret->decision;
 
     h->view = view;
     h->verdict = ret;
-    *ret = (struct request_verdict){ .decision.kind = "request" };
-    SAY(d->target, "%.*s %s%.*s", SLICE_ARGS(h->reading.method), net_target_as_rule(view.target, host),
-        SLICE_ARGS(h->reading.sent_path));
+    *ret = (struct request_verdict){ 0 };
+    request_describe(q->target, q->secure, q->head, d);
 
     for (size_t i = 0; i < view.policy->deny.len; i++) {
         int denies = entry_denies(h, &view.policy->deny.items[i], err);

@@ -20,7 +20,7 @@ enum { INSPECTED_BODY_MAX = 4 * 1024 * 1024 };
 struct net_request {
     const struct net_target *target; /* net_decide has allowed it */
     const struct http_head *head;
-    bool websocket;
+    bool secure, websocket;
 
     enum body_extent {
         BODY_NONE,
@@ -39,6 +39,9 @@ struct request_verdict {
     struct decision decision;
     enum dialect dialect; /* of a denial */
 };
+
+/* Sets the kind, and the target to the method and the URL without its query. */
+void request_describe(const struct net_target *t, bool secure, const struct http_head *h, struct decision *d);
 
 /* Whether any rule looks at the requests to this target. If none does, it need not be inspected. */
 bool request_rules_apply(const struct net_policy *p, const struct net_target *t);

@@ -131,9 +131,11 @@ static int read_lfs_operation(struct reading *r, const char **ret_verb, struct e
     if (check_post(r, "application/vnd.git-lfs+json", err) < 0 || reading_json(r, err) < 0)
         return err->code;
 
+    if (!json_body_has_only(r->json, "operation objects transfers ref hash_algo"))
+        return error_set(err, -EBADMSG, "its LFS batch has a key that LFS does not define");
+
     const char *operation = json_string_value(json_object_get(r->json, "operation"));
-    if (!operation || !text_among(operation, "download upload") ||
-        json_body_has_lookalike(r->json, "operation"))
+    if (!operation || !text_among(operation, "download upload"))
         return error_set(err, -EBADMSG, "its LFS batch is neither a download nor an upload");
     *ret_verb = text_is(operation, "upload") ? "push" : "fetch";
     return 0;

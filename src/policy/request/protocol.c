@@ -57,6 +57,17 @@ bool clause_may_reach(const struct clause *c, const struct reading *r)
     return c->paths.len == 0;
 }
 
+static bool has_marker(const struct protocol *protocol, const struct reading *r)
+{
+    struct slice rest = slice_of(protocol->markers), word;
+    char marker[32];
+
+    while (slice_next_field(&rest, ' ', &word) && slice_to_text(word, marker, sizeof marker))
+        if (reading_parameter(r, marker, NULL) || json_body_mentions(r->json, marker))
+            return true;
+    return false;
+}
+
 /* A deny rule that names no path must not be void because the server's endpoint is an unusual one. */
 int clause_watches(const struct clause *c, struct reading *r, struct error *err)
 {
@@ -68,12 +79,12 @@ int clause_watches(const struct clause *c, struct reading *r, struct error *err)
         return 1;
     if (!c->paths_are_usual)
         return 0;
-    if (r->request->websocket || reading_parameter(r, c->protocol->marker, NULL) ||
-        slice_is_nocase(type, "application/graphql"))
+    if (r->request->websocket || slice_is_nocase(type, "application/graphql"))
         return 1;
-    if (r->request->extent == BODY_NONE || !glob_matches("*json*", type, GLOB_FLAT | GLOB_ANY_CASE))
-        return 0;
-    return reading_json(r, err) < 0 ? err->code : json_body_mentions(r->json, c->protocol->marker);
+    if (r->request->extent != BODY_NONE && glob_matches("*json*", type, GLOB_FLAT | GLOB_ANY_CASE) &&
+        reading_json(r, err) < 0)
+        return err->code;
+    return has_marker(c->protocol, r);
 }
 
 int acts_add(struct arena *a, struct acts *acts, struct act act, struct error *err)

@@ -38,7 +38,7 @@ struct protocol {
     enum dialect dialect;
     const char *keys;        /* of its clause, separated by spaces */
     const char *usual_paths; /* likewise; NULL if it takes no `path` */
-    const char *marker;      /* a key or parameter by which its requests are known at other paths */
+    const char *markers;     /* likewise: keys or parameters by which its requests are known elsewhere */
 
     int (*parse)(struct arena *a, const struct node *n, struct clause *c, struct error *err);
 

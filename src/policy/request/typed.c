@@ -41,6 +41,7 @@ static int parse_url(struct arena *a, struct slice url, struct typed_request *q,
     if (!target)
         return error_nomem(err);
     q->head.target = slice_of(target);
+    q->request.secure = text_is(port, ":443");
     q->request.websocket |= socket;
     return 0;
 }
