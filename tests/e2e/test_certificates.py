@@ -265,3 +265,28 @@ def test_a_root_that_cannot_be_read(box):
     box.run("true").refused("policy.yaml:1", "absent.pem", "No such file")
     box.policy(network={"ca": box.write("~/ca.der", ssl.PEM_cert_to_DER_cert(CA_FILE.read_text()))})
     box.run("true").refused("no certificate in PEM form", "openssl x509")
+
+
+def test_trust_outlasts_the_hosts_replacing_its_bundle(box, net):
+    net.serve_https("example.com")
+    inspect(box, "example.com")
+    run = box.start(f"echo ready; read go; env -i curl -fsS {URL}")
+    run.expect("ready")
+    box.write(CA_FILE.with_name("next"), CA_FILE.read_text()).rename(CA_FILE)
+    assert run.finish("go\n").ok().endswith(HELLO)
+
+
+def test_a_directory_that_cannot_be_merged_stays_as_it_is(box, net):
+    if os.path.lexists("/etc/pki/trust"):
+        pytest.skip("this machine has a directory of its own there")
+    box.link("/etc/pki/trust/anchors", box.write("/etc/no:layer/company.pem").parent)
+    net.serve_https("example.com")
+    inspect(box, "example.com")
+    assert box.run(f"ls /etc/pki/trust/anchors/; curl -fsS {URL}").ok() == f"company.pem\n{HELLO}"
+
+
+def test_a_hidden_bundle_is_not_copied(box):
+    box.write(CA_FILE, "# marked\n" + CA_FILE.read_text())
+    inspect(box, "example.com")
+    assert "marked" in box.run("cat /.paddock/trust/bundle.pem").ok()
+    assert "marked" not in box.run("cat /.paddock/trust/bundle.pem", "--hide", CA_FILE.parent).ok()

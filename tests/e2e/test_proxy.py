@@ -9,7 +9,7 @@ import pytest
 
 from certificates import Company, inspect
 from networking import curl, needs, python, read_all, verdicts
-from testnet import PRIVATE_ADDRESS
+from testnet import HANG_LIMIT, PRIVATE_ADDRESS
 
 PASSWORD = "made-up-Pa55word"
 CREDENTIALS = base64.b64encode(f"me:{PASSWORD}".encode()).decode()
@@ -97,6 +97,17 @@ def test_a_proxy_and_a_private_authority(box, net, proxy, inspected):
     assert ("issuer: CN=paddock" in result.err) == inspected
     assert set(proxy.asked) == {"CONNECT wiki.example.com:443"}
     assert "Proxy-Authorization" not in site.requests[0].headers
+
+
+@needs("tinyproxy")
+def test_a_secret_reaches_its_host_through_the_proxy(box, net, proxy):
+    site, token = net.serve_https("example.com"), "made-up-0123456789abcdef"
+    box.policy(network={"allow": ["example.com"]},
+               secrets={"TOKEN": {"from": "env", "hosts": ["example.com"]}})
+    box.run(f'curl -fsS -H "Authorization: Bearer $TOKEN" {site.url}',
+            env={"TOKEN": token, "HTTPS_PROXY": WITH_PASSWORD}).ok()
+    assert site.requests[0].headers["Authorization"] == f"Bearer {token}"
+    assert proxy.asked == ["CONNECT example.com:443"]
 
 
 @needs("tinyproxy")
@@ -217,6 +228,16 @@ def test_a_name_that_only_the_proxy_knows(box, net):
     assert len(requests) == 1
     box.policy(network={"proxy": {"any_name": True}})
     assert box.run(command, "--allow", "*:22", env=env).ok() == "SSH-2.0-greeting\r\n"
+
+
+def test_a_resolver_that_never_answers(box, net):
+    scripted_proxy(net, b"HTTP/1.1 200 OK\r\n\r\ngreeting")
+    silence = threading.Event()
+    net.callback(silence.set)
+    net.names["git.example.com"] = lambda: silence.wait(HANG_LIMIT) and []
+    env = {"HTTPS_PROXY": f"{PRIVATE_ADDRESS}:3128", "RES_OPTIONS": "timeout:30"}
+    result = box.run(python(GREETED, "git.example.com"), "--allow", "git.example.com:22", env=env)
+    assert result.ok() == "greeting"
 
 
 @pytest.mark.parametrize("answer, explanation", [
