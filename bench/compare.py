@@ -41,6 +41,8 @@ class Comparison:
 
 
 def _spread(samples: Sequence[float], unit: str) -> str:
+    if len(samples) == 1:
+        return f"{samples[0]:.2f} {unit}"
     low, median, high = statistics.quantiles(samples, n=4, method="inclusive")
     digits = 0 if median >= 100 else 2
     return f"{median:.{digits}f} {unit} ({low:.{digits}f} to {high:.{digits}f})"

@@ -6,6 +6,7 @@ import platform
 import re
 from pathlib import Path
 
+import inspection
 import relay
 import startup
 from compare import table
@@ -32,6 +33,8 @@ def main() -> None:
             comparisons += relay.measure(box, net, rounds=2, large_mib=8, connections=5)
         else:
             comparisons += relay.measure(box, net, rounds=11, large_mib=512, connections=100)
+        sizes = inspection.Sizes(2, 4, 100, 2, 20) if quick else inspection.Sizes(7, 512, 30000, 100, 5120)
+        comparisons += inspection.measure(box, net, sizes)
     print(table(comparisons))
 
 

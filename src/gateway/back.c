@@ -43,7 +43,7 @@ static enum back_phase hang_up(struct back *b, const char *cause, const struct d
     peer_hang_up(&b->peer, cause, denial);
     take_stock(b);
     timer_set(b->timer, LAST_BYTES_MS);
-    return b->peer.wire.watch ? BACK_CLOSING : BACK_OVER;
+    return b->peer.wire.watch && !b->peer.must_reset ? BACK_CLOSING : BACK_OVER;
 }
 
 static enum back_phase give_up(struct back *b, unsigned status, const struct decision *denial,
@@ -59,7 +59,7 @@ static enum back_phase give_up(struct back *b, unsigned status, const struct dec
 
 static enum back_phase serve(struct back *b)
 {
-    bool http2 = tls_chose_http2(&b->peer.wire);
+    bool http2 = b->site->speech == SPEAK_HTTP2 || tls_chose_http2(&b->peer.wire);
     struct error err;
 
     if (peer_speak(&b->peer, http2 ? &http2_back : &http1_back, &err) < 0)
@@ -91,7 +91,7 @@ static enum back_phase step_reach(struct back *b)
     b->peer.proxy = reach_proxy(&b->reach);
     if (!s->secure)
         return serve(b);
-    if (tls_connect(g, &s->target, !s->websocket, &b->notes, &b->peer.wire, &err) < 0)
+    if (tls_connect(g, &s->target, s->speech == SPEAK_EITHER, &b->notes, &b->peer.wire, &err) < 0)
         return give_up(b, 0, NULL, err.text);
     timer_set(b->timer, HANDSHAKE_MS);
     return BACK_SHAKING_HANDS;
@@ -160,10 +160,9 @@ static void back_free(struct back *b)
     TAILQ_REMOVE(&all->backs, b, link);
     all->n_backs--;
     b->site->n_backs--;
-    task_cancel(&b->peer.task);
     reach_stop(&b->reach);
     timer_free(b->timer);
-    wire_stop(&b->peer.wire);
+    peer_stop(&b->peer);
     free(b);
 }
 
@@ -206,7 +205,7 @@ int back_add(struct site *s, struct error *err)
         return err->code;
     }
     reach_init(&b->reach, s->g, &s->target, b->timer, task_wake, &b->peer.task);
-    b->reach.plain_http = !s->secure && !s->websocket;
+    b->reach.plain_http = !s->secure && s->speech == SPEAK_EITHER;
     TAILQ_INSERT_TAIL(&all->backs, b, link);
     all->n_backs++;
     s->n_backs++;
@@ -228,7 +227,7 @@ void back_offer(struct back *b, struct transit *t)
 
     /* What could not be sent again must not meet the server's close. HTTP/2 says what it has not seen. */
     if (p->protocol == &http1_back && !transit_is_idempotent(t) && is_likely_to_close(b)) {
-        b->phase = hang_up(b, "", NULL);
+        b->phase = hang_up(b, "", NULL); /* it is idle, so that is BACK_CLOSING */
         task_wake(&p->task);
         return;
     }

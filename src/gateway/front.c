@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "gateway/peer.h"
 #include "gateway/pool.h"
-#include "gateway/relay.h"
 #include "gateway/tls.h"
 #include "proto/hello.h"
 
@@ -26,7 +25,7 @@ struct front {
     enum phase phase;
     struct timer *timer;
     unsigned patience; /* what the timer was set to, or 0 */
-    uint64_t patience_served, greeted_at;
+    uint64_t patience_written, greeted_at;
 };
 
 static enum phase deny(struct front *f, const struct decision *d)
@@ -48,6 +47,7 @@ static enum phase serve(struct front *f, bool http2)
 {
     struct error err;
 
+    f->route.prior_knowledge = http2 && !f->route.secure;
     f->greeted_at = uv_now(&f->peer.g->loop);
     if (peer_speak(&f->peer, http2 ? &http2_front : &http1_front, &err) < 0)
         return refuse(f, "HTTP cannot be started: ", err.text);
@@ -128,13 +128,13 @@ static enum phase step_handshake(struct front *f)
     return CLOSING;
 }
 
-/* The time runs from when this was first asked for, or from the last request. */
+/* The time runs from when this was first asked for, or from the last byte for the client. */
 static void allow_time(struct front *f, unsigned milliseconds)
 {
-    if (milliseconds == f->patience && f->peer.served == f->patience_served)
+    if (milliseconds == f->patience && f->peer.wire.written == f->patience_written)
         return;
     f->patience = milliseconds;
-    f->patience_served = f->peer.served;
+    f->patience_written = f->peer.wire.written;
     if (milliseconds > 0)
         timer_set(f->timer, milliseconds);
     else
@@ -170,8 +170,6 @@ static enum phase step_closing(struct front *f)
         allow_time(f, 0);
         return CLOSING;
     }
-    if (f->peer.must_reset)
-        relay_abort(w->watch->fd);
     allow_time(f, LINGER_MS);
     return w->ended || f->peer.must_reset || f->timer->expired ? OVER : CLOSING;
 }
@@ -182,9 +180,8 @@ static void front_free(struct front *f)
 
     TAILQ_REMOVE(&g->inspection.fronts, f, link);
     g->n_connections--;
-    task_cancel(&f->peer.task);
     timer_free(f->timer);
-    wire_stop(&f->peer.wire);
+    peer_stop(&f->peer);
     free(f);
 }
 

@@ -147,10 +147,8 @@ static int write_response(struct peer *p, struct error *err)
         }
     }
     int r = t->down.head_sent ? write_body(&p->wire, &t->down, c->out.chunked, err) : 0;
-    if (r == 0 && t->down.state == LEG_BROKEN && (t->down.queue.len == 0 || !t->down.head_sent)) {
-        p->must_reset = !c->out.chunked && c->out.length < 0;
+    if (r == 0 && t->down.state == LEG_BROKEN && (t->down.queue.len == 0 || !t->down.head_sent))
         return over(err, "the response was cut short");
-    }
     return r;
 }
 
@@ -198,9 +196,13 @@ static int front_step(struct peer *p, struct error *err)
 
 static void front_stop(struct peer *p, const char *cause, const struct decision *denial)
 {
+    const struct http1 *c = p->state;
+
     (void)cause, (void)denial;
-    if (p->active)
-        transit_front_leaves(drop_transit(p), false);
+    if (!p->active)
+        return;
+    p->must_reset = c->transit->down.head_sent && !c->out.chunked && c->out.length < 0;
+    transit_front_leaves(drop_transit(p), false);
 }
 
 const struct protocol http1_front = { sizeof(struct http1), .step = front_step, .stop = front_stop };
@@ -254,6 +256,7 @@ static int back_step(struct peer *p, struct error *err)
         if (p->served == 1)
             p->first_status = t->x.response.head.status;
     }
+    p->must_reset = t && !t->up.delivered; /* or else the close would wait behind a body that nobody wants */
     if (t && !t->down.received)
         return t->cancelled ? over(err, "the request was cancelled") : 0;
 

@@ -16,6 +16,12 @@ static struct stream *stream_of(nghttp2_session *session, int32_t id)
     return nghttp2_session_get_stream_user_data(session, id);
 }
 
+static int violation(const struct http2 *c, const char *what, struct error *err)
+{
+    return error_set(err, -EPROTO, "the %s broke the rules of HTTP/2: %s",
+                     c->side->front ? "client" : "server", what);
+}
+
 struct stream *http2_stream_new(struct peer *p, struct transit *t)
 {
     struct http2 *c = p->state;
@@ -147,9 +153,7 @@ static int on_sent(nghttp2_session *session, const nghttp2_frame *f, void *peer)
     struct stream *s = stream_of(session, f->hd.stream_id);
 
     if (f->hd.type == NGHTTP2_GOAWAY && f->goaway.error_code != NGHTTP2_NO_ERROR && !c->fault.code)
-        c->fault.code =
-            error_set(&c->fault, -EPROTO, "the %s broke the rules of HTTP/2: %s",
-                      c->side->front ? "client" : "server", nghttp2_http2_strerror(f->goaway.error_code));
+        c->fault.code = violation(c, nghttp2_http2_strerror(f->goaway.error_code), &c->fault);
     if (!s || !ends_stream(f))
         return 0;
     s->out->delivered = true;
@@ -389,7 +393,7 @@ int http2_step(struct peer *p, struct error *err)
         return err->code;
     }
     if (r < 0)
-        return error_set(err, -EPROTO, "HTTP/2: %s", nghttp2_strerror((int)r));
+        return violation(c, nghttp2_strerror((int)r), err);
     if (p->wire.in.len > 0 && wire_has_room(&p->wire))
         task_wake(&p->task);
     if ((p->wire.ended && p->wire.in.len == 0) ||

@@ -146,7 +146,6 @@ static void spoil_response(struct stream *s, const struct error *fault)
         transit_fail(s->transit, err.text);
 }
 
-/* Once the response is whole the request is not needed either, but it is for the server to say so. */
 static void follow_request(struct peer *p, struct stream *s)
 {
     if (s->transit->cancelled)

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "gateway/relay.h"
+
 int peer_speak(struct peer *p, const struct protocol *protocol, struct error *err)
 {
     p->state = calloc(1, protocol->state_size);
@@ -18,6 +20,14 @@ void peer_hang_up(struct peer *p, const char *cause, const struct decision *deni
     free(MOVE(p->state));
     if (p->wire.watch && !p->must_reset)
         wire_close(&p->wire);
+}
+
+void peer_stop(struct peer *p)
+{
+    if (p->must_reset)
+        relay_abort(p->wire.watch->fd);
+    task_cancel(&p->task);
+    wire_stop(&p->wire);
 }
 
 void peer_flush(struct peer *p)

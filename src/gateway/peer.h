@@ -43,6 +43,9 @@ MUST_USE int peer_speak(struct peer *p, const struct protocol *protocol, struct 
 /* Stops the protocol, if one was started, and closes the wire in an orderly way. */
 void peer_hang_up(struct peer *p, const char *cause, const struct decision *denial);
 
+/* Once it has hung up. Accepts one that was never connected. */
+void peer_stop(struct peer *p);
+
 /* Ends a turn: sends, and comes back at once if that has changed anything. */
 void peer_flush(struct peer *p);
 

@@ -70,14 +70,21 @@ static void forget_oldest(struct inspection *all)
     free(s);
 }
 
+static enum speech speech_for(const struct transit *t)
+{
+    if (t->route.prior_knowledge)
+        return SPEAK_HTTP2;
+    return t->x.websocket ? SPEAK_HTTP1 : SPEAK_EITHER;
+}
+
 /* Returns it out of the list, or NULL. */
-static struct site *take_site(const struct exchange *x)
+static struct site *take_site(const struct exchange *x, enum speech speech)
 {
     struct inspection *all = &x->g->inspection;
     struct site *s;
 
     for (s = TAILQ_FIRST(&all->sites); s; s = TAILQ_NEXT(s, link))
-        if (is_same(&s->target, x->target) && s->secure == x->secure && s->websocket == x->websocket) {
+        if (is_same(&s->target, x->target) && s->secure == x->secure && s->speech == speech) {
             TAILQ_REMOVE(&all->sites, s, link);
             return s;
         }
@@ -89,8 +96,8 @@ static struct site *take_site(const struct exchange *x)
                         .task = { &all->tasks, run, s },
                         .target = *x->target,
                         .secure = x->secure,
-                        .websocket = x->websocket,
-                        .one_by_one = x->websocket || !x->secure };
+                        .speech = speech,
+                        .one_by_one = speech == SPEAK_HTTP1 || (speech == SPEAK_EITHER && !x->secure) };
     TAILQ_INIT(&s->line);
     TAILQ_INIT(&s->with_room);
     all->n_sites++;
@@ -99,7 +106,7 @@ static struct site *take_site(const struct exchange *x)
 
 void pool_submit(struct transit *t)
 {
-    struct site *s = take_site(&t->x);
+    struct site *s = take_site(&t->x, speech_for(t));
 
     if (!s) {
         transit_fail(t, "out of memory");

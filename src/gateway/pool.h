@@ -14,13 +14,16 @@
 
 enum { BACKS_MAX = 4096, IDLE_BACKS_MAX = 256 };
 
+/* Either: as the server chooses in its TLS handshake, or else HTTP/1.1. WebSocket needs HTTP/1.1. */
+enum speech { SPEAK_EITHER, SPEAK_HTTP1, SPEAK_HTTP2 };
+
 struct site {
     TAILQ_ENTRY(site) link;
     struct gateway *g;
     struct task task;
     struct net_target target;
     bool secure;
-    bool websocket;  /* which needs HTTP/1.1, whatever the server would choose */
+    enum speech speech;
     bool one_by_one; /* the latest back spoke HTTP/1.1 */
     SSL_SESSION *session;
     TAILQ_HEAD(, transit) line;

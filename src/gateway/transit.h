@@ -17,7 +17,8 @@ enum { TRANSITS_MAX = 4096, BUFFERED_MAX = 512 * MIB, STAGES_MAX = 8 };
 struct route {
     struct net_target target;
     bool secure;
-    unsigned stages;                                /* a bit for each that takes part */
+    bool prior_knowledge; /* HTTP/2 without TLS: the client knows that the server speaks it */
+    unsigned stages;      /* a bit for each that takes part */
     char rule[sizeof((struct decision){ 0 }.rule)]; /* the one that allows the connection */
 };
 
@@ -50,6 +51,7 @@ struct leg {
 
 struct transit {
     struct exchange x;
+    struct route route;
     struct leg up, down;
     bool cancelled; /* the server is not needed any more */
 
@@ -61,7 +63,6 @@ struct transit {
     /* Private. */
     TAILQ_ENTRY(transit) link;
     struct task task;
-    struct route route;
     void *states[STAGES_MAX];
     unsigned interim; /* responses of 1xx */
     bool reported, proceed, continued, persistent, withdrawn, answer_waits;

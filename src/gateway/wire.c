@@ -166,6 +166,7 @@ void wire_write(struct wire *w, struct slice bytes)
 
     if (w->broken || w->sending != WIRE_OPEN)
         return;
+    w->written += bytes.len;
     if (can_encrypt(w) && bytes.len >= RECORD_BYTES &&
         slice_take(&bytes, (RECORD_BYTES - w->clear.len % RECORD_BYTES) % RECORD_BYTES, &piece)) {
         fifo_add(&w->clear, piece);

@@ -18,6 +18,7 @@ struct wire {
     bool ended;              /* nothing more will be added to it */
     bool cut;                /* and the cause was not an orderly close */
     bool broken;             /* nothing more can be sent */
+    uint64_t written;        /* bytes, ever */
     unsigned long tls_error; /* OpenSSL's code, if that was the cause */
 
     /* Private. */

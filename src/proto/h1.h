@@ -2,7 +2,7 @@
  *
  * Trust:     every byte is hostile. Whatever two programs could read in two ways is refused.
  * Invariant: apart from where body data is cut, the events do not depend on how the input was split.
- *            An error's text quotes nothing of the input. */
+ *            An error's text quotes no value, and no target. */
 #pragma once
 
 #include "base/buf.h"

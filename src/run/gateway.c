@@ -63,11 +63,30 @@ int run_gateway_await(struct run *r, struct error *err)
                : 0;
 }
 
-static int note(struct run *r, const struct decision *d, struct error *err)
+static void summarise(struct run *r, const struct decision *d)
 {
     if (!d->allow || d->audited)
         denials_add(&r->denials, d);
+}
+
+static int note(struct run *r, const struct decision *d, struct error *err)
+{
+    summarise(r, d);
     return record_decision(&r->record, d, err);
+}
+
+static int note_batch(struct run *r, struct slice encoded, struct error *err)
+{
+    AUTO_BUF lines = BUF_INIT(MIB);
+    struct decision d;
+
+    while (encoded.len > 0) {
+        if (decision_decode(&encoded, &d, err) < 0)
+            return err->code;
+        summarise(r, &d);
+        record_format(&d, &lines);
+    }
+    return record_append(&r->record, &lines, err);
 }
 
 /* A refusal on the sandbox's own loopback is a denial only if the host has the service that was meant. */
@@ -86,7 +105,6 @@ static int note_refusal(struct run *r, uint16_t port, struct error *err)
 
 static int hear(struct run *r, struct error *err)
 {
-    struct decision d;
     struct msg m;
 
     if (channel_receive(&r->gateway.channel, &m, err) < 0)
@@ -100,10 +118,7 @@ static int hear(struct run *r, struct error *err)
         return logins_hear(&r->logins, m, err);
     if (m.type != MSG_DECISION)
         return error_set(err, -EBADMSG, "the gateway sent message %u out of turn", m.type);
-    while (m.body.len > 0)
-        if (decision_decode(&m.body, &d, err) < 0 || note(r, &d, err) < 0)
-            return err->code;
-    return 0;
+    return note_batch(r, m.body, err);
 }
 
 /* Returns its wait status. */

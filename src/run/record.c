@@ -20,8 +20,10 @@ int record_new_id(char id[RUN_ID_CHARS + 1], struct error *err)
     return 0;
 }
 
+enum { TIME_TEXT_MAX = 48 };
+
 /* Of fixed width, so that times sort as text. */
-static json_t *now(void)
+static const char *now_text(char out[TIME_TEXT_MAX])
 {
     struct timespec t = { 0 };
     struct tm parts = { 0 };
@@ -30,7 +32,15 @@ static json_t *now(void)
     (void)clock_gettime(CLOCK_REALTIME, &t);
     (void)gmtime_r(&t.tv_sec, &parts);
     (void)strftime(date, sizeof date, "%Y-%m-%dT%H:%M:%S", &parts);
-    return json_sprintf("%s.%06ldZ", date, t.tv_nsec / 1000);
+    text_format(out, TIME_TEXT_MAX, "%s.%06ldZ", date, t.tv_nsec / 1000);
+    return out;
+}
+
+static json_t *now(void)
+{
+    char text[TIME_TEXT_MAX];
+
+    return json_string(now_text(text));
 }
 
 /* In one write, so that a reader never sees half a line. */
@@ -70,21 +80,43 @@ int record_open(struct arena *a, const struct places *p, const struct record_sta
     return 0;
 }
 
-int record_decision(const struct record *r, const struct decision *d, struct error *err)
+/* There is a line for every inspected request, and building it as a jansson object took several times as
+ * long. */
+void record_format(const struct decision *d, struct buf *lines)
 {
     const char *const fields[][2] = {
         { "kind", d->kind }, { "target", d->target },   { "verdict", d->allow ? "allow" : "deny" },
         { "rule", d->rule }, { "address", d->address }, { "reason", d->reason },
         { "cure", d->cure }, { "secret", d->secret },
     };
-    json_auto_t *line = json_pack("{s:o}", "time", now());
+    char time[TIME_TEXT_MAX];
 
-    for (size_t i = 0; i < COUNT(fields); i++)
-        if (*fields[i][1] && json_object_set_new(line, fields[i][0], json_escaped(fields[i][1])) < 0)
-            return error_nomem(err);
-    if (d->audited && json_object_set_new(line, "audit", json_true()) < 0)
-        return error_nomem(err);
-    return write_line(r->log, line, err);
+    buf_add_text(lines, "{\"time\":");
+    json_add_escaped(now_text(time), lines);
+    for (size_t i = 0; i < COUNT(fields); i++) {
+        if (!*fields[i][1])
+            continue;
+        buf_add_text(lines, ",\"");
+        buf_add_text(lines, fields[i][0]);
+        buf_add_text(lines, "\":");
+        json_add_escaped(fields[i][1], lines);
+    }
+    buf_add_text(lines, d->audited ? ",\"audit\":true}\n" : "}\n");
+}
+
+int record_append(const struct record *r, const struct buf *lines, struct error *err)
+{
+    if (buf_check(lines, err) < 0 || fd_write_all(r->log, buf_slice(lines), err) < 0)
+        return error_wrap(err, "the run's record");
+    return 0;
+}
+
+int record_decision(const struct record *r, const struct decision *d, struct error *err)
+{
+    AUTO_BUF line = BUF_INIT(MIB);
+
+    record_format(d, &line);
+    return record_append(r, &line, err);
 }
 
 int record_event(const struct record *r, const char *kind, const char *message, struct error *err)

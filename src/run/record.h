@@ -24,6 +24,10 @@ MUST_USE int record_open(struct arena *a, const struct places *p, const struct r
                          struct record *ret, struct error *err);
 MUST_USE int record_decision(const struct record *r, const struct decision *d, struct error *err);
 
+/* The same for many: they gather as lines, which then go to the log in one write. */
+void record_format(const struct decision *d, struct buf *lines);
+MUST_USE int record_append(const struct record *r, const struct buf *lines, struct error *err);
+
 /* Something that happened to the run, and is no decision. */
 MUST_USE int record_event(const struct record *r, const char *kind, const char *message, struct error *err);
 

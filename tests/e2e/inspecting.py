@@ -1,10 +1,12 @@
 """What the test_inspection_* files share."""
 
 import importlib.util
+import ssl
 
 import pytest
 
 from networking import python
+from testnet.servers import Server
 
 HOST = "api.example"
 EVERYTHING = ["* /**", "WEBSOCKET /**"]
@@ -80,6 +82,17 @@ def read_head(connection):
     while not heard.endswith(b"\r\n\r\n") and (byte := connection.recv(1)):
         heard += byte
     return heard
+
+
+def server_context(certificate, key):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    return context
+
+
+def serve_tls(net, handler):
+    """As net.serve_tcp, for HOST's port 443."""
+    net.callback(Server(net.host(HOST), 443, handler, server_context(*net.certificate(HOST))).close)
 
 
 class Nginx:

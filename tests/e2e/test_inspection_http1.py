@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from inspecting import HOST, inspect, raw, read_head, requests_logged
+from inspecting import HOST, inspect, raw, read_head, requests_logged, serve_tls
 from networking import curl, read_all
 from testnet import HANG_LIMIT, wait_until
 
@@ -105,16 +105,16 @@ def test_a_body_on_a_get_cannot_become_a_second_request(box, net):
     assert [request.headers["Connection"] for request in site.requests] == ["close", None]
 
 
-@pytest.mark.parametrize("version", ["--http1.0", "--http1.1", "--http2-prior-knowledge"])
+@pytest.mark.parametrize("version", ["--http1.0", "--http1.1", "--http2"])
 def test_a_response_may_end_at_a_close_but_one_that_is_cut_short_does_not_look_whole(box, net, version):
     def serve(connection):
         chunked = b"/cut" in read_head(connection)
         connection.sendall(b"HTTP/1.1 200 OK\r\n" + (b"Transfer-Encoding: chunked\r\n\r\n" if chunked else b"\r\n"))
         connection.sendall(b"1\r\na\r\n" * 100000)
 
-    net.serve_tcp(HOST, 80, serve)
-    assert box.run(curl(version, f"http://{HOST}/")).ok() == "1\r\na\r\n" * 100000
-    box.run(curl(version, f"http://{HOST}/cut")).failed()
+    serve_tls(net, serve)
+    assert box.run(curl(version, f"https://{HOST}/")).ok() == "1\r\na\r\n" * 100000
+    box.run(curl(version, f"https://{HOST}/cut")).failed()
     assert "middle of its response" in box.log()[-1]["reason"]
 
 
@@ -155,10 +155,10 @@ def test_an_answer_in_the_middle_of_an_upload_arrives(box, net, version):
         read_all(connection)
 
     inspect(box, requests=["PUT /allowed"])
-    net.serve_tcp(HOST, 80, serve)
+    serve_tls(net, serve)
     upload = f"head -c 200M /dev/zero | curl -sS {version} -H Expect: -T -"
     assert "denied: request PUT" in box.run(f"{upload} https://{HOST}/denied").ok()
-    assert box.run(f"{upload} --http1.1 http://{HOST}/allowed").ok() == "full"
+    assert box.run(f"{upload} https://{HOST}/allowed").ok() == "full"
 
 
 @pytest.mark.parametrize("version", ["--http1.1", "--http2"])

@@ -133,6 +133,13 @@ def test_no_request_is_lost_while_the_server_retires_its_connections(box, net, p
     assert len(requests_logged(box)) == 600
 
 
+@needs("nginx")
+def test_http2_without_tls(box, net):
+    nginx = Nginx(net, settings=f"listen {net.host(HOST)}:80 http2; return 200 x;")
+    assert box.run(curl("--http2-prior-knowledge", f"http://{HOST}/")).ok() == "x"
+    assert [line[1] for line in nginx.served()] == ["HTTP/2.0"]
+
+
 @needs("node")
 def test_a_server_that_speaks_only_http2_serves_an_http1_client(box, net):
     start(net, "node", "-e", NODE_SERVER)

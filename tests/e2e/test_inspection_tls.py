@@ -4,7 +4,7 @@ import ssl
 
 import pytest
 
-from inspecting import HOST, Nginx, inspect, raw, requests_logged
+from inspecting import HOST, Nginx, inspect, raw, requests_logged, server_context
 from networking import curl, needs
 from testnet import CA_FILE, PRIVATE_ADDRESS
 from testnet.servers import HttpServer
@@ -21,12 +21,6 @@ def serve_with(net, context):
     server = HttpServer(HOST, net.host(HOST), 443, tls=context)
     net.callback(server.close)
     return server
-
-
-def server_context(certificate, key):
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(certificate, key)
-    return context
 
 
 def test_only_a_host_that_needs_it_is_inspected(box, net):
