@@ -37,6 +37,7 @@ gateway_lib = static_library(
   'relay.c',
   'roots.c',
   'scrubbing.c',
+  'sigv4.c',
   'source.c',
   'stages.c',
   'task.c',

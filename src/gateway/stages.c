@@ -3,8 +3,10 @@
 #include "gateway/issued.h"
 #include "gateway/judge.h"
 #include "gateway/proxied.h"
+#include "gateway/sigv4.h"
 #include "gateway/stage.h"
 
 const struct stage *const stages[] = {
-    &stage_judge, &stage_scrubbing, &stage_issued, &stage_oauth, &stage_credentials, &stage_proxied, NULL,
+    &stage_judge,       &stage_scrubbing, &stage_issued,  &stage_oauth,
+    &stage_credentials, &stage_sigv4,     &stage_proxied, NULL,
 };

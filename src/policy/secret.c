@@ -170,6 +170,29 @@ static int read_login(struct arena *a, const struct node *oauth, struct secret *
     return 0;
 }
 
+/* `aws: true`, or `aws: {profile: NAME}`. */
+static int read_aws(const struct node *entry, struct secret *s, struct error *err)
+{
+    const struct node *aws = node_child(entry, "aws");
+    bool wanted = aws != NULL, named = wanted && aws->kind == NODE_MAP;
+
+    if (!named && node_to_bool(aws, &wanted, err) < 0)
+        return err->code;
+    if (!wanted)
+        return 0;
+    if (named && s->source == SECRET_ENV)
+        return node_fault(aws, err,
+                          "a profile is kept in a file. Write \"from: {file: ~/.aws/credentials}\"");
+    if (s->field || (s->source == SECRET_ENV && s->key != s->name))
+        return node_fault(aws, err,
+                          "an AWS key has several parts, whose names are fixed. Name none under from");
+    s->aws_profile = "default";
+    if (node_expect_map(entry, "an AWS key", "from hosts own_credentials aws", err) < 0 ||
+        (named && node_expect_map(aws, "aws", "profile", err) < 0))
+        return err->code;
+    return read_text(aws, "profile", &s->aws_profile, err);
+}
+
 int secret_parse(struct arena *a, const struct node *n, struct origin origin, const struct secret **ret,
                  struct error *err)
 {
@@ -181,7 +204,7 @@ int secret_parse(struct arena *a, const struct node *n, struct origin origin, co
     *s = (struct secret){ .name = n->key, .node = n, .origin = origin };
     if (secret_check_name(s->name, err) < 0)
         return node_blame(n, err);
-    if (node_expect_map(n, s->name, "from hosts headers query body own_credentials oauth", err) < 0)
+    if (node_expect_map(n, s->name, "from hosts headers query body own_credentials oauth aws", err) < 0)
         return err->code;
     if (!from)
         return node_fault(n, err, "%s does not say where it comes from. Add \"from: env\"", s->name);
@@ -190,7 +213,7 @@ int secret_parse(struct arena *a, const struct node *n, struct origin origin, co
         node_to_strings(a, node_child(n, "query"), &s->query, err) < 0 ||
         node_to_strings(a, node_child(n, "body"), &s->body, err) < 0 ||
         node_to_bool(node_child(n, "own_credentials"), &s->own_credentials, err) < 0 ||
-        (oauth && read_login(a, oauth, s, err) < 0))
+        read_aws(n, s, err) < 0 || (oauth && read_login(a, oauth, s, err) < 0))
         return err->code;
     *ret = s;
     return 0;

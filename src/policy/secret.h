@@ -26,6 +26,7 @@ struct secret {
     const char *file, *field; /* FILE, as spelt. Without a field, the whole file */
     struct strings command;
     const struct login *login;
+    const char *aws_profile; /* set if the source holds an AWS key. The name is then no variable */
 
     struct net_rules hosts;
     struct strings headers, query, body; /* where it is swapped, besides the usual headers */

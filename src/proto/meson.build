@@ -2,6 +2,7 @@ proto_needs = [base, dependency('jansson'), dependency('yaml-0.1'), dependency('
 proto_lib = static_library(
   'proto',
   'anchors.c',
+  'aws.c',
   'channel.c',
   'connect.c',
   'credential.c',
@@ -30,6 +31,7 @@ proto_lib = static_library(
   'range.c',
   'scrub.c',
   'scrub_frames.c',
+  'sigv4.c',
   'ssh_agent.c',
   'ssh_key.c',
   'tokens.c',

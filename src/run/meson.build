@@ -2,6 +2,7 @@ run_needs = [sandbox, dependency('jansson')]
 run_lib = static_library(
   'run',
   'agent.c',
+  'aws.c',
   'certificates.c',
   'denials.c',
   'desk.c',

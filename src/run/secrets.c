@@ -86,12 +86,23 @@ static int bind_variable(struct run *r, const struct host *h, const struct secre
     return strings_add(a, &r->plan.env, arena_printf(a, "%s=%s", s->name, placeholder), err);
 }
 
+static int bind_aws_key(struct run *r, const struct host *h, const struct secret *s, struct error *err)
+{
+    AUTO_BUF fetched = BUF_INIT(FIELDS_BYTES_MAX);
+
+    if (s->source != SECRET_ENV &&
+        (sources[s->source].fetch(h, s, &fetched, err) < 0 || buf_check(&fetched, err) < 0))
+        return err->code;
+    return run_bind_aws(r, s, buf_slice(&fetched), err);
+}
+
 static int bind_secret(struct run *r, const struct host *h, const struct secret *s, struct error *err)
 {
     const char *detail = s->source == SECRET_COMMAND ? s->command.items[0] : s->file;
     char origin[ORIGIN_TEXT_MAX];
 
-    if ((s->login ? logins_add(&r->logins, h, s, err) : bind_variable(r, h, s, err)) == 0)
+    if ((s->login ? logins_add(&r->logins, h, s, err)
+                  : (s->aws_profile ? bind_aws_key : bind_variable)(r, h, s, err)) == 0)
         return 0;
     return error_wrap(err, "cannot fetch the secret %s (%s) from %s%s", s->name,
                       origin_text(s->origin, origin), sources[s->source].phrase, detail ? detail : "");

@@ -44,6 +44,9 @@ MUST_USE int run_start(struct run *r, struct error *err);
 /* secrets.c: between planning and sending the plan. */
 MUST_USE int run_bind_secrets(struct run *r, struct error *err);
 
+/* aws.c: for a secret that is an AWS key. `fetched` is empty if it comes from the environment. */
+MUST_USE int run_bind_aws(struct run *r, const struct secret *s, struct slice fetched, struct error *err);
+
 /* certificates.c: in steps, so that each overlaps another's work: once the plan is begun, once it is
  * finished, and once init has made the files. The last takes `store`. */
 MUST_USE int run_certificates_ask(struct run *r, struct error *err);

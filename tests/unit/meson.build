@@ -30,6 +30,7 @@ unit_tests = {
   'protocol_rules': policy,
   'proxy': policy,
   'request_rules': policy,
+  'sigv4': proto,
   'ssh': proto,
   'url': proto,
 }
