@@ -23,7 +23,7 @@ void base64_encode(struct buf *out, struct slice bytes, unsigned flags)
 
 static int value_of(uint8_t c)
 {
-    const char *at = memchr(standard, c, 64);
+    const char *at = c ? strchr(standard, c) : NULL;
 
     if (at)
         return (int)(at - standard);

@@ -22,7 +22,7 @@ static int explain_other_format(void)
 /* `file` is user.signingkey, or a file into which git has copied a literal key. */
 static int explain(const char *file)
 {
-    AUTO_BUF text = BUF_INIT(2 * SSH_KEY_BYTES_MAX);
+    AUTO_BUF text = BUF_INIT(SSH_KEY_FILE_MAX);
     AUTO_BUF blob = BUF_INIT(SSH_KEY_BYTES_MAX);
     struct error unreadable;
     struct ssh_key key;

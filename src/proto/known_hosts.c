@@ -44,7 +44,7 @@ static bool pattern_matches(struct slice pattern, const char *name)
     size_t i = 0, after_star = 0;
 
     while (*name) {
-        char c = i < pattern.len ? ascii_lower((char)pattern.ptr[i]) : '\0';
+        char c = ascii_lower((char)(i < pattern.len ? pattern.ptr[i] : 0));
         if (c == '*') {
             after_star = ++i;
             resume = name;

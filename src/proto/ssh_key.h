@@ -5,7 +5,7 @@
 
 #include "base/buf.h"
 
-enum { SSH_KEY_BYTES_MAX = 16 * 1024, SSH_FINGERPRINT_CHARS = 50 };
+enum { SSH_KEY_BYTES_MAX = 16 * 1024, SSH_KEY_FILE_MAX = 32 * 1024, SSH_FINGERPRINT_CHARS = 50 };
 
 struct ssh_key {
     const char *type;                            /* of the plain key: "ssh-ed25519" */

@@ -43,7 +43,7 @@ static int read_trusted(struct draft *d, const char *path, struct buf *out, stru
 int draft_public_key(struct draft *d, const char *path, const char **ret, struct error *err)
 {
     const char *file = text_ends(path, ".pub") ? expand(d, path) : arena_printf(d->arena, "%s.pub", path);
-    AUTO_BUF text = BUF_INIT(2 * SSH_KEY_BYTES_MAX);
+    AUTO_BUF text = BUF_INIT(SSH_KEY_FILE_MAX);
     AUTO_BUF blob = BUF_INIT(SSH_KEY_BYTES_MAX);
     struct ssh_key key;
 

@@ -95,6 +95,13 @@ def test_openpgp_fails_with_the_cure(box, key, scope, settings):
     assert_not_committed(box, "OpenPGP", "set gpg.format to ssh")
 
 
+def test_signing_that_the_repository_includes_from_outside_is_not_lost(box):
+    configure(box, "--local", include_path=box.write("~/signing", "[commit]\ngpgSign\n"))
+    assert_not_committed(box, "sign_commits: true")
+    box.write("~/signing", "[commit]\ngpgSign = no\n")
+    box.run(COMMIT).ok()
+
+
 def test_nothing_changes_for_a_user_who_does_not_sign(box):
     configure(box, commit_gpgsign="false")
     assert box.run(f"{COMMIT} && ! git config gpg.format").ok() == ""
