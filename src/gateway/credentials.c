@@ -162,7 +162,7 @@ static bool is_left_to_signing(const struct exchange *x, const struct http_field
     struct slice value = f->value;
 
     if (!slice_is_nocase(f->name, "x-amz-security-token") &&
-        !(slice_is_nocase(f->name, "authorization") && slice_skip(&value, "AWS4-")))
+        !(slice_is_nocase(f->name, "authorization") && slice_skip(&value, "AWS")))
         return false;
     for (size_t i = 0; i < x->g->bindings.all.len; i++)
         if (x->g->bindings.all.items[i].kind == BINDING_AWS_SECRET &&

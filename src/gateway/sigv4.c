@@ -125,7 +125,7 @@ static int sign(struct exchange *x, const struct signing *s, struct slice payloa
     if (!secret)
         return error_set(err, -ENOKEY, "the AWS key %s has no secret part", s->key_id.group);
 
-    vault_note_use(&(struct binding){ .name = s->key_id.group }, &x->decision);
+    vault_note_use(&s->key_id, &x->decision);
     http_remove(h, "x-amz-security-token");
     if ((token && http_add(x->arena, h, "X-Amz-Security-Token", slice_of(token), err) < 0) ||
         sigv4_canonical(x->arena, h, &s->claim, payload_hash, &canonical, &names, err) < 0)
@@ -211,7 +211,9 @@ static int bind_new_key(struct exchange *x, const struct signing *s, struct erro
     const struct bindings *all = &x->g->bindings;
     struct binding how = s->key_id;
 
-    how.name = how.group = arena_printf(all->arena, "number %zu, from STS", all->all.len);
+    how.group = arena_printf(all->arena, "number %zu, from STS", all->all.len);
+    if (!how.group)
+        return error_nomem(err);
     for (size_t i = 0; i < COUNT(parts); i++) {
         const char *placeholder;
         struct slice value;

@@ -21,7 +21,7 @@ static int bind_part(struct run *r, const struct secret *s, const struct fields 
                      struct error *err)
 {
     struct arena *a = r->setting->arena;
-    struct binding how = { p->variable, .hosts = s->hosts, .origin = s->origin, p->kind, s->name, s };
+    struct binding how = { s->name, .hosts = s->hosts, .origin = s->origin, p->kind, s->name, s };
     const char *name = !fields                         ? p->variable
                        : fields->format == FIELDS_JSON ? p->json
                                                        : arena_printf(a, "%s.%s", s->aws_profile, p->ini);

@@ -119,6 +119,7 @@ def test_other_services(box, aws):
         call("iam", body="Action=PutUserPolicy&PolicyDocument=iam%3ACreateAccessKey", headers=FORM),
         call("sqs", after={"X-Amz-Security-Token": "the-workloads-own"}))
     assert replies == [(200, "{}")] * 5
+    assert [entry["secret"] for entry in box.log() if entry.get("kind") == "request"] == ["AWS"] * 5
 
 
 @pytest.mark.parametrize("source", ["env", "file", "command"])
