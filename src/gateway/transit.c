@@ -225,7 +225,10 @@ void transit_proceed(struct transit *t)
 
 bool transit_take_continue(struct transit *t)
 {
-    if (!t->proceed || t->continued || t->up.received || t->down.state != LEG_AWAITED)
+    /* An empty body needs no leave. But without it, botocore misreads the connection's next response. */
+    bool empty = t->up.received && t->x.request.length == 0 && !t->down.head_sent;
+
+    if (t->continued || (!empty && (!t->proceed || t->up.received || t->down.state != LEG_AWAITED)))
         return false;
     t->continued = true;
     return http_lists(&t->x.request.head, "expect", "100-continue");

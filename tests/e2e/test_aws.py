@@ -110,6 +110,16 @@ def test_the_cli_prints_a_refusal(box, aws, command, reason):
     assert not aws.server.requests
 
 
+def test_an_empty_upload_gets_100_continue_as_from_s3(box, aws):
+    assert box.run(python(f"""
+        s = ssl.create_default_context().wrap_socket(socket.create_connection(("{HOST}", 443)),
+                                                     server_hostname="{HOST}")
+        s.sendall(b"PUT /b HTTP/1.1\\r\\nHost: {HOST}\\r\\n"
+                  b"Expect: 100-continue\\r\\nContent-Length: 0\\r\\n\\r\\n")
+        print(s.recv(12).decode())
+    """)).ok() == "HTTP/1.1 100\n"
+
+
 def test_other_services(box, aws):
     replies = send(
         box,
