@@ -93,7 +93,7 @@ static int rebuff_push(struct exchange *x, const struct net_request *q, struct e
     AUTO_BUF reason = BUF_INIT(TEXT_MAX);
     AUTO_BUF message = BUF_INIT(TEXT_MAX);
     AUTO_BUF body = BUF_INIT(ANSWER_MAX);
-    struct git_push push;
+    struct git_push push = { 0 };
 
     int status = a ? git_push_parse(a, q->body, &push, err) : error_nomem(err);
     if (status == -EAGAIN && q->extent == BODY_PART && !q->body_fault)

@@ -50,7 +50,8 @@ class Forge:
         if name == "batch":
             batch = json.loads(request.body)
             for item in batch["objects"]:
-                item["actions"] = {batch["operation"]: {"href": f"{self.server.url[:-1]}{base}/{item['oid']}"}}
+                href = f"{self.server.url[:-1]}{base}/{item['oid']}"
+                item["actions"] = {batch["operation"]: {"href": href}}
             return 200, {"Content-Type": LFS_TYPE}, json.dumps({"objects": batch["objects"]})
         if request.method == "PUT":
             self.objects[name] = request.body

@@ -77,7 +77,8 @@ def test_a_denial_gives_the_line_that_allows_it_and_logs_no_value(box, site):
 
 def test_an_untrusted_workspace_may_deny_requests_but_not_allow_them(box, site):
     command = curls(("/admin/x", "-X", "DELETE"), ("/ADMIN/x/", "-X", "DELETE"), ("/x", "-X", "DELETE"))
-    box.write("paddock.yaml", json.dumps({"version": 1, "network": {"deny": [entry(requests="* /admin/**")]}}))
+    narrowing = {"deny": [entry(requests="* /admin/**")]}
+    box.write("paddock.yaml", json.dumps({"version": 1, "network": narrowing}))
     assert statuses(box.run(command, "--allow", HOST)) == [403, 403, 200]
     assert seen(site) == ["DELETE /x"]
     for keys in ({}, {"audit": True}):
@@ -137,7 +138,8 @@ def test_why_agrees_inside_and_outside(box, net):
         (1, "--allow other.example", "GET", "https://other.example/"),
     ]
     for status, text, *question in questions:
-        outside, inside = box.paddock("why", "request", *question), box.run(["paddock", "why", "request", *question])
+        outside = box.paddock("why", "request", *question)
+        inside = box.run(["paddock", "why", "request", *question])
         assert (outside.status, inside.status) == (status, status)
         assert text in outside.out and inside.out.startswith(outside.out)
     box.paddock("why", "request", "GET", HOST).refused("http://")

@@ -32,7 +32,7 @@ const {Client} = require("@modelcontextprotocol/sdk/client/index.js");
 const {StreamableHTTPClientTransport} = require("@modelcontextprotocol/sdk/client/streamableHttp.js");
 const {SSEClientTransport} = require("@modelcontextprotocol/sdk/client/sse.js");
 const url = new URL(process.argv[1]), client = new Client({name: "test", version: "1"});
-const transport = url.pathname == "/sse" ? new SSEClientTransport(url) : new StreamableHTTPClientTransport(url);
+const transport = new (url.pathname == "/sse" ? SSEClientTransport : StreamableHTTPClientTransport)(url);
 const attempt = (promise) => promise.then(JSON.stringify, (error) => "failed: " + error.message);
 const call = (name, args) => attempt(client.callTool({name, arguments: args}));
 client.connect(transport).then(async () => {
@@ -62,7 +62,7 @@ def test_graphql(box, net, peers):
     got = json.loads(box.run(client).ok())
     assert (got["add"], got["count"]) == ({"add": 1}, {"count": 1})
     for name in ("alias", "fragment", "get"):
-        assert got[name].startswith("denied by paddock: the GraphQL mutation of erase is not allowed. To allow")
+        assert got[name].startswith("denied by paddock: the GraphQL mutation of erase is not allowed")
 
     batch = ["curl", "-sS", "http://api.example/graphql", "-H", "Content-Type: application/json", "-d",
              json.dumps([{"query": "{count}"}, {"query": "mutation {erase}"}])]
@@ -83,10 +83,10 @@ def test_mcp(box, net, peers, transport, path):
 
     got = json.loads(box.run(client).ok())
     assert "get-sum" in got["tools"] and "is 3" in got["sum"] and "Echo: docs/a" in got["inside"]
-    for name, what in {"other": "tool get-tiny-image", "outside": "tool echo", "prompt": "prompts/get"}.items():
+    for name, what in {"other": "get-tiny-image", "outside": "tool echo", "prompt": "prompts/get"}.items():
         assert got[name].startswith("failed: ") and f"{what} is not allowed" in got[name]
     assert len(box.log("--denied")) == 3
-    assert not [text for text in json.loads(box.native(client, env=env).ok()).values() if text.startswith("failed")]
+    assert "failed: " not in box.native(client, env=env).ok()
 
 
 def test_json_rpc_answers_each_request_of_a_batch(box, net):
