@@ -147,6 +147,7 @@ static const struct mistake_row {
     { "+requests: ['GET https://h.test/a']", "no host" },
     { "+requests: [GET /a/../b]", "dot segment" },
     { "+requests: ['GET /{a,b}']", "only wildcards" },
+    { "+requests: [GET /a/%2a]", "a star itself" },
     { "+requests: ['GET /a?x*=1']", "no wildcard" },
     { "-requests: ['GET /a?']", "name a parameter" },
     { "+requests: ", "missing" },

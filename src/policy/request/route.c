@@ -36,7 +36,7 @@ int route_parse_path(struct arena *a, struct slice text, struct decoded_path *re
         return error_set(err, -EINVAL, "the path has %s, which servers read in different ways", ambiguity);
     if (slice_has(text, '{') || slice_has(text, '?'))
         return error_set(err, -EINVAL, "the only wildcards in a path are * and **. Write { as %%7B");
-    if (memmem(text.ptr, text.len, "%2A", 3) || memmem(text.ptr, text.len, "%2a", 3))
+    if (glob_matches("*%2A*", text, GLOB_FLAT | GLOB_ANY_CASE))
         return error_set(err, -EINVAL, "a path cannot ask for a star itself. Write * for %%2A");
     return decode_path(a, text, ret, err);
 }
