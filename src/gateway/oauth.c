@@ -205,11 +205,11 @@ static int describe_token(const struct exchange *x, const struct state *s, enum 
         *ret = binding_of_login(s->login, binding_kind_of(token));
         return 0;
     }
-    *ret = (struct binding){ .name = arena_printf(x->g->arena, "a token issued for %s", parent->name),
+    *ret = (struct binding){ .name = arena_printf(x->arena, "a token issued for %s", parent->name),
                              .hosts = parent->hosts,
                              .origin = parent->origin,
                              .kind = binding_kind_of(token),
-                             .group = arena_copy(x->g->arena, path_of(x)) };
+                             .group = arena_copy(x->arena, path_of(x)) };
     return ret->name && ret->group ? 0 : error_nomem(err);
 }
 

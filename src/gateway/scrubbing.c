@@ -15,6 +15,12 @@
 
 enum { INFLATED_PIECE_MAX = 32 * 1024 * 1024 };
 
+/* They would describe the range with its margins. */
+static const char *const checksums[] = { "content-digest",           "content-md5",
+                                         "x-amz-checksum-crc32",     "x-amz-checksum-crc32c",
+                                         "x-amz-checksum-crc64nvme", "x-amz-checksum-sha1",
+                                         "x-amz-checksum-sha256" };
+
 struct state {
     struct scrub_frames frames;
     struct inflater *inflater;
@@ -26,18 +32,23 @@ struct state {
     uint64_t skip, keep;
 };
 
+/* Some services page through their items with the same headers. */
+static bool counts_bytes(const struct http_field *f)
+{
+    return f && f->value.len >= 5 && slice_is_nocase(slice_from(f->value.ptr, 5), "bytes");
+}
+
 static int widen_range(struct exchange *x, struct state *s, struct error *err)
 {
     struct http_head *h = &x->request.head;
     const struct http_field *range = http_find(h, "range");
     AUTO_BUF text = BUF_INIT(KIB);
 
-    s->ranged = range && range_parse(range->value, &s->asked);
-    if (!s->ranged || !slice_is(h->method, "GET")) {
-        /* A server is free to ignore a range, so a client is ready for the whole. */
-        if (slice_is(h->method, "GET"))
-            http_remove(h, "range");
-        s->ranged = false;
+    if (!counts_bytes(range) || !slice_is(h->method, "GET"))
+        return 0;
+    s->ranged = range_parse(range->value, &s->asked);
+    if (!s->ranged) {
+        http_remove(h, "range"); /* a server is free to ignore it, so the client is ready for the whole */
         return 0;
     }
     range_write(range_widen(s->asked, scrubber_longest(x->g->vault->scrubber)), &text);
@@ -102,11 +113,15 @@ static int narrow_range(struct exchange *x, struct state *s, struct error *err)
     struct range given, part;
     uint64_t total;
 
+    if (f && !s->ranged && !counts_bytes(f))
+        return STAGE_PASS;
     if (!s->ranged || !f || !range_parse_content(f->value, &given, &total) || s->inflater)
         return error_set(err, -EBADMSG,
                          "the server sent a part of a reply that cannot be searched for secrets");
     if (!range_narrow(given, s->asked, &part))
         return refuse_range(x, given.last + 1, err);
+    for (size_t i = 0; i < COUNT(checksums); i++)
+        http_remove(h, checksums[i]);
     s->trimming = true;
     s->skip = part.first - given.first;
     s->keep = part.last - part.first + 1;

@@ -58,6 +58,13 @@ const struct binding *vault_newest(const struct gateway *g, const struct secret 
     return NULL;
 }
 
+static int adopt(struct gateway *g, struct binding *b, struct error *err)
+{
+    b->name = arena_copy(g->arena, slice_of(b->name));
+    b->group = arena_copy(g->arena, slice_of(b->group ? b->group : ""));
+    return b->name && b->group ? teach_scrubber(g->vault, b, err) : error_nomem(err);
+}
+
 int vault_add(struct gateway *g, struct binding how, struct slice value, const char **ret, struct error *err)
 {
     size_t before = g->bindings.all.len;
@@ -68,7 +75,7 @@ int vault_add(struct gateway *g, struct binding how, struct slice value, const c
                          BINDINGS_MAX);
     if (bindings_put(&g->bindings, how, value, ret, err) < 0)
         return err->code;
-    if (g->bindings.all.len == before || teach_scrubber(g->vault, &g->bindings.all.items[before], err) == 0)
+    if (g->bindings.all.len == before || adopt(g, &g->bindings.all.items[before], err) == 0)
         return 0;
     g->bindings.all.len = before;
     return err->code;

@@ -33,7 +33,7 @@ bool vault_stands_for(const struct binding *b, struct slice word);
 const struct binding *vault_newest(const struct gateway *g, const struct secret *login,
                                    enum binding_kind kind);
 
-/* Binds a token that a server has issued. */
+/* Binds a token that a server has issued. Its name and group are copied. */
 MUST_USE int vault_add(struct gateway *g, struct binding how, struct slice value, const char **ret,
                        struct error *err);
 

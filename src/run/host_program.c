@@ -99,6 +99,20 @@ static int add_variable(const struct host *h, const char *pair, struct strings *
     return strings_add(a, env, arena_printf(a, "%.*s=%s", SLICE_ARGS(name), buf_text(&kept)), err);
 }
 
+/* An installed script often names the interpreter of some project's virtual environment. */
+static int check_interpreter(const struct host *h, const char *program, struct error *err)
+{
+    AUTO_FD fd = open(program, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    char line[256] = "";
+
+    if (fd < 0 || read(fd, line, sizeof line - 1) < 0 || !text_starts(line, "#!"))
+        return 0;
+
+    char *path = line + strspn(line, "#! \t");
+    path[strcspn(path, " \t\n")] = '\0';
+    return path[0] != '/' || is_safe(h, path) ? 0 : unsafe(path, err);
+}
+
 struct launch {
     const char *program;
     struct strings argv, env; /* both end in NULL */
@@ -109,12 +123,13 @@ static int prepare(const struct host *h, const struct strings *argv, struct laun
 {
     struct arena *a = h->setting->arena;
 
-    if (find_program(h, argv->items[0], &l->program, err) < 0)
+    if (find_program(h, argv->items[0], &l->program, err) < 0 || check_interpreter(h, l->program, err) < 0)
         return err->code;
     for (size_t i = 0; i < argv->len; i++) {
-        const char *word = argv->items[i];
-        if (word[0] == '/' && !is_safe(h, word))
-            return unsafe(word, err);
+        const char *word = argv->items[i], *value = word[0] == '-' ? strchr(word, '=') : NULL;
+        const char *path = value ? value + 1 : word;
+        if (path[0] == '/' && !is_safe(h, path))
+            return unsafe(path, err);
         if (strings_add(a, &l->argv, word, err) < 0)
             return err->code;
     }

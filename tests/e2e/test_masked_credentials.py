@@ -68,7 +68,8 @@ def test_each_password_in_netrc_goes_only_to_its_own_machine(box, net):
                network={"allow": ["one.example"]})
     box.run(f"python3 -c 'import netrc; netrc.netrc()' && curl -fsSn {one.url} && "
             f"curl -sS -u me:$(awk '/two/ {{print $6}}' ~/.netrc) {one.url}").ok()
-    assert [request.headers["Authorization"] for request in one.requests] == [f"Basic {ENCODED}"]
+    own, other = (request.headers["Authorization"] for request in one.requests)
+    assert own == f"Basic {ENCODED}" and b"for-two-only" not in base64.b64decode(other.split()[1])
 
 
 def test_nothing_stays_in_or_is_planted_through_the_private_home(box):

@@ -1,6 +1,7 @@
 """OAuth: tokens that rotate, with several runs and the host's own program all using them."""
 
 import base64
+import fcntl
 import json
 import secrets
 import threading
@@ -155,6 +156,20 @@ def test_tokens_are_saved_though_the_workload_has_ended(box, net):
     ended.set()
     run.finish().ok()
     assert len(provider.issued) == 2
+    assert_host_is_logged_in(box, provider)
+
+
+def test_a_run_carries_on_while_it_waits_for_the_lock(box, net):
+    provider = set_up(box, net)
+    box.run(agent("refresh()")).ok()
+    with open(next((box.state / "logins").iterdir())) as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        run = box.start(agent("import threading; threading.Thread(target=refresh).start(); call();"
+                              "print(os.system('paddock why read README.md'), 'answered', flush=True)"))
+        run.expect("0 answered")
+        assert len(provider.issued) == 2
+    run.finish().ok()
+    assert len(provider.issued) == 3
     assert_host_is_logged_in(box, provider)
 
 

@@ -89,7 +89,9 @@ def test_no_source_is_reached_through_what_a_workload_wrote(box, net):
     shared = box.path("~/shared")
     env = {"PATH": f"{shared}:{box.path('~/bin')}:{box.env['PATH']}", "LIBRARY": box.work}
 
-    for where in ({"file": "~/shared/key"}, {"command": ["~/shared/get-key"]}, {"command": ["sh", f"{shared}/cat"]}):
+    box.write("~/bin/script", f"#!{shared}/cat\n", mode=0o755)
+    commands = ["~/shared/get-key"], ["sh", f"{shared}/cat"], ["~/bin/script"]
+    for where in ({"file": "~/shared/key"}, *({"command": command} for command in commands)):
         source(box, where)
         box.run("true").refused("a workload c")
     source(box, {"command": ["get-key"]})

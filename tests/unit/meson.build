@@ -31,6 +31,9 @@ unit_tests = {
   'proxy': policy,
   'request_rules': policy,
   'sigv4': proto,
+  'binding': policy,
+  'credential': proto,
+  'scrub': proto,
   'ssh': proto,
   'url': proto,
 }
