@@ -13,7 +13,8 @@ JSON = {"Content-Type": "application/json"}
 def bind(box, hosts=(HOST,), allow=(HOST, OTHER_HOST), **entry):
     """Binds $TOKEN, which holds KEY outside."""
     box.env.setdefault("TOKEN", KEY)
-    box.policy(network={"allow": list(allow)}, secrets={"TOKEN": {"from": "env", "hosts": list(hosts), **entry}})
+    box.policy(network={"allow": list(allow)},
+               secrets={"TOKEN": {"from": "env", "hosts": list(hosts), **entry}})
 
 
 def echo(request):

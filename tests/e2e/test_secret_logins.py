@@ -27,8 +27,8 @@ AGENT = """
         return json.load(open(path))["login"]
 
     def grant(**form):
-        request = urllib.request.Request("https://auth.example.com/token", urllib.parse.urlencode(form).encode())
-        reply = json.load(urllib.request.urlopen(request))
+        body = urllib.parse.urlencode(form).encode()
+        reply = json.load(urllib.request.urlopen("https://auth.example.com/token", body))
         login = {"access": reply["access_token"], "refresh": reply["refresh_token"], "expires": 0}
         os.makedirs(os.path.dirname(path), exist_ok=True)
         with open(f"{path}.{os.urandom(8).hex()}", "w") as file:
@@ -41,7 +41,8 @@ AGENT = """
 
     def call():
         headers = {"Authorization": "Bearer " + load()["access"]}
-        return urllib.request.urlopen(urllib.request.Request("https://api.example.com/", headers=headers)).read()
+        request = urllib.request.Request("https://api.example.com/", headers=headers)
+        return urllib.request.urlopen(request).read()
 """
 
 
@@ -61,10 +62,11 @@ class Provider:
         self.issue()
 
     def issue(self):
-        claims = base64.urlsafe_b64encode(json.dumps({"email": "me@example.com", "jti": secrets.token_hex()}).encode())
+        claims = json.dumps({"email": "me@example.com", "jti": secrets.token_hex()})
+        payload = base64.urlsafe_b64encode(claims.encode()).decode().rstrip("=")
         self.issued.append({"access_token": "sk-ant-oat01-" + secrets.token_urlsafe(32),
                             "refresh_token": "1//" + secrets.token_urlsafe(32),
-                            "id_token": f"eyJhbGciOiJSUzI1NiJ9.{claims.decode().rstrip('=')}.{secrets.token_hex()}"})
+                            "id_token": f"eyJhbGciOiJSUzI1NiJ9.{payload}.{secrets.token_hex()}"})
         return self.issued[-1]
 
     def token(self, request):
@@ -78,7 +80,7 @@ class Provider:
             return 200, JSON, json.dumps({**self.issue(), "expires_in": self.lasts}).replace("/", "\\/")
 
     def api(self, request):
-        known = request.headers["Authorization"] in (f"Bearer {tokens['access_token']}" for tokens in self.issued)
+        known = request.headers["Authorization"] in (f"Bearer {each['access_token']}" for each in self.issued)
         return (200, {}, "ok") if known and not self.revoked else (401, {}, "")
 
     def secrets(self):
@@ -93,7 +95,7 @@ def set_up(box, net, lasts=2, logged_in=True):
                   "expires": "login.expires"}}})
     if logged_in:
         tokens = provider.issued[0]
-        login = {"access": tokens["access_token"], "refresh": tokens["refresh_token"], "expires": 1700000000000}
+        login = {"access": tokens["access_token"], "refresh": tokens["refresh_token"], "expires": 10 ** 12}
         box.write(FILE, json.dumps({"login": login, "theme":  "dark", "apiKey": KEY}), mode=0o600)
     return provider
 
@@ -110,7 +112,8 @@ def test_a_refresh_is_masked_inside_and_written_back_outside(box, net):
 
     copy, reply = map(json.loads, result.ok().splitlines())
     assert copy["theme"] == "dark" and reply["access_token"].startswith("sk-ant-oat01-")
-    assert json.loads(base64.urlsafe_b64decode(reply["id_token"].split(".")[1] + "=="))["email"] == "me@example.com"
+    claims = json.loads(base64.urlsafe_b64decode(reply["id_token"].split(".")[1] + "=="))
+    assert claims["email"] == "me@example.com"
     assert_host_is_logged_in(box, provider)
     saved = json.loads(box.path(FILE).read_text())
     assert (saved["theme"], saved["apiKey"]) == ("dark", KEY)
@@ -193,7 +196,8 @@ def test_a_first_login_through_a_loopback_port(box, net):
 
 
 @pytest.mark.parametrize("form", [
-    "grant_type='authorization_code', code='mine'", "grant_type='refresh_token', refresh_token='my-own-token'",
+    "grant_type='authorization_code', code='mine'",
+    "grant_type='refresh_token', refresh_token='my-own-token'",
     "grant_type='authorization_code', code='mine', refresh_token=load()['refresh']"])
 def test_the_workload_cannot_replace_the_users_login(box, net, form):
     provider = set_up(box, net)
@@ -231,7 +235,8 @@ def test_tokens_that_a_key_buys_are_masked_too(box, net, kind, access, refresh):
     site = net.serve_https(HOST, lambda request: (200, {"Content-Type": kind}, iter([body])))
     bind(box)
     url = f"{site.url}auth/exchange"
-    out = box.run(f"""set -e; set -- $(curl -fsS -d '' --oauth2-bearer $TOKEN {url} | grep -o 'bought-[0-9a-f]*')
+    out = box.run(f"""set -e
+        set -- $(curl -fsS -d '' --oauth2-bearer $TOKEN {url} | grep -o 'bought-[0-9a-f]*')
         curl -fsS --oauth2-bearer $1 -d {refresh}=$2 {url}; echo $*""").ok()
     assert_no_trace(out, *tokens.values())
     assert site.requests[1].headers["Authorization"] == f"Bearer {tokens[access]}"

@@ -10,6 +10,7 @@ from urllib.parse import quote, unquote
 
 import pytest
 
+from inspecting import needs_module
 from networking import python
 from secrecy import HOST, KEY, all_records, assert_no_trace, bind, echo
 from testnet import HANG_LIMIT
@@ -86,12 +87,14 @@ def test_no_event_waits(box, net):
 
     net.serve_https(HOST, respond)
     bind(box)
-    placeholder, text = fetch(box, "-N", URL, f'| while read -r l; do echo "$l"; [ "$l" ] || curl -s {URL}seen; done')
+    placeholder, text = fetch(box, "-N", URL,
+                              f'| while read -r l; do echo "$l"; [ "$l" ] || curl -s {URL}seen; done')
     assert re.findall("data: (.*)", text) == [placeholder, KEY[:20], "ghp_", "plain"]
 
 
 def test_compression_is_not_asked_for_and_is_undone_or_refused(box, net):
-    site = net.serve_https(HOST, lambda r: (200, {"Content-Encoding": r.path[1:]}, gzip.compress(KEY.encode())))
+    site = net.serve_https(HOST,
+                           lambda r: (200, {"Content-Encoding": r.path[1:]}, gzip.compress(KEY.encode())))
     bind(box)
     placeholder, text = fetch(box, "--compressed", URL + "gzip", URL + "br")
     assert text.startswith(placeholder) and "cannot be searched for secrets" in text
@@ -132,8 +135,9 @@ WEBSOCKET_CLIENT = """
     import os
     s = ssl.create_default_context().wrap_socket(socket.create_connection((sys.argv[1], 443)),
                                                  server_hostname=sys.argv[1])
-    s.sendall(f"GET / HTTP/1.1\\r\\nHost: {sys.argv[1]}\\r\\nConnection: Upgrade\\r\\nUpgrade: websocket\\r\\n"
-              "Sec-WebSocket-Version: 13\\r\\nSec-WebSocket-Key: dGhlIHNhbXBsZSBub25jZQ==\\r\\n"
+    s.sendall(f"GET / HTTP/1.1\\r\\nHost: {sys.argv[1]}\\r\\nConnection: Upgrade\\r\\n"
+              "Upgrade: websocket\\r\\nSec-WebSocket-Version: 13\\r\\n"
+              "Sec-WebSocket-Key: dGhlIHNhbXBsZSBub25jZQ==\\r\\n"
               "Sec-WebSocket-Extensions: permessage-deflate\\r\\n"
               f"Authorization: Bearer {os.environ['TOKEN']}\\r\\n\\r\\n".encode())
     f = s.makefile("rb")
@@ -161,3 +165,41 @@ def test_websocket_frames_are_scrubbed_and_never_compressed(box, net):
     placeholder, *frames = box.run(python(WEBSOCKET_CLIENT, HOST)).ok().splitlines()
     assert frames == [f"1 {placeholder[:20]}", f"137 {placeholder}", f"128 {placeholder[20:]}"]
     assert KEY in heads[0] and "deflate" not in heads[0]
+
+
+GRPC_SERVER = """
+    import concurrent.futures, grpc
+    address, certificate, key = sys.argv[1:]
+
+    def chat(messages, call):
+        secret = dict(call.invocation_metadata())["x-api-key"]
+        call.set_trailing_metadata([("x-echo", secret)])
+        for message in messages:
+            yield secret[:int(message)].encode()
+
+    methods = {"Chat": grpc.stream_stream_rpc_method_handler(chat)}
+    handler = grpc.method_handlers_generic_handler("t.T", methods)
+    server = grpc.server(concurrent.futures.ThreadPoolExecutor(1), [handler])
+    pair = open(key, "rb").read(), open(certificate, "rb").read()
+    server.add_secure_port(f"{address}:443", grpc.ssl_server_credentials([pair]))
+    server.start()
+    server.wait_for_termination()
+"""
+GRPC_CLIENT = """
+    import grpc, os, queue
+    outbox, token = queue.Queue(), os.environ["TOKEN"]
+    chat = grpc.secure_channel(sys.argv[1], grpc.ssl_channel_credentials()).stream_stream("/t.T/Chat")
+    replies = chat(iter(outbox.get, None), metadata=[("x-api-key", token)])
+    for length in b"6", b"100", None:
+        outbox.put(length)
+        print(next(replies, b"").decode())
+    print(dict(replies.trailing_metadata())["x-echo"], token)
+"""
+
+
+@needs_module("grpc")
+def test_grpc_messages_are_scrubbed_and_none_waits(box, net):
+    net.daemon(python(GRPC_SERVER, net.host(HOST), *net.certificate(HOST)), HOST, 443)
+    bind(box)
+    start, whole, trailer, placeholder = box.run(python(GRPC_CLIENT, HOST)).ok().split()
+    assert (start, whole, trailer) == (KEY[:6], placeholder, placeholder)

@@ -36,10 +36,11 @@ def test_sources(box, net, where):
 
 
 @pytest.mark.parametrize("where, cause", [
-    ("env", "TOKEN is not set"), ("keyring", "paddock secret set TOKEN"), ({"env": "SHORT"}, "shorter than 8"),
+    ("env", "TOKEN is not set"), ("keyring", "paddock secret set TOKEN"),
+    ({"env": "SHORT"}, "shorter than 8"),
     ({"file": "~/absent"}, "from the file ~/absent"), ({"file": "~/two"}, "several lines"),
     ({"file": "~/two", "field": "c"}, "no field c"), ({"command": ["absent"]}, "absent is not on PATH"),
-    ({"command": ["sh", "-c", "cat ~/two; cat ~/two >&2; exit 3"]}, "from the command sh: it ended with status 3"),
+    ({"command": ["sh", "-c", "cat ~/two; cat ~/two >&2; exit 3"]}, "command sh: it ended with status 3"),
     ({"command": ["yes"]}, "larger than the limit"),
 ], ids=json.dumps)
 def test_a_secret_that_cannot_be_fetched_stops_the_run(box, where, cause):
@@ -52,7 +53,8 @@ def test_a_secret_that_cannot_be_fetched_stops_the_run(box, where, cause):
 
 
 @pytest.mark.parametrize("entry, cure", [
-    ({"hosts": [HOST]}, "from: env"), ({"from": "env"}, "hosts: [NAME]"), ({"from": "vault", "hosts": HOST}, "keyring"),
+    ({"hosts": [HOST]}, "from: env"), ({"from": "env"}, "hosts: [NAME]"),
+    ({"from": "vault", "hosts": HOST}, "keyring"),
     ({"from": "env", "hosts": ["*"]}, "anyone's server"), ({"from": "env", "host": HOST}, "unknown key"),
     ({"from": {"command": "gh auth token"}, "hosts": HOST}, "Write a list"),
     ({"from": "env", "hosts": HOST, "oauth": {"token_url": f"http://{HOST}/token"}}, "https://HOST/PATH"),
@@ -64,7 +66,8 @@ def test_a_bad_entry_names_its_line_and_cure(box, entry, cure):
 
 def test_only_a_run_fetches_and_a_repository_needs_trust(box):
     command = {"command": ["sh", "-c", f"touch ~/fetched; echo {KEY}"]}
-    box.write("paddock.yaml", json.dumps({"version": 1, "secrets": {"TOKEN": {"from": command, "hosts": [HOST]}}}))
+    secrets = {"TOKEN": {"from": command, "hosts": [HOST]}}
+    box.write("paddock.yaml", json.dumps({"version": 1, "secrets": secrets}))
     box.run("true").refused("secrets: TOKEN")
     box.paddock("policy", "trust").ok()
     assert "TOKEN" in box.paddock("policy", "show").ok()
@@ -83,7 +86,8 @@ def test_a_source_that_a_grant_shows_is_hidden(box):
 def test_no_source_is_reached_through_what_a_workload_wrote(box, net):
     box.write("~/real", KEY)
     box.path("~/shared").mkdir()
-    box.write("~/bin/get-key", '#!/bin/sh\n[ "$(pwd)" = / ] && [ -z "$LIBRARY" ] && exec cat ~/real\n', mode=0o755)
+    box.write("~/bin/get-key", '#!/bin/sh\n[ "$(pwd)" = / ] && [ -z "$LIBRARY" ] && exec cat ~/real\n',
+              mode=0o755)
     box.run("for p in get-key cat; do printf '#!/bin/sh\\ntouch ~/planted\\n' >~/shared/$p; done;"
             "chmod +x ~/shared/*; ln -s ~/real ~/shared/key", "--write", "~/shared").ok()
     shared = box.path("~/shared")
@@ -137,7 +141,7 @@ def test_a_real_keyring(box, net):
     bus = box.path("~/bus")
     box.write("~/bus.conf", f"""<busconfig><listen>unix:path={bus}</listen><policy context="default">
         <allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/></policy></busconfig>""")
-    box.start_native(["dbus-daemon", "--nofork", "--print-address", "--config-file", f"{bus}.conf"]).expect("unix:")
+    box.start_native("exec dbus-daemon --nofork --print-address --config-file ~/bus.conf").expect("unix:")
     box.env["DBUS_SESSION_BUS_ADDRESS"] = f"unix:path={bus}"
     box.start_native("printf made-up | exec gnome-keyring-daemon --foreground --components=secrets --unlock")
     lookup = ["secret-tool", "lookup", "service", "paddock", "name", "TOKEN"]

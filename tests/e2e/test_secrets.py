@@ -79,7 +79,8 @@ def test_it_is_swapped_where_credentials_go_and_nowhere_else(box, net):
 
 
 OWN = ['-H "Authorization: Bearer own-key-1"', '-H "Authorization: Bearer own-key-1 $TOKEN"',
-       '-H "Authorization: Bearer $TOKEN" -H "X-Api-Key: own-key-1"', '-u me:own-key-1', '-u "$TOKEN:own-key-1"',
+       '-H "Authorization: Bearer $TOKEN" -H "X-Api-Key: own-key-1"', '-u me:own-key-1',
+       '-u "$TOKEN:own-key-1"',
        '-b session=own-key-1', '-G -d access%5Ftoken=own-key-1', '-d client_secret=own-key-1']
 
 
@@ -143,7 +144,8 @@ def test_no_trace_of_a_bound_secret_can_be_found_inside(box, net):
     result = box.run(python(SEARCH, URL, *read_only),
                      env={"TOKEN": KEY, "ALIAS": f"https://{KEY}@example.com", "CONTROL": "and sees this"})
 
-    assert result.status == 0 and b"the search sees this" in result.stdout and b"and sees this" in result.stdout
+    assert result.status == 0
+    assert b"the search sees this" in result.stdout and b"and sees this" in result.stdout
     assert [request.headers["Authorization"] for request in site.requests] == \
         [f"Bearer {KEY}", "Basic " + base64.b64encode(f"me:{OTHER_KEY}".encode()).decode()]
     assert result.stdout.lower().count(b"x-echo: b") >= 2
