@@ -252,12 +252,22 @@ static void blank_echoes(struct message *m)
             memset(writable(m, text), ' ', text.len);
 }
 
+/* Some S3 servers keep the label of an upload's framing, and serve the plain object under it. */
+static void drop_stale_coding(struct http_head *h)
+{
+    const struct http_field *coding = http_find(h, "content-encoding");
+
+    if (http_count(h, "content-encoding") == 1 && slice_is(coding->value, "aws-chunked"))
+        http_remove(h, "content-encoding");
+}
+
 static int response(struct exchange *x, void *state, struct error *err)
 {
     const struct signing *s = state;
     unsigned status = x->response.head.status;
     bool from_sts = text_is(s->claim.service, "sts") && status < 300;
 
+    drop_stale_coding(&x->response.head);
     if (!s->key_id.value || (!from_sts && status != FORBIDDEN))
         return STAGE_PASS;
     if (!x->response.complete)

@@ -87,4 +87,5 @@ class Aws:
         if "uploadId" in query:
             self.objects[name] = b"".join(self._parts.pop(number) for number in sorted(self._parts))
             return "<CompleteMultipartUploadResult/>"
-        return 200, {"Last-Modified": "Thu, 01 Jan 2026 00:00:00 GMT"}, self.objects.get(name, b"")
+        # As SeaweedFS labels an object that was uploaded so.
+        return 200, {"Content-Encoding": "aws-chunked"}, self.objects.get(name, b"")

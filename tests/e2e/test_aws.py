@@ -120,6 +120,11 @@ def test_an_empty_upload_gets_100_continue_as_from_s3(box, aws):
     """)).ok() == "HTTP/1.1 100\n"
 
 
+def test_a_download(box, aws):
+    aws.objects["/b/k"] = b"content"
+    assert send(box, call("s3", "/b/k", "GET")) == [(200, "content")]
+
+
 def test_other_services(box, aws):
     replies = send(
         box,
