@@ -89,7 +89,7 @@ static const struct option options[] = {
     { "--reveal", "PATH", add_path, KEY_REVEAL, "show the secrets in a file that would be masked" },
     { "--allow", "HOST[:PORT]", add_entry, KEY_ALLOW,
       "allow connections; ports 80 and 443 if none is given" },
-    { "--network", "PRESET", add_entry, KEY_PRESET, "none, locked (the default) or open" },
+    { "--network", "PRESET", add_entry, KEY_PRESET, "none, locked, balanced (the default) or open" },
     { "--publish", "PORT", add_entry, KEY_PUBLISH, "put a server inside on the host's loopback" },
     { "--host-port", "PORT", add_entry, KEY_HOST_PORTS, "put a service of the host's loopback inside" },
     { "--env", "NAME[=VALUE]", add_variable, KEY_PASS, "pass a variable in, or set one" },

@@ -157,7 +157,7 @@ const struct key_info policy_keys[KEYS] = {
     [KEY_SOCKETS] = { "files", "sockets", SHAPE_LIST, WIDENS, check_path },
     [KEY_PASS] = { "env", "pass", SHAPE_LIST, WIDENS, check_pass },
     [KEY_SET] = { "env", "set", SHAPE_MAP, WIDENS, check_set },
-    [KEY_PRESET] = { "network", "preset", SHAPE_SINGLE, ORDERED, NULL, "none locked open", "balanced" },
+    [KEY_PRESET] = { "network", "preset", SHAPE_SINGLE, ORDERED, NULL, "none locked balanced open", "" },
     [KEY_UNLISTED] = { "network", "unlisted", SHAPE_SINGLE, ORDERED, NULL, "deny", "ask" },
     [KEY_ALLOW] = { "network", "allow", SHAPE_LIST, WIDENS, check_allow, .structured = true },
     [KEY_DENY] = { "network", "deny", SHAPE_LIST, NARROWS, check_deny, .structured = true },

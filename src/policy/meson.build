@@ -1,4 +1,9 @@
 policy_needs = [proto, dependency('yaml-0.1')]
+
+# The preset is compiled in, so that it costs no search at start-up and cannot be swapped.
+balanced = import('fs').read('balanced.yaml').replace('"', '\\"').replace('\n', '\\n')
+configure_file(output: 'balanced.h', configuration: {'BALANCED_YAML': '"' + balanced + '"'})
+
 policy_lib = static_library(
   'policy',
   'address_class.c',
@@ -19,6 +24,7 @@ policy_lib = static_library(
   'placeholder.c',
   'places.c',
   'policy.c',
+  'preset.c',
   'proxy.c',
   'proxy_route.c',
   'request/arguments.c',

@@ -7,7 +7,7 @@
 enum { RULE_TEXT_MAX = HOST_NAME_BYTES + 16 };
 
 static const char *const preset_names[] = {
-    [NET_NONE] = "none", [NET_LOCKED] = "locked", [NET_OPEN] = "open"
+    [NET_NONE] = "none", [NET_LOCKED] = "locked", [NET_BALANCED] = "balanced", [NET_OPEN] = "open"
 };
 
 const char *net_preset_name(enum net_preset preset)

@@ -8,7 +8,7 @@
 #include "policy/origin.h"
 
 /* From the narrowest to the widest. */
-enum net_preset { NET_NONE, NET_LOCKED, NET_OPEN };
+enum net_preset { NET_NONE, NET_LOCKED, NET_BALANCED, NET_OPEN };
 
 struct scope;
 

@@ -11,7 +11,9 @@ static const char *const layer_names[LAYERS] = {
 
 const char *origin_text(struct origin o, char out[ORIGIN_TEXT_MAX])
 {
-    if (o.file)
+    if (o.file && o.line == 0)
+        text_format(out, ORIGIN_TEXT_MAX, "%s: %s", layer_names[o.layer], o.file);
+    else if (o.file)
         text_format(out, ORIGIN_TEXT_MAX, "%s: %s:%u", layer_names[o.layer], o.file, o.line);
     else
         text_format(out, ORIGIN_TEXT_MAX, "%s", layer_names[o.layer]);

@@ -7,7 +7,7 @@ int policy_defaults(struct arena *a, struct policy *ret, struct error *err)
 {
     *ret = (struct policy){ .arena = a };
     if (policy_add(ret, KEY_WORKSPACE, (struct entry){ .text = "write" }, err) < 0 ||
-        policy_add(ret, KEY_PRESET, (struct entry){ .text = "locked" }, err) < 0 ||
+        policy_add(ret, KEY_PRESET, (struct entry){ .text = "balanced" }, err) < 0 ||
         policy_add(ret, KEY_SSH_COMMITS, (struct entry){ .text = "false" }, err) < 0 ||
         policy_add(ret, KEY_UNLISTED, (struct entry){ .text = "deny" }, err) < 0)
         return err->code;

@@ -42,13 +42,38 @@ static bool is_overruled(const struct policy *p, enum key key, size_t i)
     return false;
 }
 
+static bool is_presets(enum key key, const struct entry *e)
+{
+    return key == KEY_ALLOW && net_rule_is_preset(e->rule);
+}
+
+/* As comments: read back as the user's own, they would no longer give way to the user's other entries. */
+static void show_preset(const struct policy *p, struct buf *out)
+{
+    bool named = false;
+
+    for (size_t i = 0; i < p->keys[KEY_ALLOW].len; i++) {
+        const struct entry *e = &p->keys[KEY_ALLOW].items[i];
+        if (!is_presets(KEY_ALLOW, e))
+            continue;
+        if (!named)
+            buf_printf(out, "# The preset %s adds to network.allow:\n", policy_choice(p, KEY_PRESET)->text);
+        named = true;
+
+        size_t start = out->len;
+        buf_add_text(out, "#   - ");
+        add_value(KEY_ALLOW, e, out);
+        add_origin(e->origin, start, out);
+    }
+}
+
 static void show_key(const struct policy *p, enum key key, const char **section, struct buf *out)
 {
     const struct key_info *k = &policy_keys[key];
     bool named = false;
 
     for (size_t i = 0; i < p->keys[key].len; i++) {
-        if (is_overruled(p, key, i))
+        if (is_overruled(p, key, i) || is_presets(key, &p->keys[key].items[i]))
             continue;
         if (!text_is(*section, k->section))
             buf_printf(out, "%s:\n", k->section);
@@ -74,6 +99,7 @@ void policy_show(const struct policy *p, struct buf *out)
     buf_add_text(out, "version: 1\n");
     for (enum key key = 0; key < KEYS; key++)
         show_key(p, key, &section, out);
+    show_preset(p, out);
 }
 
 void policy_show_widenings(const struct policy *p, const struct policy *layer, struct buf *out)

@@ -53,6 +53,13 @@ static int unsafe(const char *path, struct error *err)
                      path);
 }
 
+int host_resolve_trusted(const struct host *h, const char *path, struct resolved *ret, struct error *err)
+{
+    if (host_resolve(h, path, ret, err) < 0)
+        return err->code;
+    return is_tainted(h, ret->path) ? unsafe(ret->path, err) : 0;
+}
+
 static int find_program(const struct host *h, const char *name, const char **ret, struct error *err)
 {
     struct arena *a = h->setting->arena;
@@ -119,8 +126,17 @@ struct launch {
     int streams[3];
 };
 
-static int prepare(const struct host *h, const struct strings *argv, struct launch *l, struct error *err)
+static bool finds_toolchains(const char *pair)
 {
+    char name[32];
+
+    return slice_to_text(slice_from(pair, strcspn(pair, "=")), name, sizeof name) &&
+           text_among(name, "PATH HOME ASDF_DIR ASDF_DATA_DIR MISE_DATA_DIR NVM_DIR VOLTA_HOME");
+}
+
+static int prepare(const struct host *h, const struct host_call *call, struct launch *l, struct error *err)
+{
+    const struct strings *argv = &call->argv;
     struct arena *a = h->setting->arena;
 
     if (find_program(h, argv->items[0], &l->program, err) < 0 || check_interpreter(h, l->program, err) < 0)
@@ -134,7 +150,7 @@ static int prepare(const struct host *h, const struct strings *argv, struct laun
             return err->code;
     }
     for (char **pair = environ; *pair; pair++)
-        if (add_variable(h, *pair, &l->env, err) < 0)
+        if ((!call->bare_environment || finds_toolchains(*pair)) && add_variable(h, *pair, &l->env, err) < 0)
             return err->code;
     return LIST_PUSH(a, &l->argv) && LIST_PUSH(a, &l->env) ? 0 : error_nomem(err);
 }
@@ -206,7 +222,7 @@ int host_program_run(const struct host *h, struct host_call *call, struct error 
     AUTO_FD complaints_end = -1;
     int status = 0;
 
-    if (prepare(h, &call->argv, &l, err) < 0 || file_in_memory(call->input, &input, err) < 0 ||
+    if (prepare(h, call, &l, err) < 0 || file_in_memory(call->input, &input, err) < 0 ||
         open_pipe(&output, &output_end, err) < 0 || open_pipe(&complaints, &complaints_end, err) < 0)
         return err->code;
     memcpy(l.streams, (int[]){ input, output_end, complaints_end }, sizeof l.streams);

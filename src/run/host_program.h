@@ -18,10 +18,15 @@ struct host {
 /* Resolves `path`. -EPERM if a link on the way is one that a workload could have made. */
 MUST_USE int host_resolve(const struct host *h, const char *path, struct resolved *ret, struct error *err);
 
+/* The same, and also -EPERM if a workload could have written what it leads to. */
+MUST_USE int host_resolve_trusted(const struct host *h, const char *path, struct resolved *ret,
+                                  struct error *err);
+
 struct host_call {
     struct strings argv;
     struct slice input;
     struct buf *output;
+    bool bare_environment; /* only what it takes to find a toolchain */
 
     /* Results. */
     int status;      /* as a shell gives it */

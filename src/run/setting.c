@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "run/registries.h"
 #include "sandbox/linux/network.h"
 
 int setting_find(struct arena *a, struct setting *ret, struct error *err)
@@ -31,8 +32,9 @@ int setting_load(struct setting *s, const struct options *o, struct error *err)
     s->layers.profiles = o->profiles;
     s->layers.files = o->policy_files;
     s->layers.flags = &o->flags;
-    return layers_load(&s->layers, &s->policy, &s->asks, err) < 0 ? err->code
-                                                                  : policy_network(&s->policy, &s->net, err);
+    if (layers_load(&s->layers, &s->policy, &s->asks, err) < 0 || registries_add(s, err) < 0)
+        return err->code;
+    return policy_network(&s->policy, &s->net, err);
 }
 
 int setting_programs(struct arena *a, struct strings *ret, struct error *err)
@@ -76,6 +78,7 @@ int setting_plan(const struct setting *s, const struct strings *programs, const 
         .places = &s->places,
         .workspace = &s->workspace,
         .bindings = s->bindings,
+        .pointers = s->pointers,
         .argv = *argv,
         .run_id = run_id,
         .private_home = setting_private_home(s),

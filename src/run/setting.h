@@ -22,8 +22,10 @@ struct setting {
     struct layers layers;
     struct policy policy;
     struct net_policy net;
-    struct bindings *bindings; /* empty until a run is planned */
-    struct buf asks;           /* after a failure: what an untrusted paddock.yaml asks for */
+    struct bindings *bindings; /* the registries' tokens, until a run is planned */
+    struct pointers pointers;
+    struct strings notes; /* for the user, when a run starts */
+    struct buf asks;      /* after a failure: what an untrusted paddock.yaml asks for */
 };
 
 /* Finds the places and the workspace. */

@@ -190,6 +190,8 @@ int run_start(struct run *r, struct error *err)
 
     mention_refused_repository(r);
     run_masks_mention(r);
+    for (size_t i = 0; !r->options->quiet && i < r->setting->notes.len; i++)
+        say("%s", r->setting->notes.items[i]);
     mention_voided_grants(r);
     if (r->plan.distrust && !r->options->quiet)
         say("%s", r->plan.distrust);

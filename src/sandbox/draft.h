@@ -63,12 +63,14 @@ MUST_USE int draft_is_revealed(struct draft *d, const char *path, bool *ret, str
 MUST_USE int draft_grants(struct draft *d, struct error *err);
 MUST_USE int draft_system(struct draft *d, struct error *err);
 MUST_USE int draft_environment(struct draft *d, struct error *err);
+MUST_USE int draft_pointer_variables(struct draft *d, struct error *err); /* pointers.c */
 MUST_USE int draft_toolchains(struct draft *d, struct error *err);
 MUST_USE int draft_ssh(struct draft *d, struct error *err);
 MUST_USE int draft_git_settings(struct draft *d, struct error *err);
 MUST_USE int draft_git_signing(struct draft *d, struct error *err);
 MUST_USE int draft_masks(struct draft *d, struct error *err);
 MUST_USE int draft_proxy_settings(struct draft *d, struct error *err);
+MUST_USE int draft_pointer_files(struct draft *d, struct error *err); /* pointers.c */
 MUST_USE int draft_covers(struct draft *d, struct error *err);
 MUST_USE int draft_git_ignore(struct draft *d, struct error *err); /* git_settings.c */
 MUST_USE int draft_certificates(struct draft *d, struct error *err);

@@ -39,8 +39,8 @@ int plan_begin(struct arena *a, const struct request *request, struct draft **re
     *kept = *request;
     *d = (struct draft){ .arena = a, .request = kept, .plan.argv = request->argv };
     if (draft_grants(d, err) < 0 || draft_system(d, err) < 0 || draft_environment(d, err) < 0 ||
-        draft_toolchains(d, err) < 0 || draft_ssh(d, err) < 0 || draft_git_settings(d, err) < 0 ||
-        draft_git_signing(d, err) < 0 || draft_network(d, err) < 0)
+        draft_pointer_variables(d, err) < 0 || draft_toolchains(d, err) < 0 || draft_ssh(d, err) < 0 ||
+        draft_git_settings(d, err) < 0 || draft_git_signing(d, err) < 0 || draft_network(d, err) < 0)
         return err->code;
     draft_settle_mounts(d);
     d->plan.certificates.authority = draft_inspects(d);
@@ -51,8 +51,8 @@ int plan_begin(struct arena *a, const struct request *request, struct draft **re
 
 int plan_finish(struct draft *d, struct plan *ret, struct error *err)
 {
-    if (draft_masks(d, err) < 0 || draft_proxy_settings(d, err) < 0 || draft_covers(d, err) < 0 ||
-        draft_git_ignore(d, err) < 0 || draft_certificates(d, err) < 0)
+    if (draft_masks(d, err) < 0 || draft_proxy_settings(d, err) < 0 || draft_pointer_files(d, err) < 0 ||
+        draft_covers(d, err) < 0 || draft_git_ignore(d, err) < 0 || draft_certificates(d, err) < 0)
         return err->code;
     *ret = d->plan;
     return 0;

@@ -10,12 +10,24 @@
 #include "sandbox/plan.h"
 #include "workspace/workspace.h"
 
+/* Tells a package manager inside where its registry is. It holds placeholders, and no secret. */
+struct pointer {
+    const char *variable, *file; /* one of the two */
+    const char *text;
+};
+
+struct pointers {
+    struct pointer *items;
+    size_t len;
+};
+
 struct request {
     const struct policy *policy;
     const struct net_policy *net;
     const struct places *places;
     const struct workspace *workspace;
     struct bindings *bindings; /* the planner adds what it masks */
+    struct pointers pointers;
     struct strings argv;
     const char *run_id;
     const char *private_home;

@@ -61,7 +61,7 @@ int remembered_load(struct arena *a, const struct places *p, const struct worksp
 {
     *ret = (struct memory){ 0 };
     for (size_t i = 0; i < w->outer.len; i++)
-        if (load_all(a, record_directory(a, p, w->outer.items[i]), ret, err) < 0)
+        if (load_all(a, record_directory(a, p, w->outer_identities.items[i]), ret, err) < 0)
             return err->code;
     return load_all(a, record_directory(a, p, w->identity), ret, err);
 }

@@ -113,7 +113,7 @@ def test_show_names_the_origin_of_each_line(box):
 
     assert re.fullmatch(rf"user: .*{user.name}:9", origin("example.com"))
     assert "flag" in origin("flag.example")
-    assert "default" in origin("preset: locked")
+    assert "default" in origin("preset: balanced")
 
 
 def test_what_show_prints_is_a_policy_that_means_the_same(box):

@@ -11,6 +11,8 @@ from testnet.process import HANG_LIMIT, Process, as_argv
 DECOY = "decoy-5f1c9e"
 DECOY_FILES = (".ssh/id_ed25519", ".aws/credentials", ".config/gh/hosts.yml", ".netrc", ".git-credentials",
                "other-project/notes.txt")
+# With none configured, the first run in every new home would start npm to ask for its default.
+NPM_REGISTRY = "https://npm.testnet.example/"
 GITCONFIG = "[user]\n\tname = Test User\n\temail = test@example.com\n[init]\n\tdefaultBranch = main\n"
 
 
@@ -37,7 +39,7 @@ class Box(contextlib.ExitStack):
         self.decoys = [self.home / name for name in DECOY_FILES]
         user = "root" if root else layout.USER
         self.env = {"PATH": layout.PATH, "HOME": str(self.home), "USER": user, "LOGNAME": user,
-                    "LANG": "C.UTF-8", **_sanitizer_options()}
+                    "LANG": "C.UTF-8", "npm_config_registry": NPM_REGISTRY, **_sanitizer_options()}
 
         self.home.mkdir(0o700)
         self.callback(_remove, self.home)

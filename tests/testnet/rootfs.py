@@ -21,7 +21,10 @@ ETC_LEFT_OUT = {
     "apt", "claude-code", "codex", "conda", "environment", "gitconfig", "ld.so.preload", "npmrc", "paddock",
     "pip.conf", "profile.d", "ssh", "subgid", "subuid", "tmux.conf",
 }
+BLANKED = ("usr/etc/npmrc", "usr/local/etc/npmrc")
 ETC_FILES = {
+    "blank": "",
+    "conda/.condarc": "channel_alias: https://conda.testnet.example\n",
     "passwd": (f"root:x:0:0::{layout.ROOT_HOME}:/bin/sh\n"
                f"{layout.USER}:x:{layout.UID}:{layout.UID}::{layout.HOME}:/bin/sh\n"
                "nobody:x:65534:65534::/nonexistent:/bin/false\n"),
@@ -64,6 +67,7 @@ def _copy_public(source, target, left_out=()):
 def _make_etc(etc):
     _copy_public("/etc", etc, ETC_LEFT_OUT | set(ETC_FILES))
     for name, text in ETC_FILES.items():
+        (etc / name).parent.mkdir(exist_ok=True)
         (etc / name).write_text(text)
     certs = etc / "ssl/certs"
     if certs.is_symlink():
@@ -106,6 +110,9 @@ def enter(programs, shared):
         elif source.is_dir():
             _share(source, root / name)
     _make_etc(root / "etc")
+    for name in BLANKED:
+        if (root / name).is_file():
+            _share(root / "etc/blank", root / name)
     _make_dev(root / "dev")
     _make_writable_places(root)
     (root / "proc").mkdir()
