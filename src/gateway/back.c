@@ -17,7 +17,7 @@ static void set_counted(bool *flag, bool value, size_t *count)
     *flag = value;
 }
 
-/* Keeps the site's list, the count of idle backs and the idle timer true. */
+/* Keeps the site's list, the counts and the idle timer true. */
 static void take_stock(struct back *b)
 {
     const struct peer *p = &b->peer;
@@ -35,6 +35,7 @@ static void take_stock(struct back *b)
         b->idle_since = uv_now(&p->g->loop);
         timer_set(b->timer, p->g->inspection.n_idle_backs < IDLE_BACKS_MAX ? IDLE_MS : 0);
     }
+    set_counted(&b->serving, p->protocol != NULL, &b->site->n_serving);
     set_counted(&b->idle, idle, &p->g->inspection.n_idle_backs);
 }
 

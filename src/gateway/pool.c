@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-enum { SITES_KEPT = 256 };
+enum { SITES_KEPT = 256, DIALS_MAX = 32 };
 
 static bool is_same(const struct net_target *a, const struct net_target *b)
 {
@@ -20,10 +20,13 @@ void pool_withdraw(struct transit *t)
     MOVE(t->site)->n_waiting--;
 }
 
-/* One failure among several attempts ends one request. The last one ends all that wait. */
+/* While the server answers on other connections, a failure ends one request. Otherwise it ends all that
+ * have no attempt of their own left. */
 void site_fail(struct site *s, unsigned status, const struct decision *denial, const char *cause)
 {
-    while (s->n_waiting > s->n_dialling) {
+    size_t most = s->n_serving > 0 ? 1 : SIZE_MAX;
+
+    for (; most > 0 && s->n_waiting > s->n_dialling; most--) {
         struct transit *t = TAILQ_FIRST(&s->line);
 
         pool_withdraw(t);
@@ -32,6 +35,7 @@ void site_fail(struct site *s, unsigned status, const struct decision *denial, c
         else
             transit_fail(t, cause);
     }
+    task_wake(&s->task);
 }
 
 void site_dispatch(struct site *s)
@@ -49,8 +53,9 @@ static void run(void *owner)
 
     site_dispatch(s);
     task_cancel(&s->task);
-    /* Until it is known that the server takes one request at a time, one connection may do for all. */
-    while (s->n_dialling < s->n_waiting && (s->n_dialling == 0 || s->one_by_one))
+    /* Until it is known that the server takes one request at a time, one connection may do for all. Even
+     * then, a burst is better served by the first few connections than by one for each request. */
+    while (s->n_dialling < s->n_waiting && s->n_dialling < (s->one_by_one ? DIALS_MAX : 1))
         if (back_add(s, &err) < 0)
             site_fail(s, 0, NULL, err.text);
 }

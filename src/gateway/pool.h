@@ -28,7 +28,7 @@ struct site {
     SSL_SESSION *session;
     TAILQ_HEAD(, transit) line;
     TAILQ_HEAD(, back) with_room; /* the latest used first */
-    size_t n_waiting, n_backs, n_dialling;
+    size_t n_waiting, n_backs, n_dialling, n_serving;
 };
 
 /* For a transit whose request has passed the stages. It is attached to a back, or ended. */
@@ -55,7 +55,7 @@ struct back {
     struct reach reach;
     struct timer *timer;
     struct tls_notes notes;
-    bool dialling, listed, idle; /* as counted in the site and the gateway */
+    bool dialling, serving, listed, idle; /* as counted in the site and the gateway */
     uint64_t idle_since;
 };
 

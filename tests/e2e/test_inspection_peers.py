@@ -133,6 +133,13 @@ def test_no_request_is_lost_while_the_server_retires_its_connections(box, net, p
     assert len(requests_logged(box)) == 600
 
 
+@needs("nginx", "h2load")
+def test_a_burst_of_streams_does_not_become_as_many_connections(box, net):
+    nginx = Nginx(net, settings="return 200 x;")
+    assert "800 2xx" in box.run(["h2load", "-n800", "-c8", "-m100", URL]).ok()
+    assert len({line[0] for line in nginx.served()}) < 400
+
+
 @needs("nginx")
 def test_http2_without_tls(box, net):
     nginx = Nginx(net, settings=f"listen {net.host(HOST)}:80 http2; return 200 x;")
