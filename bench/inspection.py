@@ -1,4 +1,4 @@
-"""An inspected host with a secret bound, against direct and against an nginx that decrypts and re-encrypts."""
+"""An inspected host with a secret bound, against direct and against an nginx that re-encrypts."""
 
 import functools
 import os
@@ -144,10 +144,11 @@ def measure_memory(box: Box, sizes: Sizes) -> list[Comparison]:
         with open(box.path(name), "wb") as file:
             file.truncate(mib * MIB)
     huge = f"https://{ORIGIN}:{HTTP2_PORT}/huge"
-    peaks = {"download": peak_mib(box, [f"-r 0-{first_mib * MIB} {huge}", huge]),
+    # The first is read slowly, so that the baseline includes a full HTTP/2 window.
+    peaks = {"download": peak_mib(box, [f"--limit-rate 50M -r 0-{first_mib * MIB} {huge}", huge]),
              "upload": peak_mib(box, [f"-T {name} https://{SINK}/" for name in ("first", "huge")])}
-    return [Comparison(f"gateway's peak memory after an inspected {what} of {sizes.huge_mib} MiB, against after "
-                       f"{first_mib} MiB", "MiB", [after], [before], at_most=1.25)
+    return [Comparison(f"gateway's peak memory after an inspected {what} of {sizes.huge_mib} MiB, "
+                       f"against after {first_mib} MiB", "MiB", [after], [before], at_most=1.25)
             for what, (before, after) in peaks.items()]
 
 

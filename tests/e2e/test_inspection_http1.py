@@ -60,7 +60,7 @@ def test_what_could_be_read_in_two_ways_is_refused_and_causes_no_traffic(box, ne
 def test_the_target_arrives_unchanged_and_the_log_has_no_query(box, net):
     site = net.serve_https(HOST)
     target = "/@scope%2Fname?a=%2f+b&private=value"
-    box.run(f"curl -fsS --http1.1 'https://{HOST}{target}' && curl -fsS --http2 'https://{HOST}{target}'").ok()
+    box.run(f"set -e; for v in --http1.1 --http2; do curl -fsS $v 'https://{HOST}{target}'; done").ok()
     assert [request.path for request in site.requests] == [target] * 2
     assert requests_logged(box) == [(f"GET https://{HOST}/@scope%2Fname", "allow")] * 2
 
@@ -72,7 +72,8 @@ def test_pipelined_requests_are_judged_and_answered_in_order(box, net):
     lines = ["GET /ok/1", "HEAD /ok/2", "GET /no", "GET /ok/204", "GET /ok/304", "GET /ok/3"]
     text = "\r\n".join(f"{line} HTTP/1.1\r\nHost: {HOST}\r\n" for line in lines) + "Connection: close\r\n\r\n"
 
-    answers = box.run(raw("print(ask(sys.stdin.buffer.read()), end='')"), input=text).ok().split("HTTP/1.1 ")[1:]
+    heard = box.run(raw("print(ask(sys.stdin.buffer.read()), end='')"), input=text).ok()
+    answers = heard.split("HTTP/1.1 ")[1:]
     assert [answer[:3] for answer in answers] == ["200", "200", "403", "204", "304", "200"]
     assert [answer.endswith("body") for answer in answers] == [True, False, False, False, False, True]
     assert "Content-Length: 4" in answers[1]
@@ -108,8 +109,8 @@ def test_a_body_on_a_get_cannot_become_a_second_request(box, net):
 @pytest.mark.parametrize("version", ["--http1.0", "--http1.1", "--http2"])
 def test_a_response_may_end_at_a_close_but_one_that_is_cut_short_does_not_look_whole(box, net, version):
     def serve(connection):
-        chunked = b"/cut" in read_head(connection)
-        connection.sendall(b"HTTP/1.1 200 OK\r\n" + (b"Transfer-Encoding: chunked\r\n\r\n" if chunked else b"\r\n"))
+        framing = b"Transfer-Encoding: chunked\r\n" if b"/cut" in read_head(connection) else b""
+        connection.sendall(b"HTTP/1.1 200 OK\r\n" + framing + b"\r\n")
         connection.sendall(b"1\r\na\r\n" * 100000)
 
     serve_tls(net, serve)
@@ -143,7 +144,8 @@ def test_expect_continue_is_the_servers_to_grant(box, net):
 
     net.serve_tcp(HOST, 80, serve)
     box.write("data", "data")
-    upload = "curl -sS -H Expect:100-continue --expect100-timeout 600 -T data -w ' %{http_code} %{size_upload}\n'"
+    upload = "curl -sS -H Expect:100-continue --expect100-timeout 600 -T data"
+    upload += " -w ' %{http_code} %{size_upload}\n'"
     assert box.run(f"{upload} http://{HOST}/yes; {upload} http://{HOST}/no").ok() == "ok 200 4\n 401 0\n"
 
 

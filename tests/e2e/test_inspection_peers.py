@@ -197,7 +197,7 @@ def test_bad_http2_requests_are_refused_and_the_connection_lives_on(box, net):
             answers.append(until_end(f))
         print(json.dumps(answers))
     """)).ok())
-    wanted = ["not the host and port", "more than one Host", "x-http-method-override", *["reset"] * 3, "hello"]
+    wanted = ["not the host and port", "more than one Host", "method-override", *["reset"] * 3, "hello"]
     assert [part for part, answer in zip(wanted, answers, strict=True) if part in answer] == wanted
     assert len(site.requests) == 1
     assert [verdict for _, verdict in requests_logged(box)] == ["deny"] * 6 + ["allow"]

@@ -93,7 +93,7 @@ def test_a_client_that_pins_is_told_the_cause_and_the_cure(box, net, way):
     site = net.serve_https(HOST)
     box.write("roots.pem", CA_FILE.read_text())
     box.native(f"openssl x509 -in {net.certificate(HOST)[0]} -pubkey -noout >key.pem").ok()
-    options = ["--cacert", "roots.pem", "--capath", "."] if way == "own roots" else ["--pinnedpubkey", "key.pem"]
+    options = ("--cacert roots.pem --capath ." if way == "own roots" else "--pinnedpubkey key.pem").split()
 
     summary = box.run(curl(*options, URL)).failed()
     assert "may pin certificates" in summary and "stop inspecting this host" in summary
