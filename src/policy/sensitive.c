@@ -4,7 +4,14 @@
 #include "policy/address_class.h"
 #include "policy/host.h"
 
-enum { VENDOR_TOKEN_MIN = 16, RANDOM_MIN = 24, HEX_MIN = 32, NUMBER_MAX = 7, NEIGHBOURS = 32 };
+enum {
+    VENDOR_TOKEN_MIN = 16,
+    RANDOM_MIN = 24,
+    HEX_MIN = 32,
+    NUMBER_MAX = 7,
+    NEIGHBOURS = 32,
+    PASTED_LOGIN_MAX = 256
+};
 
 static const char secret_endings[] = "secret token password passwd passphrase key credential credentials";
 static const char secret_words[] = "pass pwd pw pin auth authorization salt pepper pat cookie secrets keys";
@@ -142,8 +149,8 @@ static size_t span_until(struct slice s, const char *stops)
 /* `s` starts at the authority. */
 static struct url read_authority(struct slice s)
 {
-    struct slice authority = slice_from(s.ptr, span_until(s, " \t\r\n")), user;
-    size_t path = span_until(authority, "/?#");
+    struct slice near = slice_from(s.ptr, s.len < PASTED_LOGIN_MAX ? s.len : PASTED_LOGIN_MAX), user;
+    size_t path = span_until(s, "/?# \t\r\n");
     const uint8_t *at = memrchr(s.ptr, '@', path);
     struct url u = { .host = s };
     uint64_t port;
@@ -151,13 +158,13 @@ static struct url read_authority(struct slice s)
     /* People paste passwords in with their slashes and hashes unescaped. */
     user = slice_from(s.ptr, path);
     if (!at && slice_cut(&user, ':', &u.password) && !slice_has(user, ':') && !slice_to_u64(user, &port))
-        at = memrchr(authority.ptr, '@', authority.len);
+        at = memrchr(s.ptr, '@', span_until(near, " \t\r\n"));
     u.password = slice_from(s.ptr, at ? (size_t)(at - s.ptr) : 0);
     if (at)
         u.host = slice_from(at + 1, s.len - u.password.len - 1);
     if (!slice_cut(&u.password, ':', &user) && u.password.len < VENDOR_TOKEN_MIN)
         u.password.len = 0;
-    u.host.len = slice_skip(&u.host, "[") ? span_until(u.host, "]") : span_until(u.host, ":/?#; \t\r\n");
+    u.host.len = slice_skip(&u.host, "[") ? span_until(u.host, "]/") : span_until(u.host, ":/?#; \t\r\n");
     return u;
 }
 

@@ -212,8 +212,9 @@ int fields_read_ini(struct fields_reader *r, struct error *err)
 static struct slice take_word(struct fields_reader *r)
 {
     struct slice rest = skip(r->rest, " \t\r\n");
-    size_t len = quoted_length(until(rest, "\r\n"), "\"");
-    struct slice word = len > 0 ? slice_from(rest.ptr, len) : until(rest, " \t\r\n");
+    size_t len = quoted_length(rest, "\"");
+    struct slice word =
+        len > 0 && !memchr(rest.ptr, '\n', len) ? slice_from(rest.ptr, len) : until(rest, " \t\r\n");
 
     continue_after(r, word);
     return word;

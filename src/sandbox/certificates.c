@@ -1,6 +1,8 @@
 /* Where programs look for the roots that they trust, and so where the run's authority must appear. */
 #include "sandbox/draft.h"
 
+#include <stdlib.h>
+
 #include "base/file.h"
 #include "base/text.h"
 
@@ -196,6 +198,14 @@ bool draft_inspects(const struct draft *d)
            has_request_rules(&r->net->deny);
 }
 
+/* Node.js brings its own roots, so this is how people have it trust the system's too. */
+static bool adds_system_bundle(void)
+{
+    const char *added = getenv("NODE_EXTRA_CA_CERTS");
+
+    return added && text_among(added, system_bundles);
+}
+
 int draft_certificates(struct draft *d, struct error *err)
 {
     struct certificates *c = &d->plan.certificates;
@@ -216,5 +226,6 @@ int draft_certificates(struct draft *d, struct error *err)
             return err->code;
     if (set_variables(d, bundle_variables, INSIDE_TRUST "/" BUNDLE, err) < 0)
         return err->code;
-    return set_variables(d, addition_variables, INSIDE_TRUST "/" ADDED, err);
+    return set_variables(d, addition_variables,
+                         adds_system_bundle() ? INSIDE_TRUST "/" BUNDLE : INSIDE_TRUST "/" ADDED, err);
 }

@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "proto/url.h"
 
+enum { PARTS_MAX = 256 };
+
 static int describe(const struct masking *m, const struct fields *all, const struct field *f,
                     struct binding *ret, struct error *err)
 {
@@ -54,6 +56,7 @@ static int mask_field(struct masking *m, const struct fields *all, struct field 
     AUTO_BUF out = BUF_INIT(value.len);
     const uint8_t *done = value.ptr;
     struct binding how;
+    unsigned parts = 0;
 
     if (value.len == 0 || (!is_named(m, f) && !sensitive_next(all, f, m->suspicion, &rest, &part)))
         return 0;
@@ -63,6 +66,8 @@ static int mask_field(struct masking *m, const struct fields *all, struct field 
     if (part.len == value.len)
         return mask_value(m->draft->request->bindings, how, f->key, value, &f->replacement, err);
     do {
+        if (++parts > PARTS_MAX)
+            return error_set(err, -EMSGSIZE, "one value holds more than %d secrets", PARTS_MAX);
         buf_add(&out, slice_from(done, (size_t)(part.ptr - done)));
         if (mask_part(m, f, how, part, &out, err) < 0)
             return err->code;

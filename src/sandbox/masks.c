@@ -155,10 +155,21 @@ static int mask_named(struct draft *d, const struct entry *e, struct error *err)
                      arena_printf(d->arena, "mask: %s (%s)", e->text, origin_text(e->origin, origin)), err);
 }
 
+/* A file may name what is not there. On a command line that is a slip. */
+static int check_revealed_exist(const struct entries *reveal, struct error *err)
+{
+    for (size_t i = 0; i < reveal->len; i++)
+        if (!reveal->items[i].origin.file && !file_exists(AT_FDCWD, reveal->items[i].text))
+            return error_sys(err, "cannot reveal %s", reveal->items[i].text);
+    return 0;
+}
+
 int draft_masks(struct draft *d, struct error *err)
 {
     const struct entries *entries = &d->request->policy->keys[KEY_MASK];
 
+    if (check_revealed_exist(&d->request->policy->keys[KEY_REVEAL], err) < 0)
+        return err->code;
     for (const struct entry *e = entries->items; e && e < entries->items + entries->len; e++)
         if (mask_named(d, e, err) < 0 && error_wrap(err, "cannot mask %s", e->text) < 0)
             return policy_blame(e, err);

@@ -9,8 +9,8 @@ from forge import Forge
 from testnet import PRIVATE_ADDRESS
 
 
-@pytest.mark.parametrize("host", ["github.com", "gitlab.com"])
-def test_clone_and_lfs_download_work_and_pushes_do_not(box, net, host):
+def test_clone_and_lfs_download_work_and_pushes_do_not(box, net):
+    host = "github.com"
     forge = Forge(net, host)
     url = forge.create("acme/app")
     box.write("large.bin", "in LFS\n")
@@ -51,6 +51,8 @@ def test_pip_installs(box, net):
     ("GET", "https://static.crates.io/crates/a/a-1.crate", True),
     ("GET", "https://api.github.com/repos/a/b", True),
     ("POST", "https://api.osv.dev/v1/querybatch", True),
+    ("GET", "https://gitlab.com/a/b/c.git/info/refs?service=git-upload-pack", True),
+    ("GET", "https://gitlab.com/a/b/c.git/info/refs?service=git-receive-pack", False),
     ("POST", "https://api.github.com/gists", False),
     ("PUT", "https://crates.io/api/v1/crates/new", False),
     ("POST", "https://rubygems.org/api/v1/gems", False),
@@ -84,7 +86,8 @@ def test_the_preset_is_named_has_no_wildcard_and_is_not_read_back(box):
     shown = box.paddock("policy", "show").ok()
     entries = [line for line in shown.splitlines() if "default: preset balanced" in line]
     assert len(entries) > 30
-    assert all(line.startswith("#") and "*" not in line.split(",")[0] and "requests" in line for line in entries)
+    for line in entries:
+        assert line.startswith("#") and "*" not in line.split(",")[0] and "requests" in line
 
 
 def test_the_users_own_rules_displace_the_presets(box):

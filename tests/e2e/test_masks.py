@@ -18,7 +18,8 @@ def test_only_the_secrets_change(box):
             "export GITHUB_TOKEN='ghp_", "REMOTE=postgres://app:", "@db.example/app\r\n", "LAST=1"]
     box.write(".env", f"{''.join(kept[:3])}export GITHUB_TOKEN='{TOKEN}'\r\nPASSWORD=\"{secrets[1]}\"\r\n"
                       f"REMOTE=postgres://app:{secrets[2]}@db.example/app\r\n# OLD_SECRET={secrets[3]}\r\n"
-                      f"PEM=\"-----BEGIN PRIVATE KEY-----\r\n{secrets[4]}\r\n-----END PRIVATE KEY-----\"\r\nLAST=1")
+                      f"PEM=\"-----BEGIN PRIVATE KEY-----\r\n{secrets[4]}\r\n"
+                      "-----END PRIVATE KEY-----\"\r\nLAST=1")
     result = box.run("cat .env /.paddock/masked*")
     inside = result.stdout.decode()
     assert [part for part in kept if part not in inside] == []
@@ -71,7 +72,9 @@ def test_a_file_without_secrets_is_left_alone(box):
 
 
 @pytest.mark.parametrize("content, says", [(ENV.encode("utf-16"), "save it as UTF-8"),
-                                           (ENV + "#" * 300_000, "cannot be masked")], ids=["UTF-16", "huge"])
+                                           (ENV + "#" * 300_000, "cannot be masked"),
+                                           ("A=" + "key=1&" * 300, "more than 256 secrets")],
+                         ids=["UTF-16", "huge", "crowded"])
 def test_what_cannot_be_masked_is_hidden(box, content, says):
     box.write(".env", content)
     assert says in box.assert_stopped("cat .env").err
@@ -127,7 +130,8 @@ def test_one_run_cannot_unmask_the_next(box):
     box.write(".env", ENV)
     box.write("app/.env", ENV)
     box.write("empty/.env", "PORT=1\n")
-    box.run("git add -f .env app empty && git commit -qm Add && (cd app && git init -q && git add -f .env) && "
+    box.run("git add -f .env app empty && git commit -qm Add && "
+            "(cd app && git init -q && git add -f .env) && "
             "git update-index --add --cacheinfo 100644,$(git rev-parse :.env),moved/.env").ok()
     box.write("empty/.env", ENV)
     assert DECOY not in box.run("cat .env app/.env empty/.env; git log -p").ok()
@@ -167,6 +171,10 @@ def test_a_repository_reveals_nothing_until_it_is_trusted(box):
     box.run("cat .env").refused("files.reveal: .env", "paddock policy trust")
     box.paddock("policy", "trust").ok()
     assert reads_secret(box)
+
+
+def test_a_mistyped_reveal_is_refused(box):
+    box.run("true", "--reveal", ".evn").refused("cannot reveal", ".evn")
 
 
 def test_a_planted_link_does_not_redirect_a_reveal(box):

@@ -1,4 +1,4 @@
-"""The registries of the user's own configuration are allowed, and their tokens bound. With real npm and pip."""
+"""The registries of the user's own configuration are allowed, and their tokens bound."""
 
 import base64
 import io
@@ -36,7 +36,8 @@ def serve_registry(net, host, base="/", authorization=None):
             return 200, JSON, "{}"
         if file:
             return tarball(name)
-        version = {"name": name, "version": "1.0.0", "dist": {"tarball": f"https://{host}{base}{name}/-/a.tgz"}}
+        dist = {"tarball": f"https://{host}{base}{name}/-/a.tgz"}
+        version = {"name": name, "version": "1.0.0", "dist": dist}
         return 200, JSON, json.dumps({"name": name, "dist-tags": {"latest": "1.0.0"},
                                       "versions": {"1.0.0": version}})
     return net.serve_https(host, respond)
@@ -117,7 +118,8 @@ def test_npms_passwords(box, net, login):
 
 def test_npms_default_is_asked_once_and_away_from_the_workspace(box):
     box.write(".npmrc", "registry=https://theirs.example/\n")
-    npm = box.write("~/tools/npm", f'#!/bin/sh\necho "$PWD" >> ~/asked\nexec {shutil.which("npm")} "$@"\n', mode=0o755)
+    npm = box.write("~/tools/npm", f'#!/bin/sh\necho "$PWD" >> ~/asked\nexec {shutil.which("npm")} "$@"\n',
+                    mode=0o755)
     box.write("bin/npm", "#!/bin/sh\necho https://planted.example/\n", mode=0o755)
     box.env["PATH"] = f"{box.work}/bin:{npm.parent}:{box.env['PATH']}"
     default = box.native(f"{shutil.which('npm')} config get registry {QUIETLY}", cwd="/").ok().split("/")[2]
@@ -151,7 +153,8 @@ def test_apt_conda_and_go(box):
     box.write("~/.npmrc", "registry=http://localhost:4873/\n")
     box.write("/etc/apt/sources.list", "deb [arch=amd64] http://one.example/debian a main\n"
                                        "# deb http://old.example/debian a main\n")
-    box.write("/etc/apt/sources.list.d/a.sources", "URIs: https://two.example/ mirror+file:/etc/apt/mirrors\n")
+    box.write("/etc/apt/sources.list.d/a.sources",
+              "URIs: https://two.example/ mirror+file:/etc/apt/mirrors\n")
     box.write("/etc/apt/mirrors", "https://three.example/\n")
     channels = "channels:\n  - a\n  - https://four.example/b\ncustom_channels:\n  c: https://five.example\n"
     box.write("~/.condarc", channels + "proxy_servers:\n  https: https://proxy.example\n")
