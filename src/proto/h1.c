@@ -279,17 +279,28 @@ static int step_trailers(struct h1_parser *p, struct slice *in, struct h1_event 
     return 1;
 }
 
+static int step_end(struct h1_parser *p, struct slice *in, struct h1_event *e, struct error *err)
+{
+    (void)p, (void)in, (void)err;
+    e->kind = H1_END;
+    return 1;
+}
+
 int h1_next(struct h1_parser *p, struct slice *in, struct h1_event *ret, struct error *err)
 {
-    static int (*const steps[H1_AT_END])(struct h1_parser *, struct slice *, struct h1_event *,
-                                         struct error *) = {
-        [H1_AT_HEAD] = step_head,   [H1_AT_BODY] = step_data,           [H1_AT_CHUNK_SIZE] = step_chunk_size,
-        [H1_AT_CHUNK] = step_data,  [H1_AT_CHUNK_END] = step_chunk_end, [H1_AT_TRAILERS] = step_trailers,
+    static int (*const steps[])(struct h1_parser *, struct slice *, struct h1_event *, struct error *) = {
+        [H1_AT_HEAD] = step_head,
+        [H1_AT_BODY] = step_data,
+        [H1_AT_CHUNK_SIZE] = step_chunk_size,
+        [H1_AT_CHUNK] = step_data,
+        [H1_AT_CHUNK_END] = step_chunk_end,
+        [H1_AT_TRAILERS] = step_trailers,
         [H1_AT_STREAM] = step_data,
+        [H1_AT_END] = step_end,
     };
     int r = 1;
 
-    *ret = (struct h1_event){ p->at == H1_AT_END ? H1_END : H1_NEED_INPUT };
+    *ret = (struct h1_event){ H1_NEED_INPUT };
     while (r == 1 && ret->kind == H1_NEED_INPUT)
         r = steps[p->at](p, in, ret, err);
     return r < 0 ? r : 0;
