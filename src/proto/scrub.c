@@ -32,8 +32,8 @@ int scrubber_new(struct scrubber **ret, struct error *err)
         return error_nomem(err);
     s->arena = MOVE(a);
     s->window = WINDOW_MAX;
-    for (char c = '!'; c <= '~'; c++)
-        s->in_word[(uint8_t)c] = ascii_is_alnum(c) || strchr("+/=_-.%", c);
+    for (int c = '!'; c <= '~'; c++)
+        s->in_word[c] = ascii_is_alnum((char)c) || strchr("+/=_-.%", c);
     *ret = s;
     return 0;
 }
