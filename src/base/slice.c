@@ -85,6 +85,11 @@ bool slice_has(struct slice s, uint8_t byte)
     return s.len > 0 && memchr(s.ptr, byte, s.len) != NULL;
 }
 
+bool slice_contains(struct slice s, struct slice part)
+{
+    return part.len == 0 || (s.len > 0 && memmem(s.ptr, s.len, part.ptr, part.len));
+}
+
 bool slice_is(struct slice s, const char *text)
 {
     return s.len == strlen(text) && (s.len == 0 || memcmp(s.ptr, text, s.len) == 0);

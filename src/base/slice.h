@@ -55,6 +55,7 @@ bool slice_skip(struct slice *s, const char *prefix);
 struct slice slice_trim(struct slice s);
 
 bool slice_has(struct slice s, uint8_t byte);
+bool slice_contains(struct slice s, struct slice part);
 bool slice_is(struct slice s, const char *text);
 bool slice_is_nocase(struct slice s, const char *text);
 

@@ -58,19 +58,15 @@ static int remember(struct exchange *x, struct slice word, struct error *err)
     return 0;
 }
 
-static bool holds(struct slice text, struct slice word)
-{
-    return text.len > 0 && memmem(text.ptr, text.len, word.ptr, word.len);
-}
-
 static int remember_unless_echoed(struct exchange *x, const struct state *s, struct slice word,
                                   struct error *err)
 {
     const struct http_head *h = &x->request.head;
-    bool echoed = word.len == 0 || holds(h->target, word) || holds(buf_slice(&s->request), word);
+    bool echoed =
+        word.len == 0 || slice_contains(h->target, word) || slice_contains(buf_slice(&s->request), word);
 
     for (size_t i = 0; !echoed && i < h->fields.len; i++)
-        echoed = holds(h->fields.items[i].value, word);
+        echoed = slice_contains(h->fields.items[i].value, word);
     return echoed ? 0 : remember(x, word, err);
 }
 
@@ -119,7 +115,7 @@ static int note_body(struct exchange *x, const struct state *s, struct error *er
     struct form form;
 
     if (s->reply.failure ||
-        !(s->lfs || holds(body, slice_of("oken\"")) || holds(body, slice_of("\"jwt\""))) ||
+        !(s->lfs || slice_contains(body, slice_of("oken\"")) || slice_contains(body, slice_of("\"jwt\""))) ||
         form_parse(x->arena, FORM_JSON, body, &form, &malformed) < 0)
         return 0;
     for (size_t i = 0; i < form.fields.all.len; i++)

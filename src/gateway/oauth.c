@@ -251,7 +251,7 @@ static int mask_tokens(struct exchange *x, struct state *s, struct form *form, s
 
 static bool mentions(struct slice text, const char *word)
 {
-    return text.len > 0 && memmem(text.ptr, text.len, word, strlen(word));
+    return slice_contains(text, slice_of(word));
 }
 
 /* A reply of unknown length may be a stream, which must not wait. */

@@ -45,8 +45,7 @@ bool vault_stands_for(const struct binding *b, struct slice word)
 {
     const char *mark = binding_mark(b);
 
-    return word.len > 0 &&
-           (slice_is(word, b->placeholder) || (mark && memmem(word.ptr, word.len, mark, strlen(mark))));
+    return word.len > 0 && (slice_is(word, b->placeholder) || (mark && slice_contains(word, slice_of(mark))));
 }
 
 const struct binding *vault_newest(const struct gateway *g, const struct secret *login,

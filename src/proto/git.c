@@ -63,7 +63,7 @@ static bool is_valid_component(struct slice c)
     for (size_t i = 0; i < c.len; i++)
         if (c.ptr[i] <= ' ' || slice_has(slice_of("~^:?*[\\\x7f"), c.ptr[i]))
             return false;
-    return !memmem(c.ptr, c.len, "..", 2) && !memmem(c.ptr, c.len, "@{", 2);
+    return !slice_contains(c, slice_of("..")) && !slice_contains(c, slice_of("@{"));
 }
 
 bool git_ref_is_valid(struct slice ref)
