@@ -69,26 +69,24 @@ static struct slice owner_of(const struct fields *all, const struct field *f)
 {
     const char *host = "";
 
-    if (all->format == FIELDS_NETRC || all->format == FIELDS_GIT_LOGINS)
+    if (all->format == FIELDS_NETRC || all->format == FIELDS_GIT_LOGINS ||
+        (all->format == FIELDS_YAML && text_is(f->key, "oauth_token"))) /* gh */
         host = f->parent;
     else if (text_starts(f->key, "//")) /* npm */
         host = f->key + 2;
     else if (text_starts(f->parent, "auths.")) /* Docker */
         host = strstr(f->parent, "//") ? strstr(f->parent, "//") + 2 : f->parent + strlen("auths.");
-    else if (all->format == FIELDS_YAML && text_is(f->key, "oauth_token")) /* gh */
-        host = f->parent;
 
     const char *users = all->format == FIELDS_YAML ? strstr(host, ".users.") : NULL;
     return slice_from(host, users ? (size_t)(users - host) : strcspn(host, ":/"));
 }
 
 int mask_hosts_for(struct arena *a, const struct mask *m, const struct fields *all, const struct field *f,
-                   struct net_rules *ret, struct error *err)
+                   struct net_rules *out, struct error *err)
 {
     char owner[HOST_NAME_BYTES] = "";
     bool named = false;
 
-    *ret = (struct net_rules){ 0 };
     for (size_t i = 0; i < m->fields.len; i++)
         named |= mask_pattern_matches(m->fields.items[i], f);
     if (f->kind != FIELD_VALUE || (m->fields.len > 0 && !named) ||
@@ -98,7 +96,7 @@ int mask_hosts_for(struct arena *a, const struct mask *m, const struct fields *a
         const struct net_rule *rule = &m->hosts.items[i];
         if (*owner && !(rule->name && (text_is(rule->name, owner) || host_is_below(rule->name, owner))))
             continue;
-        struct net_rule *slot = LIST_PUSH(a, ret);
+        struct net_rule *slot = LIST_PUSH(a, out);
         if (!slot)
             return error_nomem(err);
         *slot = *rule;

@@ -19,10 +19,10 @@ MUST_USE int mask_check(struct arena *a, struct entry *e, struct error *err);
 /* Whether the pattern matches the field's name, the name of something that holds it, or its key alone. */
 bool mask_pattern_matches(const char *pattern, const struct field *f);
 
-/* The entry's hosts that may have this field's value. Unless the entry names fields, a value that the file
- * itself keeps for one host, as .netrc does, goes only to that host and its subdomains. */
+/* Appends the entry's hosts that may have this field's value. Unless the entry names fields, a value that the
+ * file itself keeps for one host, as .netrc does, goes only to that host and its subdomains. */
 MUST_USE int mask_hosts_for(struct arena *a, const struct mask *m, const struct fields *all,
-                            const struct field *f, struct net_rules *ret, struct error *err);
+                            const struct field *f, struct net_rules *out, struct error *err);
 
 /* bindings_put for a value that npm or Docker may keep in base64 under `key`. *ret stands for all of it.
  * -EMSGSIZE: the run has too many secrets. */

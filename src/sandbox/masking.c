@@ -24,14 +24,18 @@ static int describe(const struct masking *m, const struct fields *all, const str
         if (!ret->group)
             return error_nomem(err);
     }
-    return m->mask ? mask_hosts_for(a, m->mask, all, f, &ret->hosts, err) : 0;
+    for (size_t i = 0; i < m->masks.len; i++)
+        if (mask_hosts_for(a, &m->masks.items[i], all, f, &ret->hosts, err) < 0)
+            return err->code;
+    return 0;
 }
 
 static bool is_named(const struct masking *m, const struct field *f)
 {
-    for (size_t i = 0; m->mask && i < m->mask->fields.len; i++)
-        if (mask_pattern_matches(m->mask->fields.items[i], f))
-            return true;
+    for (size_t i = 0; i < m->masks.len; i++)
+        for (size_t k = 0; k < m->masks.items[i].fields.len; k++)
+            if (mask_pattern_matches(m->masks.items[i].fields.items[k], f))
+                return true;
     return false;
 }
 

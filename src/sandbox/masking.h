@@ -9,9 +9,9 @@ struct masking {
     struct draft *draft;
     const char *file; /* for messages */
     enum suspicion suspicion;
-    const struct mask *mask; /* NULL, or the policy's entry for the file */
     struct origin origin;
-    struct strings masked; /* result: the names of the fields */
+    LIST(struct mask) masks; /* the policy's entries for the file */
+    struct strings masked;   /* result: the names of the fields */
 };
 
 /* Appends the masked copy. -EMSGSIZE: there are too many secrets in it. */

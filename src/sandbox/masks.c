@@ -125,10 +125,34 @@ static int check_named_route(struct draft *d, const struct resolved *r, struct e
     return 0;
 }
 
+static const char *named_path(struct draft *d, const struct entry *e)
+{
+    return path_expand(d->arena, e->text, d->request->workspace->root, d->request->places->home);
+}
+
+/* Several entries may name one file, to bind its fields to different hosts. */
+static int gather_entries(struct masking *m, const char *path, const struct fields *fields, struct error *err)
+{
+    const struct entries *entries = &m->draft->request->policy->keys[KEY_MASK];
+
+    for (size_t i = 0; i < entries->len; i++) {
+        const char *other = named_path(m->draft, &entries->items[i]);
+        if (other && !text_is(other, path))
+            continue;
+        struct mask *slot = other ? LIST_PUSH(m->draft->arena, &m->masks) : NULL;
+        if (!slot)
+            return error_nomem(err);
+        *slot = *(const struct mask *)entries->items[i].detail;
+        if (check_fields_exist(slot, fields, err) < 0)
+            return err->code;
+    }
+    return 0;
+}
+
 static int mask_named(struct draft *d, const struct entry *e, struct error *err)
 {
     const struct mask *mask = e->detail;
-    const char *path = path_expand(d->arena, e->text, d->request->workspace->root, d->request->places->home);
+    const char *path = named_path(d, e);
     AUTO_BUF text = BUF_INIT(FIELDS_BYTES_MAX);
     AUTO_BUF copy = BUF_INIT(2 * (size_t)FIELDS_BYTES_MAX);
     char origin[ORIGIN_TEXT_MAX];
@@ -146,10 +170,10 @@ static int mask_named(struct draft *d, const struct entry *e, struct error *err)
     enum fields_format format = mask->has_format ? mask->format
                                 : known          ? known->format
                                                  : fields_format_of(path, buf_slice(&text));
-    struct masking m = { d, e->text, format == FIELDS_ENV ? SUSPECT_SETTINGS : SUSPECT_CREDENTIALS, mask,
+    struct masking m = { d, e->text, format == FIELDS_ENV ? SUSPECT_SETTINGS : SUSPECT_CREDENTIALS,
                          e->origin };
     if (fields_parse(d->arena, format, buf_slice(&text), &fields, err) < 0 ||
-        check_fields_exist(mask, &fields, err) < 0 || masking_apply(&m, &fields, &copy, err) < 0)
+        gather_entries(&m, path, &fields, err) < 0 || masking_apply(&m, &fields, &copy, err) < 0)
         return err->code;
     return plan_show(d, path, buf_slice(&copy),
                      arena_printf(d->arena, "mask: %s (%s)", e->text, origin_text(e->origin, origin)), err);
@@ -167,12 +191,20 @@ static int check_revealed_exist(const struct entries *reveal, struct error *err)
 int draft_masks(struct draft *d, struct error *err)
 {
     const struct entries *entries = &d->request->policy->keys[KEY_MASK];
+    struct strings done = { 0 };
 
     if (check_revealed_exist(&d->request->policy->keys[KEY_REVEAL], err) < 0)
         return err->code;
-    for (const struct entry *e = entries->items; e && e < entries->items + entries->len; e++)
+    for (size_t i = 0; i < entries->len; i++) {
+        const struct entry *e = &entries->items[i];
+        const char *path = named_path(d, e);
+        if (path && strings_have(&done, path))
+            continue;
+        if (strings_add(d->arena, &done, path, err) < 0)
+            return err->code;
         if (mask_named(d, e, err) < 0 && error_wrap(err, "cannot mask %s", e->text) < 0)
             return policy_blame(e, err);
+    }
     return 0;
 }
 

@@ -60,6 +60,18 @@ def test_a_named_field_reaches_only_its_host(box, net, name, text, field):
     assert own.requests[0].headers["Authorization"] == f"Bearer {DECOY}"
 
 
+def test_two_entries_bind_one_files_fields_to_different_hosts(box, net):
+    servers = {name: net.serve_https(f"{name}.example") for name in "ab"}
+    box.write(".env", "A=value-for-a\nB=value-for-b\n")
+    box.policy(files={"mask": [{"file": ".env", "fields": [name.upper()], "hosts": [f"{name}.example"]}
+                               for name in servers]}, network={"allow": ["a.example", "b.example"]})
+    box.run('. ./.env; for key in $A $B; do '
+            'curl -sS -H "Authorization: Bearer $key" https://a.example https://b.example; done').ok()
+    for name, server in servers.items():
+        sent = [request.headers["Authorization"] for request in server.requests]
+        assert [value for value in sent if "value-for" in value] == [f"Bearer value-for-{name}"]
+
+
 def test_each_password_in_netrc_goes_only_to_its_own_machine(box, net):
     one = net.serve_https("one.example")
     box.write("~/.netrc", f"machine one.example login me password {DECOY}\n"
