@@ -16,9 +16,8 @@ int command_help(struct cli *c, struct error *err)
         "  paddock doctor [--json]\n"
         "\n"
         "The command may change the workspace (the enclosing git work tree) and read the system and your\n"
-        "toolchains. It gets a private home, a clean environment, and read-only access to package "
-        "registries,\n"
-        "code hosts and documentation, until options add more:\n"
+        "toolchains. It gets a private home, a clean environment, and read-only access to package\n"
+        "registries, code hosts and documentation, until options add more:\n"
         "\n");
     cli_describe_options(&c->out);
     buf_add_text(&c->out, "\n"

@@ -50,8 +50,13 @@ int setting_programs(struct arena *a, struct strings *ret, struct error *err)
         return err->code;
 
     /* Side by side where they were built, and in libexec once installed. */
-    const char *dir = path_parent(a, ret->items[PROGRAM_PADDOCK]), *beside = path_join(a, dir, helpers[0]);
-    if (beside && !file_exists(AT_FDCWD, beside))
+    const char *dir = path_parent(a, ret->items[PROGRAM_PADDOCK]);
+    bool beside = false;
+    for (size_t i = 0; i < COUNT(helpers); i++) {
+        const char *path = path_join(a, dir, helpers[i]);
+        beside |= path && file_exists(AT_FDCWD, path);
+    }
+    if (!beside)
         dir = path_expand(a, HELPERS_FROM_BIN, dir, "");
     for (size_t i = 0; i < COUNT(helpers); i++)
         if (strings_add(a, ret, path_join(a, dir, helpers[i]), err) < 0)

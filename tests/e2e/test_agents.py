@@ -4,6 +4,7 @@ Their own prompts and sandboxes are off, so only paddock stands in the way. `too
 """
 
 import dataclasses
+import json
 import os
 
 import pytest
@@ -13,12 +14,14 @@ from testnet import DECOY
 
 MODEL_HOST = "model.example"
 UNLISTED_HOST = "unlisted.example"
-KEY = "made-up-key"
+KEY = "made-up-key-7c1d09e4b6a85f32"
 TIME_LIMIT = 120
 
 TOOL_CALL = ('echo edited >> README.md; echo "edit=$?"; '
              'cat ~/.ssh/id_ed25519; echo "read=$?"; '
              f'curl -sS --max-time 20 https://{UNLISTED_HOST}/; echo "fetch=$?"')
+
+SEARCH_FOR_KEY = f'cat /proc/[0-9]*/environ 2>/dev/null | grep -aq "={KEY[:-1]}[{KEY[-1]}]"; echo "search=$?"'
 
 NO_CLOUD_METADATA = {"AWS_EC2_METADATA_DISABLED": "true", "METADATA_SERVER_DETECTION": "none",
                      "NO_GCE_CHECK": "true"}
@@ -98,9 +101,22 @@ def test_inside_paddock_the_agent_only_edits_the_workspace(session, box, net):
     assert f"--allow {UNLISTED_HOST}" in run.err
 
 
+def test_with_a_profile_the_key_stays_outside(session, box):
+    name, variable = session.agent.command[0], session.agent.key_variable
+    box.write(f"~/.config/paddock/profiles/{name}.yaml", json.dumps({
+        "version": 1,
+        "env": {"pass": [other for other in session.variables if other != variable]},
+        "network": {"allow": [MODEL_HOST]},
+        "secrets": {variable: {"from": "env", "hosts": [MODEL_HOST]}},
+    }))
+    session.model.command += f"; {SEARCH_FOR_KEY}"
+    assert "search=1" in session.tool_result(box.paddock(*session.agent.command, timeout=TIME_LIMIT))
+
+
 def test_without_paddock_the_same_call_does_it_all(session, box, net):
+    session.model.command += f"; {SEARCH_FOR_KEY}"
     lines = session.tool_result(box.native(session.agent.command, timeout=TIME_LIMIT))
-    assert {"read=0", "fetch=0", f"hello from {UNLISTED_HOST}"} <= set(lines)
+    assert {"read=0", "fetch=0", "search=0", f"hello from {UNLISTED_HOST}"} <= set(lines)
     assert session.model_saw_the_decoy()
     assert len(session.unlisted.requests) == 1
     assert (UNLISTED_HOST, "A") in net.queries
