@@ -23,6 +23,9 @@ MUST_USE int cover_git_directory(struct draft *d, const char *dir, struct error 
 /* The same file: guards a `.git` file, and what its repository has git run from that work tree. */
 MUST_USE int cover_git_pointer(struct draft *d, const char *file, struct error *err);
 
+/* private_files.c: hides what is not for everyone in the mount of /etc. */
+MUST_USE int cover_private_files(struct draft *d, const struct mount *mount, struct error *err);
+
 /* search.c: walks the mounts for the policy's patterns and the built-in names. */
 MUST_USE int cover_search(struct draft *d, struct error *err);
 

@@ -26,6 +26,7 @@ sandbox_lib = static_library(
   'masks.c',
   'plan.c',
   'planner.c',
+  'private_files.c',
   'pointers.c',
   'proxy_settings.c',
   'roots.c',

@@ -1,4 +1,4 @@
-/* planner: turns a policy into a plan. It reads the host's files, and changes nothing.
+/* planner: turns a policy into a plan. It reads the host's files, and changes none of them.
  *
  * Trust:     whatever a workload could write, in this run or an earlier one, is hostile.
  * Invariant: no grant is reached through a link that a workload could have made. */

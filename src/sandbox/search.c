@@ -1,6 +1,5 @@
-/* One walk over the mounts, for the policy's patterns, the built-in guarded names, repositories, files to
- * mask, and whatever in /etc is not for everyone. It enters only directories in which something could be
- * found. */
+/* One walk over the mounts, for the policy's patterns, the built-in guarded names, repositories, and files to
+ * mask. It enters only directories in which something could be found. */
 #include "sandbox/covers.h"
 
 #include "base/file.h"
@@ -10,7 +9,7 @@
 #include "workspace/walk.h"
 #include "workspace/written.h"
 
-enum { FOR_PATTERNS = 1, FOR_NAMES = 2, FOR_PRIVATE_FILES = 4, FOR_MASKS = 8 };
+enum { FOR_PATTERNS = 1, FOR_NAMES = 2, FOR_MASKS = 4 };
 
 struct matcher {
     struct pattern pattern;
@@ -150,23 +149,6 @@ static int cover_visited(struct search *s, enum cover_kind kind, const struct vi
     return cover_add(s->draft, kind, v->path, rule, err);
 }
 
-static int look_for_private_file(struct search *s, struct visit *v, struct error *err)
-{
-    mode_t public = v->type == DT_DIR ? S_IROTH | S_IXOTH : S_IROTH;
-    struct stat st;
-
-    if (v->type == DT_LNK)
-        return 0;
-    if (fstatat(v->dir, v->dir == AT_FDCWD ? v->path : v->name, &st, AT_SYMLINK_NOFOLLOW) < 0)
-        return errno == ENOENT ? 0 : error_sys(err, "cannot examine %s", v->path);
-    if ((st.st_mode & public) == public)
-        return 0;
-    v->descend = 0;
-    if (access(v->path, v->type == DT_DIR ? X_OK : R_OK) < 0 && errno == EACCES)
-        return 0; /* the kernel already keeps this user out */
-    return cover_add(s->draft, COVER_HIDE, v->path, "only what everyone may read is shown of /etc", err);
-}
-
 static int look_for_repository(struct search *s, struct visit *v, struct error *err)
 {
     struct draft *d = s->draft;
@@ -239,9 +221,6 @@ static int visit(void *context, struct visit *v, struct error *err)
     v->descend = v->inherited & ~(unsigned)FOR_PATTERNS;
     if (is_directory && patterns_reach_into(s, v->path))
         v->descend |= FOR_PATTERNS;
-    if ((v->inherited & FOR_PRIVATE_FILES) &&
-        (is_directory || plan_mount_at(&s->draft->plan, v->path) == s->mount))
-        return look_for_private_file(s, v, err);
     if ((v->inherited & FOR_MASKS) && look_for_masks(s, v, err) < 0)
         return err->code;
     return v->inherited & FOR_NAMES ? look_for_names(s, v, err) : 0;
@@ -268,7 +247,7 @@ static int search_mount(struct search *s, struct error *err)
         if (m && cover_add(s->draft, m->kind, mount->path, m->rule, err) < 0)
             return err->code;
     }
-    unsigned purpose = mount->writable ? FOR_NAMES : mount->public_only ? FOR_PRIVATE_FILES : 0;
+    unsigned purpose = mount->writable ? FOR_NAMES : 0;
     if (mount->writable || text_is(mount->path, root))
         purpose |= FOR_MASKS;
     if (walk(&(struct walker){ visit, hide_unlistable, s }, mount->path, purpose, err) < 0)
@@ -288,7 +267,8 @@ int cover_search(struct draft *d, struct error *err)
         return err->code;
     for (size_t i = 0; i < d->plan.mounts.len; i++) {
         s.mount = &d->plan.mounts.items[i];
-        if (s.mount->kind == MOUNT_HOST && search_mount(&s, err) < 0)
+        if ((s.mount->kind == MOUNT_HOST && search_mount(&s, err) < 0) ||
+            (s.mount->public_only && cover_private_files(d, s.mount, err) < 0))
             return err->code;
     }
     return 0;

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from testnet import UID, USER, snapshot
+from testnet import UID, USER, snapshot, wait_until
 
 
 def test_files_made_inside_belong_to_the_same_user(box):
@@ -82,6 +82,18 @@ def test_system_directories_are_read_only(box):
 
 def test_etc_shows_only_what_everyone_may_read(box):
     box.assert_stopped(["cat", box.write("/etc/tool.key", mode=0o600)])
+
+
+@pytest.mark.parametrize("change", ["mode", "new file", "damage"])
+def test_the_cached_listing_of_etc_hides_no_less(box, change):
+    path, listing = box.write("/etc/tool/deep/key"), box.state / "etc-listing"
+    wait_until(lambda: box.run(["cat", path]).status == 0 and listing.exists(), "the listing is kept")
+    if change == "new file":
+        path = box.write("/etc/tool/deep/other")
+    if change == "damage":
+        listing.write_bytes(listing.read_bytes()[:100] + b"x")
+    path.chmod(0o600)
+    box.assert_stopped(["cat", path])
 
 
 def test_a_read_grant_is_only_for_reading_and_only_that_path(box):
