@@ -156,6 +156,12 @@ static int take_absolute_form(struct http_head *h, struct error *err)
     return 0;
 }
 
+/* Java's clients make these offers unasked, and go on in HTTP/1.1 if they are ignored. */
+static bool upgrade_is_optional(const struct http_head *h)
+{
+    return is_only(h, "upgrade", "h2c") || is_only(h, "upgrade", "TLS/1.2");
+}
+
 static int finish_request(struct h1_parser *p, struct http_head *h, const struct h1_framing *f,
                           struct error *err)
 {
@@ -165,7 +171,7 @@ static int finish_request(struct h1_parser *p, struct http_head *h, const struct
         return malformed(err, host ? "it has more than one Host" : "it has no Host");
     h->authority = host->value;
     http_remove(h, "host");
-    if (http_find(h, "upgrade") && !f->websocket)
+    if (http_find(h, "upgrade") && !f->websocket && !upgrade_is_optional(h))
         return malformed(err, "it asks for an upgrade other than to WebSocket, which cannot be inspected");
     if (f->websocket && (!slice_is(h->method, "GET") || f->old || f->chunked || f->length > 0 ||
                          !http_lists(h, "connection", "upgrade")))

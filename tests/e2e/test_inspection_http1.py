@@ -25,7 +25,7 @@ REFUSED = [
     (GET + f"Host: {HOST}\r\n\r\n", 400, "more than one Host"),
     (GET + "X-A: 1\nX-B: 2\r\n\r\n", 400, "bare CR or LF"),
     (GET + "X-HTTP-Method-Override: DELETE\r\n\r\n", 400, "X-HTTP-Method-Override"),
-    (GET + "Connection: Upgrade\r\nUpgrade: h2c\r\n\r\n", 400, "upgrade other than"),
+    (GET + "Connection: Upgrade\r\nUpgrade: SPDY/3.1\r\n\r\n", 400, "upgrade other than"),
     (GET + "X-A: " + "a" * 70000 + "\r\n\r\n", 431, "limit of 65536 bytes"),
     (f"CONNECT {HOST}:443 HTTP/1.1\r\nHost: {HOST}\r\n\r\n", 400, "CONNECT"),
     (f"GET https://other.example/ HTTP/1.1\r\nHost: {HOST}\r\n\r\n", 400, "another host"),
@@ -98,6 +98,22 @@ def test_framing_is_written_anew_with_trailers_both_ways(box, net):
     assert heard == [f"{POST}X-A: 1\r\nTransfer-Encoding: chunked\r\n\r\n".encode(),
                      b"3\r\nabc\r\n0\r\nX-Sum: 1\r\n\r\n"]
     assert answer == "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nok\r\n0\r\nX-Sum: 2\r\n\r\n"
+
+
+def test_an_offer_of_h2c_is_dropped_and_cannot_be_taken_up(box, net):
+    heard = []
+
+    def serve(connection):
+        heard.append(read_head(connection).lower())
+        connection.sendall(OK)
+        read_head(connection)
+        connection.sendall(b"HTTP/1.1 101 Switching Protocols\r\nUpgrade: h2c\r\n\r\n")
+
+    net.serve_tcp(HOST, 80, serve)
+    result = box.run(["curl", "-sSv", "--http2", f"http://{HOST}/", f"http://{HOST}/"])
+    assert result.ok().startswith("ok") and "other than WebSocket" in result.out
+    assert "> Upgrade: h2c" in result.err
+    assert b"upgrade" not in heard[0] and b"http2-settings" not in heard[0]
 
 
 def test_a_body_on_a_get_cannot_become_a_second_request(box, net):

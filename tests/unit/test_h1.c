@@ -32,6 +32,11 @@ static const struct row {
     { "trailers", NULL, POST CHUNKED "0\r\nA: b\r\n\r\n", POST CHUNKED "|A: b;" },
     { "a WebSocket handshake", NULL, GET "connection: keep-alive, upgrade\r\nupgrade: WebSocket\r\n\r\nx",
       GET UPGRADE "|x" },
+    { "an offer of h2c goes", NULL,
+      POST "Connection: Upgrade, HTTP2-Settings\r\nUpgrade: h2c\r\nHTTP2-Settings: AA\r\n" CHUNKED
+           "0\r\n\r\n",
+      POST CHUNKED "|" },
+    { "an offer of TLS goes", NULL, GET "Connection: Upgrade\r\nUpgrade: TLS/1.2\r\n\r\n", GET "\r\n|" },
     { "not whole yet", NULL, GET, "" },
 
     { "two lengths", NULL, POST "Content-Length: 1\r\nContent-Length: 1\r\n\r\n", "!more than one" },
