@@ -4,8 +4,6 @@
 #include "gateway/tunnel.h"
 #include "proto/url.h"
 
-enum { ERROR_PAGE_MAX = 256 * 1024 };
-
 static bool inspects(const struct gateway *g, const struct net_target *t)
 {
     return proxies_take_requests(&g->proxies, &g->policy, t);
@@ -52,8 +50,8 @@ static int response(struct exchange *x, void *state, struct error *err)
     (void)state;
     if (x->secure || status < 400)
         return STAGE_PASS;
-    if (status != 407 && proxy->authorization && !x->response.complete &&
-        x->response.held.len < ERROR_PAGE_MAX)
+    /* All of it: the workload can pad its request, and so the page that quotes it. */
+    if (status != 407 && proxy->authorization && !x->response.complete)
         return STAGE_HOLD;
     if (status != 407 && !(proxy->authorization && gives_away(&x->response, proxy->authorization)))
         return STAGE_PASS;

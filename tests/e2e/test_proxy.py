@@ -207,9 +207,10 @@ def test_plain_http_needs_no_tunnel(box, net, proxy):
     assert "(407)" in box.run(curl(site.url), "--allow", "example.com", env={"HTTP_PROXY": PROXY}).failed()
 
 
+@pytest.mark.parametrize("padding", [0, 1 << 20])
 @pytest.mark.parametrize("quoted", [True, False])
-def test_an_error_page_that_quotes_the_password_is_withheld(box, net, quoted):
-    scripted_proxy(net, b"HTTP/1.1 403 Forbidden\r\n\r\nthe page",
+def test_an_error_page_that_quotes_the_password_is_withheld(box, net, quoted, padding):
+    scripted_proxy(net, b"HTTP/1.1 403 Forbidden\r\n\r\nthe page" + b"." * padding,
                    lambda request: urllib.parse.quote(request if quoted else "").encode())
     result = box.run(["curl", "-sS", "http://example.com/"], "--allow", "example.com",
                      env={"HTTP_PROXY": WITH_PASSWORD})
