@@ -200,6 +200,17 @@ def test_no_event_waits_for_the_next(box, net, version, secret):
     assert requests_logged(box) == [(f"GET {site.url}", "allow")]
 
 
+@pytest.mark.parametrize("version", ["--http1.1", "--http2"])
+def test_a_body_that_must_be_held_has_a_limit(box, net, version):
+    site = net.serve_https(HOST)
+    box.policy(network={"allow": [HOST]}, secrets={"TOKEN": {"from": "env", "hosts": [HOST], "body": "key"}})
+    post = f"curl -sS {version} -o answer -w '%{{http_code}} ' --data-binary @- {site.url}"
+    script = f"echo a=b | {post}; head -c 9M /dev/zero | {post}; cat answer"
+    told = box.run(script, env={"TOKEN": "made-up-0123456789abcdef"}).ok()
+    assert told.startswith("200 413 ") and "over the limit of 8 MiB" in told
+    assert len(site.requests) == 1
+
+
 def test_only_an_idempotent_request_is_sent_again_when_a_kept_connection_dies(box, net):
     heard = []
 
