@@ -68,21 +68,30 @@ static bool has_marker(const struct protocol *protocol, const struct reading *r)
     return false;
 }
 
+/* Servers differ on which Content-Type counts, and some only look for a word in it. */
+static bool type_resembles(const struct reading *r, const char *glob)
+{
+    const struct http_head *h = r->request->head;
+
+    for (size_t i = 0; i < h->fields.len; i++)
+        if (json_body_key_is_like(h->fields.items[i].name, "content-type") &&
+            glob_matches(glob, h->fields.items[i].value, GLOB_FLAT | GLOB_ANY_CASE))
+            return true;
+    return false;
+}
+
 /* A deny rule that names no path must not be void because the server's endpoint is an unusual one. */
 int clause_watches(const struct clause *c, struct reading *r, struct error *err)
 {
-    struct slice type = http_media_type(r->request->head);
-
     if (!c->protocol->concerns(r, true))
         return 0;
     if (clause_may_reach(c, r))
         return 1;
     if (!c->paths_are_usual)
         return 0;
-    if (r->request->websocket || slice_is_nocase(type, "application/graphql"))
+    if (r->request->websocket || type_resembles(r, "*application/graphql*"))
         return 1;
-    if (r->request->extent != BODY_NONE && glob_matches("*json*", type, GLOB_FLAT | GLOB_ANY_CASE) &&
-        reading_json(r, err) < 0)
+    if (r->request->extent != BODY_NONE && type_resembles(r, "*json*") && reading_json(r, err) < 0)
         return err->code;
     return has_marker(c->protocol, r);
 }
