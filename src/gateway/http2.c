@@ -314,6 +314,9 @@ static int session_new(struct peer *p, struct http2 *c)
         nghttp2_session_callbacks_set_on_stream_close_callback(calls, on_closed);
         nghttp2_option_set_no_auto_window_update(options, 1);
         nghttp2_option_set_no_closed_streams(options, 1);
+#if NGHTTP2_VERSION_NUM >= 0x013200 /* servers do pad values with spaces, and http_take_field trims them */
+        nghttp2_option_set_no_rfc9113_leading_and_trailing_ws_validation(options, 1);
+#endif
         nghttp2_option_set_peer_max_concurrent_streams(options, STREAMS_MAX);
         nghttp2_option_set_max_send_header_block_length(options, 4 * (size_t)HTTP_HEAD_MAX);
         r = (c->side->front ? nghttp2_session_server_new2 : nghttp2_session_client_new2)(&c->session, calls,

@@ -141,6 +141,12 @@ def test_a_burst_of_streams_does_not_become_as_many_connections(box, net):
 
 
 @needs("nginx")
+def test_an_http2_server_may_pad_a_value_with_spaces(box, net):
+    Nginx(net, "http2", "add_header X-Padded 'value '; return 200 x;")
+    assert "x-padded: value\r\n" in box.run(curl("--http2", "-i", URL)).ok()
+
+
+@needs("nginx")
 def test_http2_without_tls(box, net):
     nginx = Nginx(net, settings=f"listen {net.host(HOST)}:80 http2; return 200 x;")
     assert box.run(curl("--http2-prior-knowledge", f"http://{HOST}/")).ok() == "x"
