@@ -22,14 +22,14 @@ static const char *const checksums[] = { "content-digest",           "content-md
                                          "x-amz-checksum-sha256" };
 
 struct state {
-    struct scrub_frames frames;
+    struct scrub_frames frames[SCRUBBERS];
     struct inflater *inflater;
     struct buf inflated;
 
     /* A range is asked for with margins, in which any secret that it cuts lies whole. */
     bool ranged, trimming;
     struct range asked;
-    uint64_t skip, keep;
+    uint64_t margin, skip, keep;
 };
 
 /* Some services page through their items with the same headers. */
@@ -51,7 +51,9 @@ static int widen_range(struct exchange *x, struct state *s, struct error *err)
         http_remove(h, "range"); /* a server is free to ignore it, so the client is ready for the whole */
         return 0;
     }
-    range_write(range_widen(s->asked, scrubber_longest(x->g->vault->scrubber)), &text);
+    for (size_t i = 0; i < SCRUBBERS; i++)
+        s->margin += scrubber_longest(x->g->vault->scrubbers[i]);
+    range_write(range_widen(s->asked, s->margin), &text);
     return buf_check(&text, err) < 0 ? err->code : http_set(x->arena, h, "range", buf_slice(&text), err);
 }
 
@@ -85,12 +87,13 @@ static int request(struct exchange *x, void *state, struct error *err)
 
 static int scrub_fields(struct exchange *x, struct http_head *h, struct error *err)
 {
-    const struct scrubber *scrubber = x->g->vault->scrubber;
+    struct scrubber *const *all = x->g->vault->scrubbers;
 
-    for (size_t i = 0; i < h->fields.len; i++)
-        if (scrub_copy(scrubber, x->arena, &h->fields.items[i].name, err) < 0 ||
-            scrub_copy(scrubber, x->arena, &h->fields.items[i].value, err) < 0)
-            return err->code;
+    for (size_t n = 0; n < SCRUBBERS; n++)
+        for (size_t i = 0; i < h->fields.len; i++)
+            if (scrub_copy(all[n], x->arena, &h->fields.items[i].name, err) < 0 ||
+                scrub_copy(all[n], x->arena, &h->fields.items[i].value, err) < 0)
+                return err->code;
     return 0;
 }
 
@@ -171,7 +174,8 @@ static int response(struct exchange *x, void *state, struct error *err)
         return err->code;
     if (slice_is(x->request.head.method, "HEAD") || status == 204 || status == 304)
         return STAGE_PASS;
-    s->frames.framing = framing_of(x);
+    for (size_t i = 0; i < SCRUBBERS; i++)
+        s->frames[i].framing = framing_of(x);
     if (status != 101 && start_inflating(x, s, err) < 0)
         return err->code;
     return status == 206 ? narrow_range(x, s, err) : STAGE_PASS;
@@ -204,9 +208,11 @@ static int filter_response(struct exchange *x, void *state, struct slice *data, 
 {
     struct state *s = state;
 
-    if ((s->inflater && inflate_piece(s, data, last, err) < 0) ||
-        scrub_frames_next(x->g->vault->scrubber, &s->frames, data, last, err) < 0)
+    if (s->inflater && inflate_piece(s, data, last, err) < 0)
         return err->code;
+    for (size_t i = 0; i < SCRUBBERS; i++)
+        if (scrub_frames_next(x->g->vault->scrubbers[i], &s->frames[i], data, last, err) < 0)
+            return err->code;
     if (s->trimming)
         trim(s, data);
     return last ? scrub_fields(x, &x->response.trailers, err) : 0;
@@ -217,7 +223,8 @@ static void finish(struct exchange *x, void *state)
     struct state *s = state;
 
     (void)x;
-    scrub_frames_free(&s->frames);
+    for (size_t i = 0; i < SCRUBBERS; i++)
+        scrub_frames_free(&s->frames[i]);
     inflater_free(s->inflater);
     buf_free(&s->inflated);
 }

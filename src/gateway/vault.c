@@ -4,9 +4,9 @@
 
 enum { BINDINGS_MAX = 4096, SPELLINGS_MAX = 256 };
 
-static int teach_scrubber(struct vault *v, const struct binding *b, struct error *err)
+static int teach_scrubber(struct scrubber *s, const struct binding *b, struct error *err)
 {
-    return scrubber_add(v->scrubber, slice_of(b->value), slice_of(b->placeholder), err);
+    return scrubber_add(s, slice_of(b->value), slice_of(b->placeholder), err);
 }
 
 int vault_open(struct gateway *g, struct error *err)
@@ -14,10 +14,11 @@ int vault_open(struct gateway *g, struct error *err)
     g->vault = arena_alloc(g->arena, sizeof *g->vault);
     if (!g->vault)
         return error_nomem(err);
-    if (scrubber_new(&g->vault->scrubber, err) < 0)
-        return err->code;
+    for (size_t i = 0; i < SCRUBBERS; i++)
+        if (scrubber_new(&g->vault->scrubbers[i], err) < 0)
+            return err->code;
     for (size_t i = 0; i < g->bindings.all.len; i++)
-        if (teach_scrubber(g->vault, &g->bindings.all.items[i], err) < 0)
+        if (teach_scrubber(g->vault->scrubbers[SCRUB_OWN], &g->bindings.all.items[i], err) < 0)
             return err->code;
     return 0;
 }
@@ -59,9 +60,11 @@ const struct binding *vault_newest(const struct gateway *g, const struct secret 
 
 static int adopt(struct gateway *g, struct binding *b, struct error *err)
 {
+    struct scrubber *s = g->vault->scrubbers[binding_mark(b) ? SCRUB_OWN : SCRUB_ISSUED];
+
     b->name = arena_copy(g->arena, slice_of(b->name));
     b->group = arena_copy(g->arena, slice_of(b->group ? b->group : ""));
-    return b->name && b->group ? teach_scrubber(g->vault, b, err) : error_nomem(err);
+    return b->name && b->group ? teach_scrubber(s, b, err) : error_nomem(err);
 }
 
 int vault_add(struct gateway *g, struct binding how, struct slice value, const char **ret, struct error *err)
@@ -85,10 +88,10 @@ int vault_add_spelling(struct gateway *g, struct slice sent, struct slice writte
 {
     struct vault *v = g->vault;
 
-    if (v->n_spellings == SPELLINGS_MAX || scrubber_knows(v->scrubber, sent))
+    if (v->n_spellings == SPELLINGS_MAX || scrubber_knows(v->scrubbers[SCRUB_OWN], sent))
         return 0;
     v->n_spellings++;
-    return scrubber_add_exact(v->scrubber, sent, written, err);
+    return scrubber_add_exact(v->scrubbers[SCRUB_OWN], sent, written, err);
 }
 
 void vault_note_use(const struct binding *b, struct decision *d)

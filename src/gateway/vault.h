@@ -1,7 +1,7 @@
 /* vault: maps the placeholders that the workload sees to the secrets that they stand for.
  *
  * Trust:     every word that is looked up was chosen by the workload.
- * Invariant: the scrubber knows every secret that can be looked up.
+ * Invariant: a scrubber knows every secret that can be looked up.
  *
  * The bindings are g->bindings, which grows as servers issue tokens: keep no pointer into it across that. */
 #pragma once
@@ -10,8 +10,12 @@
 #include "policy/secret.h"
 #include "proto/scrub.h"
 
+/* The workload may get a host to issue a token of its choosing, such as `Bearer ghp_`, whose replacement
+ * would cut a secret in two. So those have a scrubber of their own, which sees what the first has left. */
+enum { SCRUB_OWN, SCRUB_ISSUED, SCRUBBERS };
+
 struct vault {
-    struct scrubber *scrubber;
+    struct scrubber *scrubbers[SCRUBBERS];
     size_t n_spellings;
     struct issued *issued;
     SLIST_HEAD(, turnstile) turnstiles;

@@ -12,7 +12,7 @@ import pytest
 
 from inspecting import needs_module
 from networking import python
-from secrecy import HOST, KEY, all_records, assert_no_trace, bind, echo
+from secrecy import HOST, JSON, KEY, all_records, assert_no_trace, bind, echo
 from testnet import HANG_LIMIT
 
 URL = f"https://{HOST}/"
@@ -48,6 +48,15 @@ def test_an_echo_shows_what_the_workload_sent(box, net, user):
     assert site.requests[0].headers["Authorization"] == header(KEY)
     assert reply.count(header(placeholder)) == 2
     assert_no_trace(reply.encode() + all_records(box), KEY)
+
+
+def test_a_token_of_the_workloads_choosing_does_not_cut_a_secret_in_two(box, net):
+    stored = json.dumps({"access_token": "Bearer ghp_"})
+    site = net.serve_https(HOST, lambda r: (200, JSON, stored) if r.path == "/stored" else echo(r))
+    bind(box)
+    reply = fetch(box, "-i --oauth2-bearer $TOKEN", URL + "stored", URL)[1]
+    assert "access_token" in reply and stored not in reply and KEY in str(site.requests[1].headers)
+    assert_no_trace(reply, KEY)
 
 
 def test_escaped_forms_are_scrubbed(box, net):
