@@ -253,6 +253,16 @@ static int check_query(struct exchange *x, struct error *err)
     return STAGE_PASS;
 }
 
+/* Some servers go by the body, whatever its label. To them our field would be part of some other's text. */
+static bool may_be_misread(const struct message *m, const struct form *form)
+{
+    struct slice body = form->fields.text;
+
+    return http_count(&m->head, "content-type") > 1 ||
+           (form->kind == FORM_ENCODED && body.len > 0 && !ascii_is_alnum((char)body.ptr[0]) &&
+            !slice_has(slice_of("_%&"), body.ptr[0]));
+}
+
 static int check_body(struct exchange *x, enum form_kind kind, struct error *err)
 {
     struct form form;
@@ -263,6 +273,10 @@ static int check_body(struct exchange *x, enum form_kind kind, struct error *err
     const struct field *foreign = check_fields(x, (struct place){ IN_BODY }, &form);
     if (foreign)
         return deny(x, "body field", slice_of(foreign->name), err);
+    for (size_t i = 0; i < form.fields.all.len; i++)
+        if (form.fields.all.items[i].replacement && may_be_misread(&x->request, &form))
+            return error_set(err, -EBADMSG,
+                             "no secret is put in a body that may not be what its Content-Type says");
     return payload_write(&x->request, &form, err) < 0 ? err->code : STAGE_PASS;
 }
 

@@ -78,6 +78,17 @@ def test_it_is_swapped_where_credentials_go_and_nowhere_else(box, net):
     assert_no_trace(all_records(box), key)
 
 
+def test_it_is_not_swapped_in_a_body_that_a_server_may_read_another_way(box, net):
+    site = net.serve_https(HOST)
+    bind(box, body=["key"])
+    two_types = "-H 'Content-Type: application/json' -H 'Content-Type: application/x-www-form-urlencoded'"
+    bodies = ["""-d '{"comment": "&key='$TOKEN'&"}'""",
+              two_types + """ -d '{"a": "&comment=", "key": "'$TOKEN'"}'""",
+              """-d 'comment={}&key='$TOKEN"""]
+    assert box.run("; ".join(map(status, bodies))).ok().split() == ["400", "400", "200"]
+    assert [request.body.decode() for request in site.requests] == [f"comment={{}}&key={KEY}"]
+
+
 OWN = ['-H "Authorization: Bearer own-key-1"', '-H "Authorization: Bearer own-key-1 $TOKEN"',
        '-H "Authorization: Bearer $TOKEN" -H "X-Api-Key: own-key-1"', '-u me:own-key-1',
        '-u "$TOKEN:own-key-1"',
