@@ -158,7 +158,9 @@ static enum framing framing_of(const struct exchange *x)
 
     if (x->response.head.status == 101)
         return FRAMING_WEBSOCKET;
-    if (slice_skip(&type, "application/grpc-web-text"))
+
+    /* A secret is not sought across messages, and a store may label a download as the workload likes. */
+    if (!slice_is(x->request.head.method, "POST") || slice_skip(&type, "application/grpc-web-text"))
         return FRAMING_NONE;
     return slice_skip(&type, "application/grpc") || slice_skip(&type, "application/connect+")
                ? FRAMING_ENVELOPES

@@ -133,6 +133,14 @@ def test_ranges_cannot_take_a_secret_apart(box, net):
     assert (spans[1], spans[5], spans[7]) == ("bytes 305-309/640", "bytes 320-639/640", "bytes */640")
 
 
+@pytest.mark.parametrize("label", ["text/plain", "application/grpc"])
+def test_a_download_is_scrubbed_whatever_its_label(box, net, label):
+    net.serve_https(HOST, lambda _: (200, {"Content-Type": label}, f"xx={KEY}"))
+    bind(box)
+    placeholder, text = fetch(box, URL)
+    assert text == f"xx={placeholder}"
+
+
 def test_trace_is_refused(box, net):
     site = net.serve_https(HOST)
     bind(box)
