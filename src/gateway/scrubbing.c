@@ -123,6 +123,13 @@ static int narrow_range(struct exchange *x, struct state *s, struct error *err)
                          "the server sent a part of a reply that cannot be searched for secrets");
     if (!range_narrow(given, s->asked, &part))
         return refuse_range(x, given.last + 1, err);
+
+    /* A server may send less than it was asked for, and stop in the middle of a secret. */
+    if (total != RANGE_OPEN && given.last + 1 < total && part.last + s->margin > given.last) {
+        if (part.first + s->margin > given.last)
+            return error_set(err, -EBADMSG, "the server sent too short a part to be searched for secrets");
+        part.last = given.last - s->margin;
+    }
     for (size_t i = 0; i < COUNT(checksums); i++)
         http_remove(h, checksums[i]);
     s->trimming = true;

@@ -141,6 +141,13 @@ def test_a_download_is_scrubbed_whatever_its_label(box, net, label):
     assert text == f"xx={placeholder}"
 
 
+def test_a_range_that_the_server_cuts_short_keeps_its_margin(box, net):
+    part = "." * 300 + KEY[:-1]
+    net.serve_https(HOST, lambda _: (206, {"Content-Range": f"bytes 0-{len(part) - 1}/1000"}, part))
+    bind(box)
+    assert set(fetch(box, "-r 0-", URL)[1]) == {"."}
+
+
 def test_trace_is_refused(box, net):
     site = net.serve_https(HOST)
     bind(box)
