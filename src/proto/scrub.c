@@ -135,9 +135,12 @@ static int add_base64(struct scrubber *s, struct slice real, struct slice fake, 
 static const struct escaping {
     const char *spared;
     enum { UPPER_HEX, LOWER_HEX, JSON } how;
+    const char *by_number; /* JSON: what Go, Gson and .NET write as \u and four digits */
+    bool capitals;
 } escapings[] = {
-    { "-._~", UPPER_HEX },      { "-._~", LOWER_HEX }, { "-._~/", UPPER_HEX },
-    { "-._~!*'()", UPPER_HEX }, { "/", JSON },         { "", JSON },
+    { "-._~", UPPER_HEX },      { "-._~", LOWER_HEX },  { "-._~/", UPPER_HEX },
+    { "-._~!*'()", UPPER_HEX }, { "/", JSON },          { "", JSON },
+    { "/", JSON, "<>&" },       { "/", JSON, "<>&='" }, { "/", JSON, "<>&+'\"`", true },
 };
 
 static void escape_form(struct slice text, const struct escaping *e, struct buf *out)
@@ -145,7 +148,9 @@ static void escape_form(struct slice text, const struct escaping *e, struct buf 
     for (size_t i = 0; i < text.len; i++) {
         char c = (char)text.ptr[i];
         bool spared = ascii_is_alnum(c) || strchr(e->spared, c);
-        if (e->how == JSON)
+        if (e->by_number && strchr(e->by_number, c))
+            buf_printf(out, e->capitals ? "\\u%04X" : "\\u%04x", text.ptr[i]);
+        else if (e->how == JSON)
             buf_printf(out, !spared && strchr("\"\\/", c) ? "\\%c" : "%c", c);
         else
             buf_printf(out, spared ? "%c" : e->how == UPPER_HEX ? "%%%02X" : "%%%02x", text.ptr[i]);

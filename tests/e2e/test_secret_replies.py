@@ -67,6 +67,17 @@ def test_escaped_forms_are_scrubbed(box, net):
     assert unquote(reply.split()[0]) == placeholder and reply.split()[1].startswith(f'"{placeholder}')
 
 
+@pytest.mark.parametrize("escapes", [{"&": "0026"}, {"&": "0026", "=": "003d"}, {"&": "0026", "+": "002B"}],
+                         ids=["Go", "Gson", ".NET"])
+def test_json_that_escapes_by_number_is_scrubbed(box, net, escapes):
+    box.env["TOKEN"] = key = "wJalrXUtnFEMI&K7MDENG+bPxRfiCYMadeUpKey="
+    escaped = "".join("\\u" + escapes[c] if c in escapes else c for c in key)
+    net.serve_https(HOST, lambda _: f'"{escaped}"')
+    bind(box)
+    placeholder, reply = fetch(box, URL)
+    assert json.loads(reply).rstrip("_") == placeholder
+
+
 def test_a_secret_is_found_across_chunks_and_in_trailers(box, net):
     def reply(head, stream):
         stream.sendall(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n")
