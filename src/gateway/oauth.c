@@ -257,14 +257,16 @@ static bool mentions(struct slice text, const char *word)
 /* A reply of unknown length may be a stream, which must not wait. */
 static bool may_hold_tokens(const struct exchange *x)
 {
-    struct slice path = path_of(x);
+    AUTO_BUF path = BUF_INIT(path_of(x).len);
 
     if (!x->secure || form_kind_of(http_media_type(&x->response.head)) == FORM_NONE ||
         x->response.held.len > REPLY_MAX || x->response.head.status == 206)
         return false;
     if (x->response.length != LENGTH_UNKNOWN)
         return x->response.length <= REPLY_MAX;
-    return mentions(path, "oken") || mentions(path, "auth") || mentions(path, "login");
+    (void)url_decode(path_of(x), URL_FORM, &path);
+    return path.failure || strcasestr(buf_text(&path), "oken") || strcasestr(buf_text(&path), "auth") ||
+           strcasestr(buf_text(&path), "login");
 }
 
 static int response(struct exchange *x, void *state, struct error *err)

@@ -226,15 +226,16 @@ def test_the_copy_follows_no_link_and_the_login_lies_in_no_grant(box, net):
     box.run("true", "--read", box.path("~/.agent")).refused("a login cannot lie in")
 
 
+@pytest.mark.parametrize("path", ["auth/exchange", "AUTH/exchange", "%61uth/exchange"])
 @pytest.mark.parametrize("kind, access, refresh", [
     ("application/json", "accessToken", "refreshToken"),
     ("application/x-www-form-urlencoded", "access_token", "refresh_token")])
-def test_tokens_that_a_key_buys_are_masked_too(box, net, kind, access, refresh):
+def test_tokens_that_a_key_buys_are_masked_too(box, net, kind, access, refresh, path):
     tokens = {access: "bought-" + secrets.token_hex(), refresh: "bought-" + secrets.token_hex()}
     body = json.dumps(tokens) if "json" in kind else "&".join(map("=".join, tokens.items()))
     site = net.serve_https(HOST, lambda request: (200, {"Content-Type": kind}, iter([body])))
     bind(box)
-    url = f"{site.url}auth/exchange"
+    url = site.url + path
     out = box.run(f"""set -e
         set -- $(curl -fsS -d '' --oauth2-bearer $TOKEN {url} | grep -o 'bought-[0-9a-f]*')
         curl -fsS --oauth2-bearer $1 -d {refresh}=$2 {url}; echo $*""").ok()
