@@ -228,24 +228,28 @@ static int mask_tokens(struct exchange *x, struct state *s, struct form *form, s
 {
     const struct spelling *names = NULL;
     struct tokens tokens = { 0 };
+    struct field *found[TOKENS];
     struct binding how;
 
     for (enum token i = 0; i < TOKENS; i++) {
-        struct field *f = find_token(form, i, &names);
+        struct field *f = found[i] = find_token(form, i, &names);
         if (!f)
             continue;
         tokens.value[i] = slice_of(f->value);
         if (!token_is_valid(tokens.value[i]) && s->login)
             return error_set(err, -EBADMSG, "the server issued a token that is not printable ASCII");
-        if (describe_token(x, s, i, &how, err) < 0 ||
-            vault_add(x->g, how, tokens.value[i], &f->replacement, err) < 0)
-            return err->code;
     }
     if (!names)
         return 0;
     tokens.lasts = lifetime(form, names);
+
+    /* First, since the vault may be full, and the old refresh token is spent. */
     if (s->turn.state == TURN_GRANTED && turn_save(&s->turn, tokens, err) < 0)
         return err->code;
+    for (enum token i = 0; i < TOKENS; i++)
+        if (found[i] && (describe_token(x, s, i, &how, err) < 0 ||
+                         vault_add(x->g, how, tokens.value[i], &found[i]->replacement, err) < 0))
+            return err->code;
     return payload_write(&x->response, form, err);
 }
 

@@ -4,6 +4,7 @@ import base64
 import fcntl
 import json
 import secrets
+import shlex
 import threading
 import time
 import urllib.request
@@ -56,6 +57,7 @@ class Provider:
     def __init__(self, net, lasts):
         self.lasts, self.issued, self.revoked = lasts, [], False
         self.before_answering = lambda: None
+        self.other = lambda request: (404, {}, "")
         self.lock = threading.Lock()
         self.endpoint = net.serve_https(AUTH, self.token)
         net.serve_https(HOST, self.api)
@@ -80,6 +82,8 @@ class Provider:
             return 200, JSON, json.dumps({**self.issue(), "expires_in": self.lasts}).replace("/", "\\/")
 
     def api(self, request):
+        if request.path != "/":
+            return self.other(request)
         known = request.headers["Authorization"] in (f"Bearer {each['access_token']}" for each in self.issued)
         return (200, {}, "ok") if known and not self.revoked else (401, {}, "")
 
@@ -158,6 +162,15 @@ def test_tokens_are_saved_though_the_workload_has_ended(box, net):
     run.expect("leaving")
     ended.set()
     run.finish().ok()
+    assert len(provider.issued) == 2
+    assert_host_is_logged_in(box, provider)
+
+
+def test_tokens_are_saved_though_the_run_can_mask_no_more(box, net):
+    provider = set_up(box, net)
+    names = ("access_token", "refresh_token", "id_token")
+    provider.other = lambda request: (200, JSON, json.dumps({n: n[0] + request.path for n in names}))
+    box.run(f"curl -fsS 'https://{HOST}/[1-1364]' >/dev/null; {shlex.join(agent('refresh()'))}").failed()
     assert len(provider.issued) == 2
     assert_host_is_logged_in(box, provider)
 
