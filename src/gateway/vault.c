@@ -42,11 +42,21 @@ bool vault_inspects(const struct gateway *g, const struct net_target *t)
     return vault_bound(g, t) != NULL;
 }
 
+/* Anyone can work out a mark, and could write it beside a key of their own. */
+static bool is_one_token(struct slice word)
+{
+    for (size_t i = 0; i < word.len; i++)
+        if (!ascii_is_alnum((char)word.ptr[i]) && !slice_has(slice_of("-_./="), word.ptr[i]))
+            return false;
+    return true;
+}
+
 bool vault_stands_for(const struct binding *b, struct slice word)
 {
     const char *mark = binding_mark(b);
 
-    return word.len > 0 && (slice_is(word, b->placeholder) || (mark && slice_contains(word, slice_of(mark))));
+    return word.len > 0 && (slice_is(word, b->placeholder) ||
+                            (mark && slice_contains(word, slice_of(mark)) && is_one_token(word)));
 }
 
 const struct binding *vault_newest(const struct gateway *g, const struct secret *login,

@@ -231,6 +231,15 @@ def test_a_refresh_token_goes_only_to_the_token_endpoint(box, net):
     assert_no_trace(heard.body + heard.headers.as_bytes(), *provider.secrets())
 
 
+@pytest.mark.parametrize("own", ["", "own-key-1 "])
+def test_a_mark_does_not_vouch_for_a_key_beside_it(box, net, own):
+    provider = set_up(box, net)
+    box.run(agent(f"""outcome(lambda: urllib.request.urlopen(urllib.request.Request(
+        "https://{AUTH}/other", b"refresh_token=x", {{"Authorization": "Bearer {own}" + load()["access"]}})))
+    """)).ok()
+    assert len(provider.endpoint.requests) == (0 if own else 1)
+
+
 def test_the_copy_follows_no_link_and_the_login_lies_in_no_grant(box, net):
     provider = set_up(box, net)
     box.run(f"rm -r ~/.agent && ln -s {box.path('~/.agent')} ~/.agent").ok()
