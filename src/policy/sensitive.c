@@ -247,9 +247,22 @@ static bool take_assigned(struct slice word, struct slice *rest, struct slice *r
     return true;
 }
 
-static bool take_password(struct slice *rest, enum suspicion suspicion, struct slice *ret)
+/* TOKEN:x-oauth-basic@ or KEY:SECRET@. It leaves `rest` at the slashes, for the password to be taken next. */
+static bool take_user(struct slice *rest, bool by_looks, struct slice *ret)
 {
-    if (!slice_skip(rest, "://"))
+    struct slice s = *rest;
+
+    if (!slice_skip(&s, "://"))
+        return false;
+
+    const uint8_t *password = read_authority(s).password.ptr;
+    *ret = slice_from(s.ptr, password > s.ptr ? (size_t)(password - 1 - s.ptr) : 0);
+    return (is_vendors(*ret) || (by_looks && looks_random(*ret))) && slice_skip(rest, ":");
+}
+
+static bool take_password(struct slice *rest, const char *opener, enum suspicion suspicion, struct slice *ret)
+{
+    if (!slice_skip(rest, opener))
         return false;
 
     struct url u = read_authority(*rest);
@@ -269,6 +282,8 @@ static bool goes_by_looks(const struct fields *all, const struct field *f, enum 
 {
     struct slice address = slice_of(f->value);
 
+    if (all->format == FIELDS_GIT_LOGINS) /* the user may be a token */
+        return true;
     if (suspicion == SUSPECT_TEMPLATE || naming(slice_of(f->key)) == NAMED_HARMLESS)
         return false;
     if (suspicion == SUSPECT_CREDENTIALS)
@@ -286,11 +301,15 @@ bool sensitive_next(const struct fields *all, const struct field *f, enum suspic
         return false;
     if (rest->ptr == (const uint8_t *)f->value && is_wholly_secret(all, f, suspicion))
         return slice_take(rest, rest->len, ret);
+    if (rest->ptr > (const uint8_t *)f->value && rest->ptr[-1] == ':' &&
+        take_password(rest, "//", suspicion, ret))
+        return true;
 
     bool by_looks = goes_by_looks(all, f, suspicion);
     const char *also = strstr(f->value, "://") ? "-_.+" : "-_.+/";
     while (next_word(rest, also, &word)) {
-        if (take_password(rest, suspicion, ret) || (by_looks && take_assigned(word, rest, ret)))
+        if (take_user(rest, by_looks, ret) || take_password(rest, "://", suspicion, ret) ||
+            (by_looks && take_assigned(word, rest, ret)))
             return true;
         if (!is_vendors(word) && !(by_looks && looks_random(word)))
             continue;

@@ -32,6 +32,10 @@ static const struct row {
     { "a URL's password", "DB=postgres://app:p%40w@db.example:5432/app\nR=redis://:pw@r.example", "p%40w|pw|",
       SUSPECT_SETTINGS },
     { "one that is not escaped", "DB=mysql://app:a/b#c@d@db.example/app", "a/b#c@d|", SUSPECT_SETTINGS },
+    { "a token as a URL's user",
+      "A=https://" VENDORS ":x-oauth-basic@a.example\nB=https://" RANDOM
+      ":@a.example/\nC=https://me:@a.example",
+      VENDORS "|x-oauth-basic|" RANDOM "|", SUSPECT_SETTINGS },
     { "an @ in a path", "A=https://a.example:8443/@scope/x\nB=ssh://git@a.example/x", "", SUSPECT_SETTINGS },
     { "a query, a path and a connection string",
       "A=https://a.example/?v=1&api_key=abc&x=2\nB=https://a.example/hook/" RANDOM
