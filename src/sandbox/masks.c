@@ -43,11 +43,17 @@ static const struct known_file {
     { "etc/npmrc", FIELDS_INI, SUSPECT_CREDENTIALS, "/usr/local/etc/npmrc" },
 };
 
+struct seen {
+    const char *path;
+    enum fields_format format;
+    bool disputed; /* links give it names of different formats */
+};
+
 struct masks {
     struct draft *draft;
     struct memory memory;
     struct tracker *tracker;
-    struct strings seen;
+    LIST(struct seen) seen;
 };
 
 static const struct known_file *known_file(const char *path)
@@ -250,7 +256,7 @@ static bool is_remembered(const struct masks *s, const struct remembered *file, 
     return found;
 }
 
-static int examine(struct masks *s, const struct resolved *r, const struct known_file *known,
+static int examine(struct masks *s, const struct resolved *r, const struct known_file *known, bool disputed,
                    struct error *err)
 {
     struct draft *d = s->draft;
@@ -266,8 +272,8 @@ static int examine(struct masks *s, const struct resolved *r, const struct known
     enum tracking tracking = tracker_ask(s->tracker, r->path, buf_slice(&text));
     if (tracking == TRACKED_AS_IS || (!is_remembered(s, &f.file, &fresh) && tracking == TRACKED))
         return 0;
-    f.to_remember =
-        !fresh && known->suspicion != SUSPECT_TEMPLATE && path_within(r->path, d->request->workspace->root);
+    if (disputed)
+        is_read = error_set(&unreadable, -EINVAL, "links name it as two kinds of file") == 0;
 
     if (draft_is_revealed(d, r->path, &revealed, err) < 0)
         return err->code;
@@ -276,6 +282,8 @@ static int examine(struct masks *s, const struct resolved *r, const struct known
     if (!revealed &&
         (is_read ? mask_found(d, &f, known, buf_slice(&text), err) : hide_instead(d, &f, err)) < 0)
         return err->code;
+    f.to_remember = !fresh && (known->suspicion != SUSPECT_TEMPLATE || f.problem || f.fields.len > 0) &&
+                    path_within(r->path, d->request->workspace->root);
 
     struct masked_file *slot = LIST_PUSH(d->arena, &d->plan.masked);
     if (!slot)
@@ -284,8 +292,24 @@ static int examine(struct masks *s, const struct resolved *r, const struct known
     return 0;
 }
 
-/* A link counts for where it leads, if that is shown. */
-static int consider(struct masks *s, const char *path, const struct known_file *known, struct error *err)
+/* A workload can make links, so a link's name must not get its target read more leniently. */
+static const struct known_file *kind_of(const char *target, const struct known_file *named)
+{
+    const struct known_file *own = known_file(target);
+
+    return own ? own : named && named->suspicion != SUSPECT_TEMPLATE ? named : known_file("/.env");
+}
+
+static struct seen *find_seen(const struct masks *s, const char *path)
+{
+    for (size_t i = 0; i < s->seen.len; i++)
+        if (text_is(s->seen.items[i].path, path))
+            return &s->seen.items[i];
+    return NULL;
+}
+
+/* A link counts for where it leads, if that is shown. `named` is what `path` is called, or NULL. */
+static int consider(struct masks *s, const char *path, const struct known_file *named, struct error *err)
 {
     struct draft *d = s->draft;
     struct resolved r;
@@ -294,21 +318,32 @@ static int consider(struct masks *s, const char *path, const struct known_file *
         return err->code;
     if (r.missing == EACCES && draft_shows(d, r.path)) /* the workload could unlock the way again */
         return cover_through_links(d, COVER_HIDE, path, cover_unsearchable, err);
-    if (r.missing || !S_ISREG(r.st.st_mode) || !draft_shows(d, r.path) || draft_has_stand_in(d, r.path) ||
-        strings_have(&s->seen, r.path))
+    if (r.missing || !S_ISREG(r.st.st_mode) || !draft_shows(d, r.path))
         return 0;
-    if (known->format == FIELDS_ENV && !plan_mount_at(&d->plan, r.path)->asked_for &&
-        !path_within(r.path, d->request->workspace->root))
+
+    const struct known_file *known = kind_of(r.path, named);
+    struct seen *seen = find_seen(s, r.path);
+    if ((!seen && draft_has_stand_in(d, r.path)) ||
+        (known->format == FIELDS_ENV && !plan_mount_at(&d->plan, r.path)->asked_for &&
+         !path_within(r.path, d->request->workspace->root)))
         return 0;
+    if (cover_pin_links(d, &r, "it leads to a file that may be masked", err) < 0)
+        return err->code;
+    if (seen && (!named || seen->disputed || seen->format == known->format))
+        return 0;
+    if (seen) {
+        seen->disputed = true;
+        return examine(s, &r, known, true, err);
+    }
     if (s->seen.len == MASKED_FILES_MAX)
         return error_set(err, -E2BIG,
                          "there are more than %d .env and credential files, the last %s. Hide the directory "
                          "that holds them",
                          MASKED_FILES_MAX, r.path);
-    if (strings_add(d->arena, &s->seen, r.path, err) < 0 ||
-        cover_pin_links(d, &r, "it leads to a file that may be masked", err) < 0)
-        return err->code;
-    return examine(s, &r, known, err);
+    if (!(seen = LIST_PUSH(d->arena, &s->seen)))
+        return error_nomem(err);
+    *seen = (struct seen){ r.path, known->format };
+    return examine(s, &r, known, false, err);
 }
 
 /* The search passes over read-only grants, which may be huge. These are tried in them instead. */
@@ -352,16 +387,13 @@ int cover_masks(struct draft *d, struct error *err)
         if ((k->usual || path_within(path, r->workspace->root)) && consider(&s, path, k, err) < 0)
             return err->code;
     }
-
-    /* Also where the search no longer looks, or the link that led to the file is gone. */
-    for (size_t i = 0; i < s.memory.len; i++) {
-        const char *path = s.memory.items[i].path;
-        const struct known_file *k = known_file(path);
-        if (consider(&s, path, k ? k : known_file("/.env"), err) < 0)
-            return err->code;
-    }
     for (const struct known_file *k = known_files; k < known_files + COUNT(known_files); k++)
         if (k->usual && consider_usual_places(&s, k, err) < 0)
+            return err->code;
+
+    /* Also where the search no longer looks, or the link that led to the file, and named it, is gone. */
+    for (size_t i = 0; i < s.memory.len; i++)
+        if (consider(&s, s.memory.items[i].path, known_file(s.memory.items[i].path), err) < 0)
             return err->code;
     return 0;
 }

@@ -44,6 +44,16 @@ def test_a_read_only_workspace(box, flags):
     assert not reads_secret(box, "deep/.env", *flags)
 
 
+@pytest.mark.parametrize("path, line", [(".env", "REMOTE=https://{}:x-oauth-basic@git.example/app"),
+                                        (".git-credentials", "https://{}:x-oauth-basic@git.example")])
+def test_a_token_in_the_place_of_a_user(box, path, line):
+    token = "0a1b2c3d4e" * 4
+    box.write(path, line.format(token) + "\n")
+    inside = box.run(["cat", path]).ok()
+    assert token not in inside and "@git.example" in inside
+    assert token in box.run(["cat", path], "--reveal", path).ok()
+
+
 def test_a_link_masks_what_it_leads_to(box):
     box.write("config/dev.vars", ENV)
     box.link(".env", "config/dev.vars")
@@ -141,6 +151,37 @@ def test_one_run_cannot_unmask_the_next(box):
 
     box.native("git add -f .env").ok()  # the real content, which only the user has
     assert reads_secret(box)
+
+
+@pytest.mark.parametrize("name", [".env.example", ".netrc"])
+@pytest.mark.parametrize("real", [".env", "dev.vars"])
+def test_a_planted_link_does_not_choose_how_a_file_is_read(box, name, real):
+    for i in range(8):  # some link is found before its target, whatever the order of a directory
+        box.write(f"{i}/{real}", "PORT=3000\nexport DB_PASSWORD = hunter-two\n")
+        if real != ".env":
+            box.link(f"{i}/.env", real)
+    read = f"cat ?/{real} /.paddock/masked*"
+    assert "PORT=3000" in box.run(read).out
+    box.run(f"for i in ?; do ln -s {real} $i/{name}; "
+            f"mkdir $i-x; ln -s ../$i/{real} $i-x/{name}; done").ok()
+    assert "hunter-two" not in box.run(read).out
+    assert "hunter-two" in box.native(read).out
+
+
+def test_a_linked_file_keeps_its_format_once_it_is_on_record(box):
+    box.path("~/.netrc").unlink()
+    box.link("~/.netrc", box.write("logins", "machine a.example login me password hunter-two\n"))
+    for _ in range(2):
+        inside = box.run("cat logins").ok()
+        assert "login me" in inside and "hunter-two" not in inside
+
+
+def test_a_masked_template_stays_masked(box):
+    box.write(".env.example", f"GITHUB_TOKEN={TOKEN}\n")
+    box.run("git add -f .env.example").ok()
+    assert TOKEN not in box.run("cat .env.example").ok()
+    box.native("git add -f .env.example").ok()
+    assert TOKEN in box.run("cat .env.example").ok()
 
 
 def test_a_record_from_a_newer_paddock_stops_the_run(box):
