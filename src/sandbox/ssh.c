@@ -196,10 +196,6 @@ static int add_hosts(struct draft *d, struct error *err)
     buf_add_text(&config, client_config);
     if (r < 0 || draft_generate(d, "ssh_config", &config, err) < 0)
         return err->code;
-
-    /* Inside, root's files belong to nobody, and ssh stops at an included file that does. */
-    if (draft_cover_later(d, COVER_HIDE, "/etc/ssh/ssh_config.d", "ssh would refuse its owner", err) < 0)
-        return err->code;
     return draft_mount(d,
                        (struct mount){ MOUNT_LINK,
                                        path_join(d->arena, d->request->places->real_home, ".ssh/config"),
@@ -236,6 +232,9 @@ int draft_ssh(struct draft *d, struct error *err)
     const struct entries *keys = &p->keys[KEY_SSH_KEYS], *hosts = &p->keys[KEY_SSH_HOSTS];
     const struct entry *commits = policy_choice(p, KEY_SSH_COMMITS);
 
+    /* Inside, root's files belong to nobody, and ssh stops at an included file that does. */
+    if (draft_cover_later(d, COVER_HIDE, "/etc/ssh/ssh_config.d", "ssh would refuse its owner", err) < 0)
+        return err->code;
     if (keys->len == 0)
         return hosts->len > 0    ? needs_keys(hosts->items, err)
                : commits->number ? needs_keys(commits, err)

@@ -21,6 +21,14 @@ def test_there_is_no_agent_by_default(box, keys):
     box.assert_stopped(["env", f"SSH_AUTH_SOCK={box.env['SSH_AUTH_SOCK']}", "ssh-add", "-l"])
 
 
+def test_ssh_starts_although_the_system_includes_roots_files(box):
+    box.write("/etc/ssh/ssh_config", "Include /etc/ssh/ssh_config.d/*.conf\n")
+    box.link("/etc/ssh/ssh_config.d/50-vendor.conf", "/usr/bin/env")  # any file of root's
+    box.run(["ssh", "-G", HOST]).ok()
+    box.write("/etc/ssh/ssh_config", "Include /usr/bin/env\n")
+    assert "Bad owner" in box.run(["ssh", "-G", HOST]).err
+
+
 @pytest.mark.parametrize("kind, bits, algorithm", [
     ("ed25519", None, "ssh-ed25519"), ("ecdsa", 256, "ecdsa-sha2-nistp256"),
     ("ecdsa", 384, "ecdsa-sha2-nistp384"), ("ecdsa", 521, "ecdsa-sha2-nistp521"),
