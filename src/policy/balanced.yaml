@@ -1,7 +1,7 @@
 # The `balanced` preset: package registries, code hosts and documentation, read-only.
 #
-# No wildcard, and no host on which a stranger can run a server or read the requests. npm, apt and conda
-# are absent on purpose: their hosts come from the user's own configuration.
+# No wildcard, and no host on which a stranger can run a server. docs/presets.md says where one can still see
+# what was read. npm, apt and conda are absent on purpose: their hosts come from the user's own configuration.
 version: 1
 network:
   allow:

@@ -65,13 +65,37 @@ static void write_audit(struct slice base, struct buf *out)
     buf_add_text(out, "/-/npm/v1/security/**\"");
 }
 
-static void write_entry(const struct policy *p, const struct registry *r, const char *host, struct buf *out)
+/* Anyone can have a bucket on these hosts, and read its log of requests. */
+static bool is_shared_storage(const char *name)
+{
+    return name &&
+           (text_is(name, "storage.googleapis.com") ||
+            ((text_starts(name, "s3.") || text_starts(name, "s3-")) && host_is_below(name, "amazonaws.com")));
+}
+
+static void write_bucket(struct slice path, struct buf *out)
+{
+    struct slice bucket;
+
+    if (slice_skip(&path, "/") && slice_next_field(&path, '/', &bucket) && bucket.len > 0 &&
+        bucket.len <= BASE_PATH_MAX && bucket.ptr[0] != '.') {
+        url_encode(bucket, "", out);
+        buf_add_text(out, "/**");
+    }
+}
+
+static void write_entry(const struct policy *p, const struct registry *r, const struct net_rule *host,
+                        struct buf *out)
 {
     buf_add_text(out, "{host: ");
-    escape_yaml_quoted(out, host);
+    escape_yaml_quoted(out, host->text);
     buf_add_text(out, r->is_chosen ? ", private: true" : "");
     if (policy_choice(p, KEY_PRESET)->number == NET_BALANCED) {
-        buf_add_text(out, ", requests: [GET /**");
+        buf_add_text(out, ", requests: [GET /");
+        if (is_shared_storage(host->name))
+            write_bucket(r->url.path, out);
+        else
+            buf_add_text(out, "**");
         if (r->is_npm)
             write_audit(r->url.path, out);
         buf_add_text(out, "]");
@@ -103,7 +127,7 @@ int preset_add_registry(struct policy *p, const struct registry *r, struct net_r
         return 0;
     *ret = (struct net_rules){ host, 1 };
 
-    write_entry(p, r, host->text, &text);
+    write_entry(p, r, host, &text);
     if (buf_check(&text, err) < 0 || is_listed(p, &text))
         return text.failure;
     if (document_parse(p->arena, r->where, buf_slice(&text), node, err) < 0)

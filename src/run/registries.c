@@ -190,9 +190,10 @@ static int add_conda_setting(struct setting *s, const struct field *f, const cha
 
 static int ask_conda(struct setting *s, struct error *err)
 {
+    /* Built-in defaults only: `conda config --show` would obey files that a workload could have written. */
     static const char *const questions[][9] = {
         { "micromamba", "config", "list", "--no-rc", "--no-env", "-a", "channel_alias", "default_channels" },
-        { "conda", "config", "--show", "channel_alias", "default_channels" },
+        { "conda", "config", "--describe", "channel_alias", "default_channels" },
     };
     struct slice answer;
 

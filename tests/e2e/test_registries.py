@@ -167,3 +167,20 @@ def test_apt_conda_and_go(box):
     assert box.paddock("why", "request", "PUT", "https://four.example/b").status == 1
     inside = box.run("cat ~/.condarc; echo $GOPROXY").ok()
     assert inside.replace('"', "") == channels + "https://six.example,direct\n"
+
+
+@pytest.mark.parametrize("host", ["storage.googleapis.com", "s3.eu-west-1.amazonaws.com"])
+def test_a_registry_in_a_bucket_opens_no_other_bucket(box, host):
+    box.write("/etc/apt/sources.list", f"deb https://{host}/tools/apt stable main\n")
+    assert box.paddock("why", "request", "GET", f"https://{host}/tools/apt/InRelease").status == 0
+    assert box.paddock("why", "request", "GET", f"https://{host}/strangers/x").status == 1
+
+
+def test_conda_is_not_a_way_for_a_workloads_file_to_name_a_registry(box):
+    conda = box.write("~/tools/conda", '#!/bin/sh\n[ "$2" = --describe ] || exec cat ~/.condarc\n'
+                                       'echo "# channel_alias: https://built-in.example"\n', mode=0o755)
+    box.write("/etc/conda/.condarc")
+    box.link("~/.condarc", box.write("~/dotfiles/condarc"))
+    box.run("echo channel_alias: https://theirs.example > condarc", cwd="~/dotfiles").ok()
+    env = {"PATH": f"{conda.parent}:/usr/bin:/bin"}
+    assert allows(box, "built-in.example", env=env) and not allows(box, "theirs.example", env=env)
