@@ -9,6 +9,7 @@ enum {
     FIELD_OVERHEAD = 32,   /* RFC 9113, 6.5.2 */
     PSEUDO_FIELDS_MAX = 5, /* and Content-Length */
     UNSENT_FRAMES_MAX = 1000,
+    DATA_MAX = 16 * KIB - 9, /* with its frame's head, one TLS record, which the wire need not copy */
 };
 
 static struct stream *stream_of(nghttp2_session *session, int32_t id)
@@ -99,7 +100,7 @@ static ssize_t provide(nghttp2_session *session, int32_t id, uint8_t *out, size_
 {
     struct stream *s = source->ptr;
     const struct http_head *trailers = &s->out->message->trailers;
-    struct slice piece = leg_take(s->out, size);
+    struct slice piece = leg_take(s->out, size < DATA_MAX ? size : DATA_MAX);
     nghttp2_nv *list;
 
     memcpy(out, piece.ptr, piece.len);
