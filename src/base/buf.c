@@ -50,11 +50,6 @@ void buf_add(struct buf *b, struct slice bytes)
     b->data[b->len] = 0;
 }
 
-void buf_add_text(struct buf *b, const char *text)
-{
-    buf_add(b, slice_of(text));
-}
-
 void buf_add_decimal(struct buf *b, uint64_t value)
 {
     uint8_t digits[20];

@@ -27,7 +27,12 @@ struct buf {
 void buf_free(struct buf *b);
 
 void buf_add(struct buf *b, struct slice bytes);
-void buf_add_text(struct buf *b, const char *text);
+
+static inline void buf_add_text(struct buf *b, const char *text)
+{
+    buf_add(b, slice_of(text));
+}
+
 void buf_add_decimal(struct buf *b, uint64_t value);
 PRINTF(2, 3) void buf_printf(struct buf *b, const char *fmt, ...);
 PRINTF(2, 0) void buf_vprintf(struct buf *b, const char *fmt, va_list ap);

@@ -1,7 +1,5 @@
 #include "base/slice.h"
 
-#include "base/text.h"
-
 static struct slice drop(struct slice s, size_t n)
 {
     /* An empty slice may hold NULL, and NULL + 0 is undefined. */
@@ -88,21 +86,6 @@ bool slice_has(struct slice s, uint8_t byte)
 bool slice_contains(struct slice s, struct slice part)
 {
     return part.len == 0 || (s.len > 0 && memmem(s.ptr, s.len, part.ptr, part.len));
-}
-
-bool slice_is(struct slice s, const char *text)
-{
-    return s.len == strlen(text) && (s.len == 0 || memcmp(s.ptr, text, s.len) == 0);
-}
-
-bool slice_is_nocase(struct slice s, const char *text)
-{
-    if (s.len != strlen(text))
-        return false;
-    for (size_t i = 0; i < s.len; i++)
-        if (ascii_lower((char)s.ptr[i]) != ascii_lower(text[i]))
-            return false;
-    return true;
 }
 
 bool slice_to_u64(struct slice s, uint64_t *ret)

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/text.h"
 
 /* Not NUL-terminated; may contain NUL. */
 struct slice {
@@ -56,8 +57,22 @@ struct slice slice_trim(struct slice s);
 
 bool slice_has(struct slice s, uint8_t byte);
 bool slice_contains(struct slice s, struct slice part);
-bool slice_is(struct slice s, const char *text);
-bool slice_is_nocase(struct slice s, const char *text);
+
+/* Inline, so that a literal's length is known: every header meets many of these. */
+static inline bool slice_is(struct slice s, const char *text)
+{
+    return s.len == strlen(text) && (s.len == 0 || memcmp(s.ptr, text, s.len) == 0);
+}
+
+static inline bool slice_is_nocase(struct slice s, const char *text)
+{
+    if (s.len != strlen(text))
+        return false;
+    for (size_t i = 0; i < s.len; i++)
+        if (ascii_lower((char)s.ptr[i]) != ascii_lower(text[i]))
+            return false;
+    return true;
+}
 
 /* Digits only. strtoull would also accept a sign and leading space. */
 MUST_USE bool slice_to_u64(struct slice s, uint64_t *ret);

@@ -3,8 +3,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "base/slice.h"
-
 bool text_ends(const char *text, const char *suffix)
 {
     size_t len = strlen(text), n = strlen(suffix);
@@ -14,10 +12,12 @@ bool text_ends(const char *text, const char *suffix)
 
 bool text_among(const char *text, const char *words)
 {
-    struct slice rest = slice_of(words), word;
+    size_t n = strlen(text);
 
-    while (slice_next_field(&rest, ' ', &word))
-        if (slice_is(word, text))
+    if (n == 0 || strchr(text, ' '))
+        return false;
+    for (const char *at = words; (at = strstr(at, text)); at++)
+        if ((at == words || at[-1] == ' ') && (at[n] == ' ' || at[n] == '\0'))
             return true;
     return false;
 }
@@ -30,6 +30,20 @@ bool text_format(char *out, size_t size, const char *fmt, ...)
     int n = vsnprintf(out, size, fmt, ap);
     va_end(ap);
     return n >= 0 && (size_t)n < size;
+}
+
+bool text_join(char *out, size_t size, const char *const *parts)
+{
+    for (*out = '\0'; *parts; parts++) {
+        size_t n = strnlen(*parts, size - 1);
+
+        out = mempcpy(out, *parts, n);
+        *out = '\0';
+        size -= n;
+        if ((*parts)[n])
+            return false;
+    }
+    return true;
 }
 
 static size_t least(size_t a, size_t b)

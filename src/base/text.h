@@ -44,6 +44,10 @@ bool text_among(const char *text, const char *words);
 /* snprintf that returns whether it all fitted. The result is always terminated. */
 PRINTF(3, 4) bool text_format(char *out, size_t size, const char *fmt, ...);
 
+/* The same for a list of strings, and several times as fast: for what is written for every request. */
+#define TEXT_JOIN(out, size, ...) text_join(out, size, (const char *const[]){ __VA_ARGS__, NULL })
+bool text_join(char *out, size_t size, const char *const *parts);
+
 /* Finds the likeliest spelling: offer every candidate, then read `best`. */
 struct nearest {
     const char *word;

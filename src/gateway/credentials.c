@@ -91,12 +91,12 @@ static int splice_into(struct exchange *x, struct http_field *f, struct slice pa
                        struct error *err)
 {
     size_t before = (size_t)(part.ptr - f->value.ptr);
-    const char *value =
-        arena_printf(x->arena, "%.*s%.*s%.*s", SLICE_ARGS(slice_from(f->value.ptr, before)), SLICE_ARGS(with),
-                     SLICE_ARGS(slice_from(part.ptr + part.len, f->value.len - before - part.len)));
+    size_t after = f->value.len - before - part.len;
+    char *value = arena_alloc(x->arena, before + with.len + after + 1);
 
     if (!value)
         return error_nomem(err);
+    memcpy(mempcpy(mempcpy(value, f->value.ptr, before), with.ptr, with.len), part.ptr + part.len, after);
     if (strpbrk(value, "\r\n"))
         return error_set(err, -EINVAL, "the secret %s has several lines, and cannot go in a header",
                          x->decision.secret);

@@ -109,7 +109,7 @@ void vault_note_use(const struct binding *b, struct decision *d)
     size_t len = strlen(d->secret);
 
     if (!text_ends(d->secret, b->name))
-        text_format(d->secret + len, sizeof d->secret - len, "%s%s", len > 0 ? ", " : "", b->name);
+        TEXT_JOIN(d->secret + len, sizeof d->secret - len, len > 0 ? ", " : "", b->name);
 }
 
 bool vault_admits_own(const struct gateway *g, const struct net_target *t)

@@ -87,7 +87,8 @@ static void decrypt(struct wire *w, struct slice bytes)
     size_t n;
     int ok = 1;
 
-    ERR_clear_error(); /* SSL_get_error would blame this connection for whatever was left there */
+    if (ERR_peek_error())
+        ERR_clear_error(); /* SSL_get_error would blame this connection for whatever was left there */
     w->unread = bytes;
     for (uint8_t *room; ok && (room = fifo_reserve(&w->in, RECORD_BYTES));) {
         ok = SSL_read_ex(w->tls, room, RECORD_BYTES, &n);

@@ -25,13 +25,17 @@ enum { TIME_TEXT_MAX = 48 };
 /* Of fixed width, so that times sort as text. */
 static const char *now_text(char out[TIME_TEXT_MAX])
 {
+    static char date[32]; /* kept, since a second can have thousands of lines */
+    static time_t dated;
     struct timespec t = { 0 };
     struct tm parts = { 0 };
-    char date[32];
 
     (void)clock_gettime(CLOCK_REALTIME, &t);
-    (void)gmtime_r(&t.tv_sec, &parts);
-    (void)strftime(date, sizeof date, "%Y-%m-%dT%H:%M:%S", &parts);
+    if (!*date || t.tv_sec != dated) {
+        dated = t.tv_sec;
+        (void)gmtime_r(&dated, &parts);
+        (void)strftime(date, sizeof date, "%Y-%m-%dT%H:%M:%S", &parts);
+    }
     text_format(out, TIME_TEXT_MAX, "%s.%06ldZ", date, t.tv_nsec / 1000);
     return out;
 }

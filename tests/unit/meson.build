@@ -35,6 +35,7 @@ unit_tests = {
   'credential': proto,
   'scrub': proto,
   'ssh': proto,
+  'text': base,
   'url': proto,
 }
 

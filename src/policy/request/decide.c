@@ -5,8 +5,9 @@
 #include "proto/url.h"
 
 #define SAY(field, ...) text_format(field, sizeof(field), __VA_ARGS__)
+#define JOIN(field, ...) TEXT_JOIN(field, sizeof(field), __VA_ARGS__)
 
-enum { PHRASE_MAX = 64 * 1024 };
+enum { PHRASE_MAX = 64 * 1024, TARGET_BYTES = sizeof((struct decision){ 0 }.target) };
 
 /* Which allow entries speak for a host. Each kind displaces those after it. */
 enum standing { OWN_RULES, OWN_BARE, PRESET_RULES, UNRESTRICTED };
@@ -75,19 +76,29 @@ static const struct scope *scope_in_force(const struct view *v, const struct net
     return rule->scope && counts && net_rule_covers(rule, v->target) ? rule->scope : NULL;
 }
 
+static const char *clip(struct slice s, char out[TARGET_BYTES])
+{
+    size_t n = s.len < TARGET_BYTES ? s.len : TARGET_BYTES - 1;
+
+    if (n > 0)
+        memcpy(out, s.ptr, n);
+    out[n] = '\0';
+    return out;
+}
+
 void request_describe(const struct net_target *t, bool secure, const struct http_head *h, struct decision *d)
 {
-    char address[ADDR_TEXT_MAX], port[8] = "";
+    char address[ADDR_TEXT_MAX], port[8] = "", method[TARGET_BYTES], path_text[TARGET_BYTES];
     bool brackets = !*t->name && t->address.family == AF_INET6;
     struct slice path, query;
 
     url_split(h->target, &path, &query);
     if (t->port != (secure ? 443 : 80))
         SAY(port, ":%u", t->port);
-    SAY(d->kind, "request");
-    SAY(d->target, "%.*s %s%s%s%s%s%.*s", SLICE_ARGS(h->method), secure ? "https://" : "http://",
-        brackets ? "[" : "", *t->name ? t->name : addr_text(&t->address, address), brackets ? "]" : "", port,
-        SLICE_ARGS(path));
+    JOIN(d->kind, "request");
+    JOIN(d->target, clip(h->method, method), secure ? " https://" : " http://", brackets ? "[" : "",
+         *t->name ? t->name : addr_text(&t->address, address), brackets ? "]" : "", port,
+         clip(path, path_text));
 }
 
 bool request_rules_apply(const struct net_policy *p, const struct net_target *t)
@@ -131,8 +142,8 @@ static void cite(struct hearing *h, const struct net_rule *rule, const char *par
         SAY(h->verdict->decision.rule, "preset %s (%s)", net_preset_name(p->preset),
             origin_text(p->preset_origin, where));
     else
-        SAY(h->verdict->decision.rule, "%s %s%s%s (%s)", rule->deny ? "deny" : "allow", rule->text,
-            part ? ": " : "", part ? part : "", origin_text(rule->origin, where));
+        JOIN(h->verdict->decision.rule, rule->deny ? "deny " : "allow ", rule->text, part ? ": " : "",
+             part ? part : "", " (", origin_text(rule->origin, where), ")");
 }
 
 /* A request that is unreadable, or whose body is unknown, is a finding and not a failure. */
@@ -373,8 +384,7 @@ static int hear(struct hearing *h, struct view view, struct request_verdict *ret
         return allowed;
     d->allow = true;
     *d->cure = '\0';
-    SAY(d->reason, "%s",
-        h->body_matters ? "as far as its method and URL go; its body will be checked too" : "");
+    JOIN(d->reason, h->body_matters ? "as far as its method and URL go; its body will be checked too" : "");
     return 0;
 }
 
