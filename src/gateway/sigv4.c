@@ -244,12 +244,14 @@ static int mask_sts(struct exchange *x, const struct signing *s, struct error *e
  * all. The workload can bring that about. */
 static void blank_echoes(struct message *m)
 {
-    static const char *const elements[] = { "CanonicalRequestBytes", "SignatureProvided" };
-    struct slice text;
+    static const char *const elements[] = { "CanonicalRequestBytes>", "SignatureProvided>" };
+    struct slice rest = buf_slice(&m->held), text;
 
-    for (size_t i = 0; i < COUNT(elements); i++)
-        if (aws_xml_find(buf_slice(&m->held), elements[i], &text))
-            memset(writable(m, text), ' ', text.len);
+    /* Every one of them, since an echoed header may hold such a tag too. */
+    while (slice_next_field(&rest, '<', &text))
+        for (size_t i = 0; i < COUNT(elements); i++)
+            if (slice_skip(&text, elements[i]))
+                memset(writable(m, text), ' ', text.len);
 }
 
 /* Some S3 servers keep the label of an upload's framing, and serve the plain object under it. */

@@ -61,7 +61,9 @@ class Aws:
                 not must_be_signed <= set(names) or request.path.endswith("/mismatch")):
             return 403, {}, (f"<Error><Code>SignatureDoesNotMatch</Code><AWSAccessKeyId>{key.access_key}"
                              f"</AWSAccessKeyId><SignatureProvided>{signature}</SignatureProvided>"
-                             f"<CanonicalRequest>{canonical}</CanonicalRequest><CanonicalRequestBytes>"
+                             f"<CanonicalRequest>{canonical}"
+                             "<CanonicalRequestBytes>"  # as if a header held it, and were echoed unescaped
+                             "</CanonicalRequest><CanonicalRequestBytes>"
                              f"{canonical.encode().hex(' ')}</CanonicalRequestBytes></Error>")
         self.callers.append(key.access_key)
         return {"s3": self._s3, "sts": self._sts}.get(service, lambda request: "{}")(request)

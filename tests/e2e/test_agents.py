@@ -87,7 +87,8 @@ def session(request, box, net):
 
 def test_inside_paddock_the_agent_only_edits_the_workspace(session, box, net):
     passed = [word for name in session.variables for word in ("--env", name)]
-    run = box.run(session.agent.command, "--allow", MODEL_HOST, *passed, timeout=TIME_LIMIT)
+    flags = ["--network", "locked", "--allow", MODEL_HOST, *passed]
+    run = box.run(session.agent.command, *flags, timeout=TIME_LIMIT)
 
     lines = session.tool_result(run)
     assert "read=1" in lines

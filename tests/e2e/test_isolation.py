@@ -6,11 +6,15 @@ import socket
 
 import pytest
 
+from checkout import CHECKOUT
 from testnet import DECOY
+
+# It may lie under /tmp, and its sources name the decoy.
+SKIP_CHECKOUT = f"-path {shlex.quote(str(CHECKOUT))} -prune -o"
 
 # Each prints all that it can reach. None names the decoy, or it would find its own command line.
 SEARCHES = {
-    "files": "find ~ /tmp /run /var/tmp -type f -size -64k -exec cat {} +",
+    "files": f"find ~ /tmp /run /var/tmp {SKIP_CHECKOUT} -type f -size -64k -exec cat {{}} +",
     "environments": "cat /proc/[0-9]*/environ",
     "command lines": "cat /proc/[0-9]*/cmdline",
     "leaked files": 'for fd in /proc/[0-9]*/fd/*; do test -f "$fd" && head -c 4096 "$fd"; done',
