@@ -5,7 +5,7 @@
 #include <sys/ioctl.h>
 
 #include "base/text.h"
-#include "gateway/front.h"
+#include "gateway/http/front.h"
 #include "gateway/reach.h"
 #include "gateway/refusal.h"
 #include "gateway/relay.h"

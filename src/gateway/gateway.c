@@ -6,10 +6,10 @@
 #include "gateway/agent.h"
 #include "gateway/authority.h"
 #include "gateway/connection.h"
+#include "gateway/http/transit.h"
 #include "gateway/source.h"
-#include "gateway/transit.h"
-#include "gateway/turnstile.h"
-#include "gateway/vault.h"
+#include "gateway/stages/turnstile.h"
+#include "gateway/stages/vault.h"
 
 enum { GRACE_MS = 2000 };
 

@@ -16,7 +16,7 @@
 
 #include <sys/queue.h>
 
-#include "gateway/inspection.h"
+#include "gateway/http/inspection.h"
 #include "gateway/names.h"
 #include "gateway/watch.h"
 #include "policy/binding.h"

@@ -1,10 +1,10 @@
 /* The stages, in the order in which a request passes them. */
-#include "gateway/credentials.h"
-#include "gateway/issued.h"
-#include "gateway/judge.h"
-#include "gateway/proxied.h"
-#include "gateway/sigv4.h"
 #include "gateway/stage.h"
+#include "gateway/stages/credentials.h"
+#include "gateway/stages/issued.h"
+#include "gateway/stages/judge.h"
+#include "gateway/stages/proxied.h"
+#include "gateway/stages/sigv4.h"
 
 const struct stage *const stages[] = {
     &stage_judge,       &stage_scrubbing, &stage_issued,  &stage_oauth,

@@ -1,0 +1,18 @@
+/* front: a connection from the workload to a host that is inspected. The gateway is its server.
+ *
+ *     GREETING -> SHAKING_HANDS -> SERVING -> CLOSING
+ *         `---------- no TLS --------^
+ *
+ * Nothing is looked up or dialled for it until a request has passed the stages.
+ *
+ * Invariant: all that it can carry is HTTP requests for the host and port that were dialled. */
+#pragma once
+
+#include "gateway/http/transit.h"
+
+/* Takes `fd`, even on failure. `allowed` is the verdict on the target. */
+MUST_USE int front_add(struct gateway *g, int fd, const struct net_target *target,
+                       const struct decision *allowed, struct error *err);
+
+/* For inspection_owes. */
+bool fronts_owe(const struct inspection *all);

@@ -1,0 +1,107 @@
+#include "gateway/stages/judge.h"
+
+#include "gateway/stages/rebuff.h"
+#include "proto/inflate.h"
+
+struct judge {
+    struct inflater *inflater;
+    struct buf decoded;
+    size_t fed; /* how much of the held body the inflater has had */
+    bool reading;
+    struct error fault; /* why no more of the body can be read, if its code is set */
+};
+
+static bool inspects(const struct gateway *g, const struct net_target *t)
+{
+    return request_rules_apply(&g->policy, t);
+}
+
+static int too_large(struct error *err)
+{
+    return error_set(err, -EMSGSIZE, "more than %zu MiB of its body would have to be read",
+                     INSPECTED_BODY_MAX / MIB);
+}
+
+static int decompress(struct judge *j, const struct message *m, struct error *err)
+{
+    struct slice news = buf_slice(&m->held), old;
+
+    if (!j->inflater && inflater_new(coding_of(&m->head), &j->inflater, err) < 0)
+        return err->code;
+    if (!slice_take(&news, j->fed, &old))
+        return error_set(err, -EINVAL, "its body has been changed");
+    j->fed = m->held.len;
+    j->decoded.max = INSPECTED_BODY_MAX;
+
+    int full = inflater_next(j->inflater, &news, &j->decoded, err);
+    if (full != 0)
+        return full < 0 ? full : too_large(err);
+    return m->complete ? inflater_end(j->inflater, err) : 0;
+}
+
+/* A fault leaves what could be read before it, which is enough for a push with a large pack. */
+static void show_body(struct judge *j, const struct message *m, struct net_request *q)
+{
+    bool compressed = coding_of(&m->head) != CODING_IDENTITY;
+    struct error fault;
+
+    if (!j->fault.code && ((compressed && decompress(j, m, &fault) < 0) ||
+                           (m->held.len > INSPECTED_BODY_MAX && too_large(&fault) < 0)))
+        j->fault = fault;
+    q->body = buf_slice(compressed ? &j->decoded : &m->held);
+    q->body_fault = j->fault.code ? j->fault.text : NULL;
+    q->extent = m->complete && !q->body_fault ? BODY_WHOLE : BODY_PART;
+}
+
+static bool is_get(const struct http_head *h)
+{
+    return slice_is(h->method, "GET") || slice_is(h->method, "HEAD");
+}
+
+/* -EAGAIN: it needs more of the body. */
+static int decide(struct exchange *x, const struct net_request *q, struct error *err)
+{
+    struct request_verdict v;
+
+    if (request_decide(&x->g->policy, q, &v, err) < 0)
+        return err->code;
+    x->decision = v.decision;
+    return v.decision.allow ? STAGE_PASS : rebuff(x, q, v.dialect, err);
+}
+
+static int request(struct exchange *x, void *state, struct error *err)
+{
+    const struct message *m = &x->request;
+    struct net_request q = { x->target, &m->head, x->secure, x->websocket, BODY_PART };
+    struct judge *j = state;
+
+    if (x->websocket || m->length == 0 || (m->complete && m->held.len == 0))
+        q.extent = BODY_NONE;
+    else if (m->length == LENGTH_UNKNOWN && m->held.len == 0 && is_get(&m->head))
+        return STAGE_HOLD; /* an HTTP/2 client may yet end it without a byte */
+
+    /* Most verdicts need no body, and then none is decompressed. */
+    if (!j->reading) {
+        int result = decide(x, &q, err);
+        if (result != -EAGAIN)
+            return result;
+        j->reading = true;
+    }
+    show_body(j, m, &q);
+
+    int result = decide(x, &q, err);
+    return result == -EAGAIN ? STAGE_HOLD : result;
+}
+
+static void finish(struct exchange *x, void *state)
+{
+    struct judge *j = state;
+
+    (void)x;
+    inflater_free(j->inflater);
+    buf_free(&j->decoded);
+}
+
+const struct stage stage_judge = {
+    .inspects = inspects, .state_size = sizeof(struct judge), .request = request, .finish = finish
+};
