@@ -104,6 +104,9 @@ static int launch(struct launch *l, struct helper *ret, struct error *err)
             channel_send_failure(&ret->channel, err);
         _exit(125);
     }
+
+    /* The child is often queued behind us on this processor, and its exec is what moves it to another. */
+    (void)sched_yield();
     *ret = (struct helper){ pid, { fd_move(&ours), PARTY_SUPERVISOR, l->party } };
     return 0;
 }
