@@ -36,10 +36,11 @@ int run_gateway_start(struct run *r, struct error *err)
 
 int run_gateway_take(struct run *r, struct msg m, struct error *err)
 {
-    AUTO_FD socket = m.fd;
+    int sent = channel_send(&r->gateway.channel, m, err);
 
     /* Ours is closed at once, so that the sandbox's network dies with the gateway. */
-    return channel_send(&r->gateway.channel, m, err) < 0 ? blame_gateway(r, err) : 0;
+    fd_close(&m.fd);
+    return sent < 0 ? blame_gateway(r, err) : 0;
 }
 
 static int send_bindings(struct run *r, struct error *err)

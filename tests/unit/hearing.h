@@ -85,7 +85,7 @@ static inline void make_request(struct arena *a, const struct hearing_row *row, 
 static inline struct decision hear(struct arena *a, const char *policy, const struct typed_request *q)
 {
     struct net_policy p;
-    struct decision d;
+    struct decision d = { 0 };
     struct error err;
 
     if (load_entries(a, policy, &p, &err) < 0 || typed_request_decide(&p, q, &d, &err) < 0)
