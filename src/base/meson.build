@@ -15,6 +15,7 @@ base_lib = static_library(
   'path.c',
   'slice.c',
   'text.c',
+  'tree.c',
   dependencies: base_needs, include_directories: includes, implicit_include_directories: false,
 )
 base = declare_dependency(link_with: base_lib, dependencies: base_needs, include_directories: includes)
