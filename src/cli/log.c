@@ -7,8 +7,9 @@
 
 #include "base/escape.h"
 #include "base/file.h"
+#include "base/path.h"
 #include "base/text.h"
-#include "run/record.h"
+#include "run/runs.h"
 
 enum { FOLLOW_INTERVAL_MS = 100 };
 
@@ -87,7 +88,7 @@ static int show_log(struct cli *c, const struct view *v, int fd, struct error *e
 int command_log(struct cli *c, struct error *err)
 {
     struct view v = { 0 };
-    const char *path;
+    struct run_info run;
 
     while (*c->args) {
         if (cli_take(c, "--json"))
@@ -106,9 +107,12 @@ int command_log(struct cli *c, struct error *err)
     if (file_exists(AT_FDCWD, INSIDE_SOCKET))
         return error_set(err, -EPERM,
                          "the log is kept outside the sandbox. For this run's denials: paddock why");
-    if (record_find_log(c->arena, &c->setting.places, v.run, c->setting.workspace.root, &path, err) < 0)
+    if (runs_find(c->arena, &c->setting.places, v.run, c->setting.workspace.root, &run, err) < 0)
         return err->code;
 
+    const char *path = path_join(c->arena, run.dir, "log.jsonl");
+    if (!path)
+        return error_nomem(err);
     AUTO_FD fd = open(path, O_RDONLY | O_CLOEXEC);
     return fd < 0 ? error_sys(err, "cannot read %s", path) : show_log(c, &v, fd, err);
 }

@@ -22,6 +22,7 @@ run_lib = static_library(
   'registries.c',
   'registries_npm.c',
   'run.c',
+  'runs.c',
   'say.c',
   'secrets.c',
   'setting.c',

@@ -60,12 +60,15 @@ static int write_line(int fd, const json_t *object, struct error *err)
 int record_open(struct arena *a, const struct places *p, const struct record_start *start, struct record *ret,
                 struct error *err)
 {
-    const char *runs = path_join(a, p->state, "runs"), *path = path_join(a, runs, start->id);
+    struct resolved runs;
 
+    if (path_resolve(a, path_join(a, p->state, "runs"), &runs, err) < 0 ||
+        (runs.missing && file_make_directories(runs.path, err) < 0))
+        return err->code;
+
+    const char *path = path_join(a, runs.path, start->id);
     if (!path)
         return error_nomem(err);
-    if (file_make_directories(runs, err) < 0)
-        return err->code;
     AUTO_FD dir = mkdir(path, 0700) < 0 ? -1 : open(path, O_PATH | O_CLOEXEC);
     AUTO_FD log =
         dir < 0 ? -1 : openat(dir, "log.jsonl", O_WRONLY | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -80,7 +83,7 @@ int record_open(struct arena *a, const struct places *p, const struct record_sta
                                    json_escaped(start->workspace), "program", json_escaped(start->program));
     if (write_line(about, facts, err) < 0)
         return err->code;
-    *ret = (struct record){ fd_move(&about), fd_move(&log), MOVE(facts) };
+    *ret = (struct record){ path, fd_move(&about), fd_move(&log), MOVE(facts) };
     return 0;
 }
 
@@ -146,66 +149,4 @@ void record_close(struct record *r)
     fd_close(&r->about);
     fd_close(&r->log);
     json_decref(MOVE(r->facts));
-}
-
-struct finder {
-    const char *wanted;
-    json_t *workspace;
-    char latest[40], id[RUN_ID_CHARS + 1], id_by_prefix[RUN_ID_CHARS + 1];
-    unsigned prefix_matches;
-};
-
-static void consider(struct finder *f, int runs, const char *id)
-{
-    AUTO_BUF text = BUF_INIT(MIB);
-    struct error unreadable;
-    const char *name = "", *started;
-    json_t *workspace;
-    char path[64];
-
-    if (strlen(id) != RUN_ID_CHARS || !text_format(path, sizeof path, "%s/run.json", id) ||
-        file_read(runs, path, &text, &unreadable) < 0)
-        return;
-    json_auto_t *facts = json_loadb(buf_text(&text), text.len, 0, NULL);
-    if (!facts || json_unpack(facts, "{s?s, s:s, s:o}", "name", &name, "started", &started, "workspace",
-                              &workspace) < 0)
-        return;
-    if (f->wanted && text_starts(id, f->wanted)) {
-        f->prefix_matches++;
-        text_format(f->id_by_prefix, sizeof f->id_by_prefix, "%s", id);
-    }
-    if ((f->wanted ? text_is(name, f->wanted) : json_equal(workspace, f->workspace)) &&
-        strcmp(started, f->latest) > 0) {
-        text_format(f->latest, sizeof f->latest, "%s", started);
-        text_format(f->id, sizeof f->id, "%s", id);
-    }
-}
-
-int record_find_log(struct arena *a, const struct places *p, const char *wanted, const char *workspace,
-                    const char **ret, struct error *err)
-{
-    json_auto_t *spelt = json_escaped(workspace);
-    struct finder f = { .wanted = wanted, .workspace = spelt };
-    const char *runs = path_join(a, p->state, "runs/.");
-
-    if (!runs || !spelt)
-        return error_nomem(err);
-    AUTO_DIR listing = dir_open(AT_FDCWD, runs);
-    for (struct dirent *e; listing && (e = dir_next(listing));)
-        consider(&f, dirfd(listing), e->d_name);
-    if (errno && errno != ENOENT)
-        return error_sys(err, "cannot list the runs in %s", p->state);
-
-    if (!*f.id && !wanted)
-        return error_set(err, -ENOENT, "there has been no run in %s. Start one with: paddock run -- COMMAND",
-                         workspace);
-    if (!*f.id && f.prefix_matches == 0)
-        return error_set(err, -ENOENT,
-                         "no run has the name \"%s\", or an id that starts so. Leave it out for the latest",
-                         wanted);
-    if (!*f.id && f.prefix_matches > 1)
-        return error_set(err, -EINVAL, "%u runs have an id that starts with \"%s\". Give more of it",
-                         f.prefix_matches, wanted);
-    *ret = arena_printf(a, "%s/runs/%s/log.jsonl", p->state, *f.id ? f.id : f.id_by_prefix);
-    return *ret ? 0 : error_nomem(err);
 }

@@ -10,6 +10,7 @@
 enum { RECORD_VERSION = 1, RUN_ID_CHARS = 12 };
 
 struct record {
+    const char *dir; /* canonical */
     int about, log;
     struct json_t *facts;
 };
@@ -20,6 +21,7 @@ struct record_start {
 
 MUST_USE int record_new_id(char id[RUN_ID_CHARS + 1], struct error *err);
 
+/* Nothing else may be put in the run's directory before this. */
 MUST_USE int record_open(struct arena *a, const struct places *p, const struct record_start *start,
                          struct record *ret, struct error *err);
 MUST_USE int record_decision(const struct record *r, const struct decision *d, struct error *err);
@@ -34,8 +36,3 @@ MUST_USE int record_event(const struct record *r, const char *kind, const char *
 /* `status` is as a shell would give it. */
 MUST_USE int record_status(struct record *r, int status, struct error *err);
 void record_close(struct record *r);
-
-/* Finds the latest run with this name, or the one whose id starts so; with NULL, the workspace's latest.
- * *ret is the path of its log. */
-MUST_USE int record_find_log(struct arena *a, const struct places *p, const char *wanted,
-                             const char *workspace, const char **ret, struct error *err);
