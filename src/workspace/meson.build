@@ -3,6 +3,8 @@ workspace_lib = static_library(
   'workspace',
   'gitconfig.c',
   'guarded.c',
+  'held.c',
+  'layer.c',
   'remembered.c',
   'tracked.c',
   'walk.c',
