@@ -23,7 +23,7 @@ struct change {
 
     /* `before` is what the workload started from where that is known, and else what the host has. */
     struct version before, after, host;
-    bool host_changed; /* since the run began, so applying it is a conflict */
+    bool host_changed; /* since the run began. A review keeps no original, so a removal does not show here */
 
     const struct layer *layer; /* where it comes from: one of these two */
     const struct held *held;

@@ -1,6 +1,7 @@
 workspace_needs = [policy]
 workspace_lib = static_library(
   'workspace',
+  'changes.c',
   'gitconfig.c',
   'guarded.c',
   'held.c',
