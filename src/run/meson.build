@@ -1,6 +1,7 @@
 run_needs = [sandbox, dependency('jansson')]
 run_lib = static_library(
   'run',
+  'aftermath.c',
   'agent.c',
   'aws.c',
   'certificates.c',

@@ -2,6 +2,7 @@ workspace_needs = [policy]
 workspace_lib = static_library(
   'workspace',
   'changes.c',
+  'accepted.c',
   'gitconfig.c',
   'guarded.c',
   'held.c',

@@ -1,0 +1,11 @@
+/* aftermath: finishes the work of live runs that were killed, or lost with the machine.
+ *
+ * Trust:     the dead run's workload may have planted anything in its writable grants.
+ * Invariant: a run stays on the list, `unsettled` in the state, until its trees have been swept. */
+#pragma once
+
+#include "policy/places.h"
+
+/* Holds what each dead run left behind, in that run's held changes, and says so. Call it before the policy is
+ * loaded, and before held changes are read or removed. With no dead run, it lists one directory. */
+MUST_USE int aftermath_settle(struct arena *a, const struct places *p, struct error *err);
