@@ -37,5 +37,19 @@ MUST_USE int cli_flush(struct cli *c, struct error *err);
 MUST_USE int cli_options(struct cli *c, struct error *err);
 void cli_describe_options(struct buf *out);
 
+struct command {
+    const char *name;
+    int (*run)(struct cli *c, struct error *err);
+    bool needs_setting;
+    const char *usage, *summary; /* what follows the name; one sentence */
+};
+
+/* main.c: ends in a row with no name. */
+extern const struct command cli_commands[];
+
+/* help.c: for `paddock` alone, and for `paddock COMMAND --help`. */
+MUST_USE int help_briefly(struct cli *c, struct error *err);
+int help_with(struct cli *c, const struct command *command);
+
 /* main.c: the nearest subcommand to a word that is none. */
 const char *cli_nearest_command(const char *word);

@@ -1,19 +1,72 @@
-/* paddock help */
+/* paddock, paddock help [COMMAND], and --help. The commands describe themselves, in main.c's table. */
 #include "cli/cli.h"
+
+#include "base/file.h"
+#include "base/text.h"
+
+static const char headline[] = "paddock runs a command inside a boundary that the kernel enforces.\n";
+
+static void add_usage(const struct command *command, const char *indent, struct buf *out)
+{
+    const char *usage = command->usage ? command->usage : "";
+
+    buf_printf(out, "%spaddock %s%s%s\n", indent, command->name, *usage ? " " : "", usage);
+    if (command->summary)
+        buf_printf(out, "%s    %s\n", indent, command->summary);
+}
+
+int help_briefly(struct cli *c, struct error *err)
+{
+    (void)err;
+    buf_add_text(&c->out, headline);
+    if (file_exists(AT_FDCWD, INSIDE_SOCKET)) {
+        buf_add_text(
+            &c->out,
+            "You are inside such a sandbox now. Its rules are set outside, by the user.\n"
+            "\n"
+            "  paddock why                          what was denied in this run, and what allows it\n"
+            "  paddock why write PATH               whether a file may be changed\n"
+            "  paddock why connect HOST:PORT        whether a host may be reached\n");
+        return 0;
+    }
+    buf_add_text(&c->out,
+                 "\n"
+                 "  paddock claude                       an agent, with its usual login and settings\n"
+                 "  paddock run -- make test             any command\n"
+                 "  paddock run --allow example.com      your shell, with one more host\n"
+                 "  paddock why read ~/.ssh/id_ed25519   would that be allowed?\n"
+                 "\n");
+    buf_add_text(&c->out, "For every command and option: paddock --help\n");
+    return 0;
+}
+
+int help_with(struct cli *c, const struct command *command)
+{
+    add_usage(command, "", &c->out);
+    if (command->usage && strstr(command->usage, "[OPTIONS]")) {
+        buf_add_text(&c->out, "\nOptions:\n");
+        cli_describe_options(&c->out);
+    }
+    return 0;
+}
 
 int command_help(struct cli *c, struct error *err)
 {
+    for (const struct command *command = cli_commands; command->name; command++)
+        if (cli_take(c, command->name))
+            return help_with(c, command);
+
     (void)err;
+    buf_printf(&c->out, "%s\n", headline);
+    add_usage(&(struct command){ "[OPTIONS]", .usage = "AGENT [ARG...]",
+                                 .summary = "Run a coding agent under its profile." },
+              "  ", &c->out);
+    for (const struct command *command = cli_commands; command->name; command++)
+        add_usage(command, "  ", &c->out);
     buf_add_text(
         &c->out,
-        "paddock runs a command inside a boundary that the kernel enforces.\n"
         "\n"
-        "  paddock run [OPTIONS] -- COMMAND [ARG...]\n"
-        "  paddock why [OPTIONS] read PATH | write PATH | connect HOST:PORT | request METHOD URL [BODY]\n"
-        "  paddock policy show [OPTIONS] | check [FILE] | init [--user|--repo] | trust [--revoke]\n"
-        "  paddock log [RUN] [--json] [--denied] [--follow]\n"
-        "  paddock secret set NAME | list | rm NAME\n"
-        "  paddock doctor [--json]\n"
+        "RUN is a run's name, or the start of its id. Left out, it is the workspace's latest run.\n"
         "\n"
         "The command may change the workspace (the enclosing git work tree) and read the system and your\n"
         "toolchains. It gets a private home, a clean environment, and read-only access to package\n"

@@ -11,23 +11,31 @@ static int command_version(struct cli *c, struct error *err)
     return cli_end(c, "--version", err);
 }
 
-static const struct command {
-    const char *name;
-    int (*run)(struct cli *c, struct error *err);
-    bool needs_setting;
-} commands[] = {
-    { "run", command_run, true },       { "why", command_why, true },
-    { "policy", command_policy, true }, { "log", command_log, true },
-    { "secret", command_secret, true }, { "doctor", command_doctor, false },
-    { "help", command_help, false },    { "--version", command_version, false },
+/* In the order of the help, which is made from these rows. */
+const struct command cli_commands[] = {
+    { "run", command_run, true, "[OPTIONS] [--] [COMMAND [ARG...]]",
+      "Run a command in a sandbox; with none, your shell." },
+    { "why", command_why, true,
+      "[OPTIONS] read PATH | write PATH | connect HOST:PORT | request METHOD URL [BODY]",
+      "Say whether something would be allowed, and by which rule. Works inside too." },
+    { "policy", command_policy, true,
+      "show [OPTIONS] | check [FILE] | init [--user|--repo] | trust [--revoke]",
+      "Show, check, start or trust a policy." },
+    { "log", command_log, true, "[RUN] [--json] [--denied] [--follow]",
+      "Show what a run was allowed and denied." },
+    { "secret", command_secret, true, "set NAME | list | rm NAME", "Keep secrets in your keyring." },
+    { "doctor", command_doctor, false, "[--json]", "Try what this machine can enforce." },
+    { "help", command_help, false, "[COMMAND]", "Show all of this, or one command's part." },
+    { "--version", command_version, false, "", "Print the version." },
+    { NULL },
 };
 
 const char *cli_nearest_command(const char *word)
 {
     struct nearest nearest = { .word = word };
 
-    for (size_t i = 0; i < COUNT(commands); i++)
-        nearest_offer(&nearest, commands[i].name);
+    for (const struct command *command = cli_commands; command->name; command++)
+        nearest_offer(&nearest, command->name);
     return nearest.distance <= 2 ? nearest.best : NULL;
 }
 
@@ -50,11 +58,13 @@ static int dispatch(struct cli *c, struct error *err)
         return err->code;
     if (text_is(program_invocation_name, INSIDE_SIGNER))
         return command_sign(c, err);
-    for (size_t i = 0; !chosen.name && i < COUNT(commands); i++)
-        if (cli_take(c, commands[i].name))
-            chosen = commands[i];
-    if ((!chosen.name && !*c->args) || cli_take(c, "--help") || cli_take(c, "-h"))
-        return command_help(c, err);
+    if (!*c->args)
+        return help_briefly(c, err);
+    for (const struct command *command = cli_commands; !chosen.name && command->name; command++)
+        if (cli_take(c, command->name))
+            chosen = *command;
+    if (cli_take(c, "--help") || cli_take(c, "-h"))
+        return chosen.name ? help_with(c, &chosen) : command_help(c, err);
     if (chosen.needs_setting && setting_find(c->arena, &c->setting, err) < 0)
         return err->code;
     return chosen.run(c, err);

@@ -2,6 +2,7 @@
 #include "cli/cli.h"
 
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
@@ -36,6 +37,21 @@ static int not_a_command(const char *word, struct error *err)
         nearest ? " Did you mean \"" : "", nearest ? nearest : "", nearest ? "\"?" : "", word);
 }
 
+/* The prompt may well be the same as outside, so the user is told. */
+static int choose_shell(struct cli *c, struct error *err)
+{
+    const char *shell = getenv("SHELL");
+
+    c->args = arena_alloc(c->arena, 2 * sizeof *c->args);
+    if (!c->args || !(c->args[0] = arena_copy(c->arena, slice_of(shell && *shell ? shell : "/bin/sh"))))
+        return error_nomem(err);
+    if (!isatty(STDIN_FILENO))
+        return 0;
+    return strings_add(c->arena, &c->setting.notes,
+                       "this shell is inside a sandbox. `paddock why` explains a denial, and `exit` leaves",
+                       err);
+}
+
 static int run(struct cli *c, bool spelt_out, struct error *err)
 {
     struct options *o = &c->options;
@@ -44,10 +60,13 @@ static int run(struct cli *c, bool spelt_out, struct error *err)
 
     if (cli_options(c, err) < 0 || layers_begin(&c->setting.layers, LAYER_PROFILE, &profiles, err) < 0)
         return err->code;
-    spelt_out |= cli_take(c, "--");
-    if (!*c->args)
+    bool dashes = cli_take(c, "--");
+    spelt_out |= dashes;
+    if (!*c->args && (dashes || !spelt_out))
         return error_set(err, -EINVAL,
                          "there is no command to run. Usage: paddock run [OPTIONS] -- COMMAND [ARG...]");
+    if (!*c->args && choose_shell(c, err) < 0)
+        return err->code;
 
     bool has_profile = profile_find(c->arena, &profiles.profile_dirs, *c->args) != NULL;
     if (!spelt_out && !has_profile)

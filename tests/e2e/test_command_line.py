@@ -3,7 +3,7 @@
 import pytest
 
 
-@pytest.mark.parametrize("prefix", [["run"], ["run", "--"], ["--"], ["--quiet", "--"], ["run", "--quiet"],
+@pytest.mark.parametrize("prefix", [["--quiet"], ["run", "--"], ["--"], ["--quiet", "--"], ["run", "--quiet"],
                                     ["run", "--network=none"], ["--network", "none", "--"]], ids=" ".join)
 def test_what_follows_the_command_is_the_commands(box, prefix):
     assert box.paddock(*prefix, "printf", "%s,", "--read", "--help", "--").ok() == "--read,--help,--,"
