@@ -17,6 +17,7 @@ run_lib = static_library(
   'login_file.c',
   'logins.c',
   'masks.c',
+  'progress.c',
   'proxy.c',
   'question.c',
   'record.c',
