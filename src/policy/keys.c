@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "base/text.h"
+#include "policy/desktop.h"
 #include "policy/mask.h"
 #include "policy/pattern.h"
 #include "policy/proxy.h"
@@ -169,4 +170,10 @@ const struct key_info policy_keys[KEYS] = {
     [KEY_SSH_KEYS] = { "ssh", "keys", SHAPE_LIST, WIDENS, ssh_check_key },
     [KEY_SSH_HOSTS] = { "ssh", "hosts", SHAPE_LIST, WIDENS, ssh_check_host },
     [KEY_SSH_COMMITS] = { "ssh", "sign_commits", SHAPE_SINGLE, ORDERED, NULL, "false true", "" },
+    [KEY_OPEN] = { "desktop", "open", SHAPE_LIST, WIDENS, desktop_check_open },
+    [KEY_CLIPBOARD] = { "desktop", "clipboard", SHAPE_SINGLE, ORDERED, NULL, "none paste read", "" },
+    [KEY_X11] = { "desktop", "x11", SHAPE_SINGLE, ORDERED, NULL, "false true", "" },
+    [KEY_WAYLAND] = { "desktop", "wayland", SHAPE_SINGLE, ORDERED, NULL, "false true", "" },
+    [KEY_BUS] = { "desktop", "bus", SHAPE_SINGLE, ORDERED, NULL, "false true", "" },
+    [KEY_SOUND] = { "desktop", "sound", SHAPE_SINGLE, ORDERED, NULL, "false true", "" },
 };

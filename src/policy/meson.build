@@ -10,6 +10,7 @@ policy_lib = static_library(
   'binding.c',
   'binding_wire.c',
   'decide.c',
+  'desktop.c',
   'document.c',
   'host.c',
   'keys.c',

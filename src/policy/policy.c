@@ -9,6 +9,11 @@ int policy_defaults(struct arena *a, struct policy *ret, struct error *err)
     if (policy_add(ret, KEY_WORKSPACE, (struct entry){ .text = "write" }, err) < 0 ||
         policy_add(ret, KEY_PRESET, (struct entry){ .text = "balanced" }, err) < 0 ||
         policy_add(ret, KEY_SSH_COMMITS, (struct entry){ .text = "false" }, err) < 0 ||
+        policy_add(ret, KEY_CLIPBOARD, (struct entry){ .text = "paste" }, err) < 0 ||
+        policy_add(ret, KEY_X11, (struct entry){ .text = "false" }, err) < 0 ||
+        policy_add(ret, KEY_WAYLAND, (struct entry){ .text = "false" }, err) < 0 ||
+        policy_add(ret, KEY_BUS, (struct entry){ .text = "false" }, err) < 0 ||
+        policy_add(ret, KEY_SOUND, (struct entry){ .text = "false" }, err) < 0 ||
         policy_add(ret, KEY_UNLISTED, (struct entry){ .text = "deny" }, err) < 0)
         return err->code;
     return 0;

@@ -28,6 +28,12 @@ enum key {
     KEY_SSH_KEYS,
     KEY_SSH_HOSTS,
     KEY_SSH_COMMITS,
+    KEY_OPEN,
+    KEY_CLIPBOARD,
+    KEY_X11,
+    KEY_WAYLAND,
+    KEY_BUS,
+    KEY_SOUND,
     KEYS
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/escape.h"
 #include "base/text.h"
+#include "policy/desktop.h"
 
 enum { COMMENT_COLUMN = 40 };
 
@@ -82,6 +83,10 @@ static void show_key(const struct policy *p, enum key key, const char **section,
             buf_printf(out, "  %s:\n", k->name);
         named = true;
 
+        const char *risk = desktop_risk(key, &p->keys[key].items[i]);
+        if (risk)
+            buf_printf(out, "  # Risk: %s.\n", risk);
+
         size_t start = out->len;
         if (k->shape == SHAPE_SINGLE)
             buf_printf(out, "  %s: ", k->name);
@@ -114,6 +119,8 @@ void policy_show_widenings(const struct policy *p, const struct policy *layer, s
                        policy_keys[key].name);
             add_value(key, e, out);
             add_origin(e->origin, start, out);
+            if (desktop_risk(key, e))
+                buf_printf(out, "    # Risk: %s.\n", desktop_risk(key, e));
         }
     }
 }
