@@ -82,7 +82,17 @@ static int set_quiet(struct cli *c, const struct option *o, const char *value, s
     return 0;
 }
 
+static int add_review(struct cli *c, const struct option *o, const char *value, struct error *err)
+{
+    (void)value;
+    return add_entry(c, o, "review", err);
+}
+
 static const struct option options[] = {
+    { "--review", NULL, add_review, KEY_WORKSPACE,
+      "work on a copy; see it with diff, and take it with apply" },
+    { "--workspace", "MODE", add_entry, KEY_WORKSPACE,
+      "write (the default), review, clone (commits only), read or none" },
     { "--read", "PATH", add_path, KEY_READ, "show a file or directory, read-only" },
     { "--write", "PATH", add_path, KEY_WRITE, "let the command change it" },
     { "--hide", "PATTERN", add_pattern, KEY_HIDE, "take files away again, by gitignore pattern" },
@@ -115,7 +125,7 @@ static int take_option(struct cli *c, struct error *err)
 
     if (!name)
         return error_nomem(err);
-    if (text_among(name, "--review --vm --gpu"))
+    if (text_among(name, "--vm --gpu"))
         return error_set(err, -EINVAL, "%s is not supported yet. Leave it out", name);
     for (; o < options + COUNT(options) && !text_is(o->name, name); o++)
         nearest_offer(&nearest, o->name);

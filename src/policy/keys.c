@@ -147,8 +147,8 @@ static int check_port(struct arena *a, struct entry *e, struct error *err)
 }
 
 const struct key_info policy_keys[KEYS] = {
-    [KEY_WORKSPACE] = { "files", "workspace", SHAPE_SINGLE, ORDERED, NULL, "none read write",
-                        "review clone" },
+    [KEY_WORKSPACE] = { "files", "workspace", SHAPE_SINGLE, ORDERED, NULL, "none read clone review write",
+                        "" },
     [KEY_READ] = { "files", "read", SHAPE_LIST, WIDENS, check_path },
     [KEY_WRITE] = { "files", "write", SHAPE_LIST, WIDENS, check_path },
     [KEY_HIDE] = { "files", "hide", SHAPE_LIST, NARROWS, check_pattern },

@@ -58,6 +58,10 @@ const struct entry *policy_choice(const struct policy *p, enum key key)
 
 bool policy_is_widened_by(const struct policy *p, enum key key, const struct entry *e)
 {
+    /* A clone keeps the untracked files out of sight. */
+    if (key == KEY_WORKSPACE && e->number == WORKSPACE_READ &&
+        policy_choice(p, key)->number == WORKSPACE_CLONE)
+        return true;
     if (policy_keys[key].effect == ORDERED)
         return e->number > policy_choice(p, key)->number;
     return policy_keys[key].effect == WIDENS;

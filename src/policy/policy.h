@@ -37,8 +37,8 @@ enum key {
     KEYS
 };
 
-/* From the narrowest to the widest. */
-enum workspace_mode { WORKSPACE_NONE, WORKSPACE_READ, WORKSPACE_WRITE };
+/* From the narrowest to the widest, but that neither of `read` and `clone` is narrower than the other. */
+enum workspace_mode { WORKSPACE_NONE, WORKSPACE_READ, WORKSPACE_CLONE, WORKSPACE_REVIEW, WORKSPACE_WRITE };
 
 struct entry {
     const char *text;  /* KEY_SET: the variable's name */

@@ -23,6 +23,7 @@ run_lib = static_library(
   'record.c',
   'registries.c',
   'registries_npm.c',
+  'review.c',
   'run.c',
   'runs.c',
   'say.c',

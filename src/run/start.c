@@ -50,7 +50,8 @@ static int plan_run(struct run *r, struct error *err)
         setting_plan(r->setting, &r->programs, &r->options->argv, r->id, &draft, &r->plan, err) < 0 ||
         home_prepare(r->setting->arena, home, r->setting->places.real_home, &r->plan, &r->home_lock, err) <
             0 ||
-        send_plan(r, MSG_LAYOUT, err) < 0 || run_certificates_ask(r, err) < 0)
+        run_review_prepare(r, err) < 0 || send_plan(r, MSG_LAYOUT, err) < 0 ||
+        run_certificates_ask(r, err) < 0)
         return err->code;
     if (claim_directory(r, r->setting->places.config, err) < 0 ||
         claim_directory(r, SYSTEM_CONFIG, err) < 0 || plan_finish(draft, &r->plan, err) < 0 ||
@@ -61,10 +62,17 @@ static int plan_run(struct run *r, struct error *err)
     return send_plan(r, MSG_PLAN, err);
 }
 
-static int keep_records(struct run *r, struct error *err)
+int run_open_record(struct run *r, struct error *err)
 {
     const struct setting *s = r->setting;
     struct record_start start = { r->id, r->options->name, s->workspace.root, r->options->argv.items[0] };
+
+    return r->record.dir ? 0 : record_open(s->arena, &s->places, &start, &r->record, err);
+}
+
+static int keep_records(struct run *r, struct error *err)
+{
+    const struct setting *s = r->setting;
 
     for (size_t i = 0; i < r->plan.mounts.len; i++) {
         const struct mount *m = &r->plan.mounts.items[i];
@@ -73,7 +81,7 @@ static int keep_records(struct run *r, struct error *err)
     }
     if (run_masks_remember(r, err) < 0)
         return err->code;
-    return record_open(s->arena, &s->places, &start, &r->record, err);
+    return run_open_record(r, err);
 }
 
 static int take(struct run *r, struct msg m, struct error *err)
@@ -190,6 +198,7 @@ int run_start(struct run *r, struct error *err)
 
     mention_refused_repository(r);
     run_masks_mention(r);
+    run_review_mention(r);
     for (size_t i = 0; !r->options->quiet && i < r->setting->notes.len; i++)
         say("%s", r->setting->notes.items[i]);
     mention_voided_grants(r);

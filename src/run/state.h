@@ -41,6 +41,14 @@ struct run {
 /* start.c: up to the command's first instruction. */
 MUST_USE int run_start(struct run *r, struct error *err);
 
+/* For a step that needs the run's directory before the plan is finished. A second call does nothing. */
+MUST_USE int run_open_record(struct run *r, struct error *err);
+
+/* review.c: gives the layered mounts their layers, before init hears of them; and what the user should know.
+ */
+MUST_USE int run_review_prepare(struct run *r, struct error *err);
+void run_review_mention(const struct run *r);
+
 /* secrets.c: between planning and sending the plan. */
 MUST_USE int run_bind_secrets(struct run *r, struct error *err);
 

@@ -19,6 +19,9 @@ static bool is_coverable(const struct draft *d, enum cover_kind kind, const char
 {
     const struct mount *m = plan_mount_at(&d->plan, path);
 
+    /* Nothing that is written to a layer reaches the host unasked. */
+    if (m && m->layered && kind != COVER_HIDE && kind != COVER_PIN)
+        return false;
     return m && m->kind == MOUNT_HOST && (m->writable || kind == COVER_HIDE) &&
            !(kind == COVER_PIN && text_is(m->path, path));
 }
@@ -161,18 +164,30 @@ static int cover_home_files(struct draft *d, struct error *err)
     return 0;
 }
 
-/* A narrow workspace mode holds even where a wider grant or a system directory holds the workspace. */
+/* A narrow workspace mode holds even where a wider grant or a system directory holds `dir`. */
+static int narrow(struct draft *d, const char *dir, struct error *err)
+{
+    const struct entry *mode = policy_choice(d->request->policy, KEY_WORKSPACE);
+    const struct mount *m = dir ? plan_mount_at(&d->plan, dir) : NULL;
+
+    if (mode->number == WORKSPACE_WRITE || !m || path_within(d->request->places->real_home, dir))
+        return 0;
+
+    const char *rule = arena_printf(d->arena, "workspace: %s", mode->text);
+    if (m->layered) /* else the host's tree could be moved away */
+        return cover_add(d, COVER_PIN, path_parent(d->arena, m->path), rule, err);
+    if (text_is(m->path, dir))
+        return 0;
+    return cover_add(d, mode->number == WORKSPACE_READ ? COVER_GUARD : COVER_HIDE, dir, rule, err);
+}
+
 static int cover_workspace(struct draft *d, struct error *err)
 {
-    const struct request *r = d->request;
-    const char *root = r->workspace->root;
-    const struct mount *m = plan_mount_at(&d->plan, root);
-    unsigned mode = policy_choice(r->policy, KEY_WORKSPACE)->number;
+    const struct workspace *w = d->request->workspace;
 
-    if (mode == WORKSPACE_WRITE || !m || text_is(m->path, root) || path_within(r->places->real_home, root))
-        return 0;
-    return cover_add(d, mode == WORKSPACE_NONE ? COVER_HIDE : COVER_GUARD, root,
-                     mode == WORKSPACE_NONE ? "workspace: none" : "workspace: read", err);
+    if (narrow(d, w->root, err) < 0)
+        return err->code;
+    return w->git_common && !path_within(w->git_common, w->root) ? narrow(d, w->git_common, err) : 0;
 }
 
 static int compare_covers(const void *left, const void *right)

@@ -143,13 +143,15 @@ static int compare_mounts(const void *left, const void *right)
     if (order == 0)
         order = (int)a->kind - (int)b->kind;
     if (order == 0)
+        order = (int)b->layered - (int)a->layered;
+    if (order == 0)
         order = b->writable - a->writable;
     return order != 0 ? order : b->asked_for - a->asked_for;
 }
 
 static bool adds_nothing(const struct mount *m, const struct mount *around)
 {
-    if (!around || around->kind != MOUNT_HOST)
+    if (!around || around->kind != MOUNT_HOST || m->layered)
         return false;
     if (m->kind != MOUNT_HOST)
         return m->kind == MOUNT_LINK;

@@ -80,6 +80,9 @@ void plan_decide(const struct plan *p, const struct file_question *q, struct dec
         decide_covered(c, ret);
     } else if (m && m->kind != MOUNT_HOST && m->writable) {
         decide_private(m, q, ret);
+    } else if (m && m->layered && q->write) {
+        text_format(ret->reason, sizeof ret->reason,
+                    "it changes a copy; the host's file waits for paddock apply");
     } else if (m && q->write && !m->writable) {
         deny(ret, m->rule, "it is read-only");
         suggest_flag(q, ret);

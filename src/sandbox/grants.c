@@ -42,7 +42,7 @@ static int add_workspace(struct draft *d, struct error *err)
 {
     const struct workspace *w = d->request->workspace;
     const struct entry *mode = policy_choice(d->request->policy, KEY_WORKSPACE);
-    struct mount m = { MOUNT_HOST, w->root, .writable = mode->number == WORKSPACE_WRITE, .asked_for = true,
+    struct mount m = { MOUNT_HOST, w->root, .writable = mode->number > WORKSPACE_READ, .asked_for = true,
                        .rule = describe(d, KEY_WORKSPACE, mode) };
 
     if (mode->number == WORKSPACE_NONE) {
@@ -54,10 +54,16 @@ static int add_workspace(struct draft *d, struct error *err)
             err, -EINVAL,
             "%s cannot be the workspace: it would give away %s. Change to a project's directory", w->root,
             path_within(d->request->places->real_home, w->root) ? "your whole home directory" : "the system");
+    m.layered = mode->number == WORKSPACE_REVIEW  ? LAYERED_REVIEW
+                : mode->number == WORKSPACE_CLONE ? LAYERED_CLONE
+                                                  : NOT_LAYERED;
     if (draft_mount(d, m, err) < 0)
         return err->code;
+
+    /* A clone has a git directory of its own. */
     m.path = w->git_common;
-    if (w->git_common && draft_mount(d, m, err) < 0)
+    if (w->git_common && !path_within(w->git_common, w->root) && m.layered != LAYERED_CLONE &&
+        draft_mount(d, m, err) < 0)
         return err->code;
     return keep_logical_cwd(d, err);
 }

@@ -18,6 +18,7 @@ sandbox_lib = static_library(
   'linux/netlink.c',
   'linux/network.c',
   'linux/nftables.c',
+  'linux/overlay.c',
   'linux/point.c',
   'linux/root.c',
   'linux/spawn.c',

@@ -42,6 +42,9 @@ void plan_encode(const struct plan *p, struct buf *out)
         put_number(out, p->mounts.items[i].writable);
         put_text(out, p->mounts.items[i].path);
         put_text(out, p->mounts.items[i].source);
+        put_number(out, p->mounts.items[i].layered);
+        put_text(out, p->mounts.items[i].upper);
+        put_text(out, p->mounts.items[i].work);
     }
     put_number(out, p->covers.len);
     for (size_t i = 0; i < p->covers.len; i++) {
@@ -137,6 +140,9 @@ int plan_decode(struct arena *a, struct slice bytes, struct plan *ret, struct er
         ret->mounts.items[i].writable = get_number(&r, true);
         ret->mounts.items[i].path = get_text(&r);
         ret->mounts.items[i].source = get_text(&r);
+        ret->mounts.items[i].layered = get_number(&r, LAYERED_CLONE);
+        ret->mounts.items[i].upper = get_text(&r);
+        ret->mounts.items[i].work = get_text(&r);
     }
     ret->covers.items = get_list(&r, &ret->covers.len, sizeof(struct cover));
     for (size_t i = 0; i < ret->covers.len; i++) {

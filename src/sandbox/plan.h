@@ -33,6 +33,11 @@ struct mount {
     const char *rule;
     bool asked_for;   /* by the policy, not found by default */
     bool public_only; /* shows only what everyone may read */
+
+    /* A MOUNT_HOST whose changes go to a layer, and not to the host. The planner says which; the supervisor
+     * gives each its `upper` and `work`, and a clone the `source` that is shown in place of the host's. */
+    enum { NOT_LAYERED, LAYERED_REVIEW, LAYERED_CLONE } layered;
+    const char *upper, *work;
 };
 
 /* What is shown in place of a file that holds secrets. */

@@ -234,6 +234,16 @@ static int hide_unlistable(void *context, const char *path, struct error *err)
     return cover_add(s->draft, COVER_HIDE, path, cover_unsearchable, err);
 }
 
+/* A layer needs no guards, but its links and git's configuration may lead to a grant that does. */
+static bool writes_to_host(const struct plan *p)
+{
+    for (size_t i = 0; i < p->mounts.len; i++)
+        if (p->mounts.items[i].kind == MOUNT_HOST && p->mounts.items[i].writable &&
+            !p->mounts.items[i].layered)
+            return true;
+    return false;
+}
+
 static int search_mount(struct search *s, struct error *err)
 {
     const struct mount *mount = s->mount;
@@ -247,7 +257,7 @@ static int search_mount(struct search *s, struct error *err)
         if (m && cover_add(s->draft, m->kind, mount->path, m->rule, err) < 0)
             return err->code;
     }
-    unsigned purpose = mount->writable ? FOR_NAMES : 0;
+    unsigned purpose = mount->writable && writes_to_host(&s->draft->plan) ? FOR_NAMES : 0;
     if (mount->writable || text_is(mount->path, root))
         purpose |= FOR_MASKS;
     if (walk(&(struct walker){ visit, hide_unlistable, s }, mount->path, purpose, err) < 0)

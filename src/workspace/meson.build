@@ -7,6 +7,7 @@ workspace_lib = static_library(
   'guarded.c',
   'held.c',
   'layer.c',
+  'refs.c',
   'remembered.c',
   'tracked.c',
   'walk.c',

@@ -101,12 +101,14 @@ static int find_git_directory(struct arena *a, struct workspace *w, const char *
     if (r.missing || !S_ISDIR(r.st.st_mode))
         return 0;
     if (path_within(r.path, w->root)) {
-        w->git_common = r.path;
+        w->git_common = w->git_dir = r.path;
         return 0;
     }
     if (accept_worktree(a, w, r.path, err) < 0 || (!w->git_common && accept_submodule(a, w, r.path, err) < 0))
         return err->code;
-    if (!w->git_common)
+    if (w->git_common)
+        w->git_dir = r.path;
+    else
         w->refused = r.path;
     return 0;
 }

@@ -11,6 +11,7 @@ struct workspace {
     const char *cwd;
     const char *root;       /* the enclosing git work tree, else cwd */
     const char *git_common; /* what the repository's worktrees share; NULL if there is no repository */
+    const char *git_dir;    /* what holds this one's HEAD and index: git_common, or a directory in it */
     const char *refused;    /* a git directory that .git names but that does not point back, or NULL */
     const char *identity;   /* the same for every worktree of a repository */
     struct strings outer;   /* the user's own directories above root, short of the home */

@@ -32,7 +32,7 @@ def test_a_wrong_flag(box, flags, mentioned):
     box.run("echo ran", *flags).refused(mentioned)
 
 
-@pytest.mark.parametrize("flags", [["--review"], ["--vm"], ["--gpu"]], ids=" ".join)
+@pytest.mark.parametrize("flags", [["--vm"], ["--gpu"]], ids=" ".join)
 def test_a_flag_that_cannot_be_honoured_yet_is_not_ignored(box, flags):
     box.run("echo ran", *flags).refused("not supported yet")
 

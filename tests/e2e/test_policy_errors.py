@@ -42,8 +42,7 @@ FAULTS = {
 NOT_YET = [
     "checks: {tests: [make]}", "limits: {cpus: 1}",
     "rules: [{name: a, match: {host: example.com}, at_most: {count: 1, per: 1m}}]",
-    "network: {unlisted: ask}", "files: {workspace: review}",
-    "files: {workspace: clone}",
+    "network: {unlisted: ask}",
 ]
 
 

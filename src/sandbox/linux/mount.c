@@ -30,7 +30,8 @@ int mount_new(const char *type, const char *const *options, unsigned attributes,
     long r = context < 0 ? -1 : syscall(SYS_fsconfig, context, FSCONFIG_SET_STRING, "source", type, 0);
 
     for (; r == 0 && *options; options += 2)
-        r = syscall(SYS_fsconfig, context, FSCONFIG_SET_STRING, options[0], options[1], 0);
+        r = syscall(SYS_fsconfig, context, options[1] ? FSCONFIG_SET_STRING : FSCONFIG_SET_FLAG, options[0],
+                    options[1], 0);
     if (r == 0)
         r = syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0);
     if (r == 0)

@@ -19,7 +19,8 @@ enum {
  * way; a link at its end is itself copied. An empty path stands for `dir`. */
 MUST_USE int mount_copy(int dir, const char *path, unsigned attributes, int *ret, struct error *err);
 
-/* A detached new file system. `options` holds key, value, key, value and then NULL. */
+/* A detached new file system. `options` holds key, value, key, value and then NULL. A flag's value is NULL.
+ */
 MUST_USE int mount_new(const char *type, const char *const *options, unsigned attributes, int *ret,
                        struct error *err);
 

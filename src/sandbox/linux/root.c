@@ -9,6 +9,7 @@
 #include "sandbox/linux/cover.h"
 #include "sandbox/linux/kernel_files.h"
 #include "sandbox/linux/mount.h"
+#include "sandbox/linux/overlay.h"
 #include "sandbox/linux/point.h"
 
 /* A mount, while those beneath it are being made. */
@@ -20,6 +21,8 @@ struct branch {
 
 static int make_tree(const struct mount *m, int *ret, struct error *err)
 {
+    if (m->layered)
+        return overlay_make(m, ret, err);
     if (m->kind == MOUNT_SCRATCH)
         return mount_new("tmpfs", (const char *const[]){ "mode", "1777", NULL }, MOUNT_WRITABLE, ret, err);
     return mount_copy(AT_FDCWD, m->kind == MOUNT_HOST ? m->path : m->source,
