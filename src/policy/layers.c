@@ -5,7 +5,7 @@
 #include "policy/show.h"
 #include "policy/trust.h"
 
-int layers_begin(const struct layers *l, enum layer layer, struct load *ret, struct error *err)
+int layers_begin(const struct layers *l, enum policy_layer layer, struct load *ret, struct error *err)
 {
     *ret = (struct load){
         .layer = layer, .home = l->places->home, .workspace = l->root, .policy.arena = l->arena
@@ -17,7 +17,7 @@ int layers_begin(const struct layers *l, enum layer layer, struct load *ret, str
 }
 
 /* Only plain absence is excused. A file that is there but cannot be read may hold a `hide`. */
-static int read_optional(const struct layers *l, enum layer layer, const char *path, struct load *ret,
+static int read_optional(const struct layers *l, enum policy_layer layer, const char *path, struct load *ret,
                          struct error *err)
 {
     if (layers_begin(l, layer, ret, err) < 0)
@@ -27,7 +27,7 @@ static int read_optional(const struct layers *l, enum layer layer, const char *p
     return load_file(ret, path, err);
 }
 
-static int add_optional(const struct layers *l, enum layer layer, const char *path, struct policy *p,
+static int add_optional(const struct layers *l, enum policy_layer layer, const char *path, struct policy *p,
                         struct error *err)
 {
     struct load load;
@@ -37,7 +37,7 @@ static int add_optional(const struct layers *l, enum layer layer, const char *pa
 
 /* A workload can turn any subdirectory into a workspace of its own, with `git init`. So what an
  * enclosing workspace takes away stays away; what it grants does not carry over. */
-static int add_outer(const struct layers *l, enum layer layer, const char *dir, const char *path,
+static int add_outer(const struct layers *l, enum policy_layer layer, const char *dir, const char *path,
                      struct policy *p, struct error *err)
 {
     struct load load;
@@ -57,8 +57,8 @@ static int add_outer(const struct layers *l, enum layer layer, const char *dir, 
     return policy_merge(p, &load.policy, err);
 }
 
-static int add_named(const struct layers *l, enum layer layer, const struct strings *names, struct policy *p,
-                     struct error *err)
+static int add_named(const struct layers *l, enum policy_layer layer, const struct strings *names,
+                     struct policy *p, struct error *err)
 {
     for (size_t i = 0; i < names->len; i++) {
         struct load load;

@@ -19,7 +19,8 @@ struct layers {
 };
 
 /* Prepares to read one layer. */
-MUST_USE int layers_begin(const struct layers *l, enum layer layer, struct load *ret, struct error *err);
+MUST_USE int layers_begin(const struct layers *l, enum policy_layer layer, struct load *ret,
+                          struct error *err);
 
 /* All that comes before the workspace's own file. */
 MUST_USE int layers_load_users(const struct layers *l, struct policy *ret, struct error *err);

@@ -10,7 +10,7 @@ enum { POLICY_BYTES_MAX = 1024 * 1024, POLICY_EXTENDS_DEPTH_MAX = 8, POLICY_FILE
 
 /* One layer, as it is being read. */
 struct load {
-    enum layer layer;
+    enum policy_layer layer;
     const char *home, *workspace;
     struct strings profile_dirs; /* the first that has NAME.yaml wins */
     struct policy policy;        /* set its arena */

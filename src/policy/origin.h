@@ -4,7 +4,7 @@
 #include <stddef.h>
 
 /* In the order in which they apply. */
-enum layer {
+enum policy_layer {
     LAYER_DEFAULT,
     LAYER_PROFILE,
     LAYER_SYSTEM,
@@ -17,7 +17,7 @@ enum layer {
 };
 
 struct origin {
-    enum layer layer;
+    enum policy_layer layer;
     const char *file; /* NULL for defaults and flags */
     unsigned line;
 };

@@ -115,7 +115,7 @@ static int refuse(const struct entry *e, const char *because, struct error *err)
 }
 
 /* An earlier layer's grants are simply overruled by `none`; a later one's would silently do nothing. */
-static int check_nothing_granted(const struct policy *p, enum layer since, struct error *err)
+static int check_nothing_granted(const struct policy *p, enum policy_layer since, struct error *err)
 {
     static const enum key grants[] = { KEY_ALLOW, KEY_PUBLISH, KEY_HOST_PORTS, KEY_SSH_HOSTS };
 

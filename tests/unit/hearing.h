@@ -24,7 +24,7 @@ struct hearing_row {
 
 static inline int add_entry(struct policy *p, struct slice line, struct error *err)
 {
-    enum layer layer = line.ptr[0] == '=' ? LAYER_DEFAULT : LAYER_USER;
+    enum policy_layer layer = line.ptr[0] == '=' ? LAYER_DEFAULT : LAYER_USER;
     enum key key = line.ptr[0] == '-' ? KEY_DENY : KEY_ALLOW;
     const char *text = arena_copy(p->arena, slice_from(line.ptr + 1, line.len - 1));
     struct node *n = arena_alloc(p->arena, sizeof *n);
