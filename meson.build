@@ -43,6 +43,7 @@ subdir('src/workspace')
 subdir('src/sandbox')
 subdir('src/gateway')
 subdir('src/run')
+subdir('src/changes')
 subdir('src/cli')
 
 executable(

@@ -1,4 +1,4 @@
-cli_needs = [run]
+cli_needs = [changes]
 cli_lib = static_library(
   'cli',
   'cli.c',

@@ -44,13 +44,21 @@ static bool take_entry(struct reader *r, struct slice *ret_id)
            (r->version == 4 || slice_take(&r->rest, (8 - (before - r->rest.len) % 8) % 8, &skipped));
 }
 
-static bool find(struct reader *r, const char *path, struct slice *ret_id)
+/* Returns the number of entries, which is 0 if it is no index. */
+static uint32_t take_header(struct reader *r)
 {
     uint32_t count;
 
     if (!slice_skip(&r->rest, "DIRC") || !slice_take_uint(&r->rest, 4, &r->version) || r->version < 2 ||
         r->version > 4 || !slice_take_uint(&r->rest, 4, &count))
-        return false;
+        return 0;
+    return count;
+}
+
+static bool find(struct reader *r, const char *path, struct slice *ret_id)
+{
+    uint32_t count = take_header(r);
+
     for (struct slice id; count > 0 && take_entry(r, &id); count--) {
         int order = strcmp(r->name, path);
         if (order == 0)
@@ -66,4 +74,23 @@ bool git_index_find(struct slice index, const char *path, struct slice *ret_id)
 {
     return find(&(struct reader){ index, .id_bytes = 20 }, path, ret_id) ||
            find(&(struct reader){ index, .id_bytes = 32 }, path, ret_id);
+}
+
+int git_index_list(struct arena *a, struct slice index, struct strings *ret, struct error *err)
+{
+    size_t budget = 64 * index.len; /* version 4 can spell a long name in a few bytes */
+
+    *ret = (struct strings){ 0 };
+    for (size_t id_bytes = 20; id_bytes <= 32 && ret->len == 0; id_bytes += 12) {
+        struct reader r = { index, .id_bytes = id_bytes };
+        uint32_t count = take_header(&r);
+        for (struct slice id; count > 0 && take_entry(&r, &id) && r.name_len < budget; count--) {
+            budget -= r.name_len;
+            if (strings_add(a, ret, arena_copy(a, slice_of(r.name)), err) < 0)
+                return err->code;
+        }
+        if (count > 0)
+            *ret = (struct strings){ 0 };
+    }
+    return 0;
 }

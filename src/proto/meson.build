@@ -26,6 +26,7 @@ proto_lib = static_library(
   'jsonrpc.c',
   'keystore.c',
   'known_hosts.c',
+  'line_diff.c',
   'msg.c',
   'pem.c',
   'range.c',

@@ -6,6 +6,7 @@ workspace_lib = static_library(
   'gitconfig.c',
   'guarded.c',
   'held.c',
+  'ignored.c',
   'layer.c',
   'refs.c',
   'remembered.c',

@@ -71,18 +71,53 @@ static bool is_blob(struct slice id, struct slice content)
     return memcmp(digest, id.ptr, id.len) == 0;
 }
 
-enum tracking tracker_ask(struct tracker *t, const char *path, struct slice content)
+/* Returns `path` as its index would spell it, or NULL if it is in no work tree. */
+static const char *turn_to(struct tracker *t, const char *path)
 {
     const char *work_tree = work_tree_of(t, path);
-    struct slice id;
 
-    if (!work_tree)
-        return UNTRACKED;
-    if (!t->work_tree || !text_is(t->work_tree, work_tree)) {
+    if (work_tree && (!t->work_tree || !text_is(t->work_tree, work_tree))) {
         t->work_tree = work_tree;
+        t->names = (struct strings){ 0 };
         read_index(t);
     }
-    if (!git_index_find(buf_slice(&t->index), path + strlen(work_tree) + 1, &id))
+    return work_tree ? path + strlen(work_tree) + 1 : NULL;
+}
+
+/* The first that does not sort before `name`, or "". */
+static const char *first_from(const struct strings *names, const char *name)
+{
+    size_t low = 0;
+
+    for (size_t high = names->len; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (strcmp(names->items[middle], name) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < names->len ? names->items[low] : "";
+}
+
+bool tracker_reaches(struct tracker *t, const char *path)
+{
+    const char *name = turn_to(t, path), *beneath = name ? arena_printf(t->arena, "%s/", name) : NULL;
+    struct error doubt;
+
+    if (!name)
+        return false;
+    if (!beneath ||
+        (t->names.len == 0 && git_index_list(t->arena, buf_slice(&t->index), &t->names, &doubt) < 0))
+        return true;
+    return text_is(first_from(&t->names, name), name) || text_starts(first_from(&t->names, beneath), beneath);
+}
+
+enum tracking tracker_ask(struct tracker *t, const char *path, struct slice content)
+{
+    const char *name = turn_to(t, path);
+    struct slice id;
+
+    if (!name || !git_index_find(buf_slice(&t->index), name, &id))
         return UNTRACKED;
     return content.len > 0 && is_blob(id, content) ? TRACKED_AS_IS : TRACKED;
 }

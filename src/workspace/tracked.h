@@ -20,6 +20,7 @@ struct tracker {
     const struct workspace *workspace;
     const char *work_tree;
     struct buf index;
+    struct strings names; /* listed on demand */
 };
 
 #define AUTO_TRACKER __attribute__((cleanup(tracker_close))) struct tracker
@@ -27,3 +28,6 @@ void tracker_close(struct tracker *t);
 
 /* `path` is canonical, and `content` is what the file holds. */
 enum tracking tracker_ask(struct tracker *t, const char *path, struct slice content);
+
+/* Whether it tracks canonical `path`, or anything beneath it. Made for many questions. In doubt, it does. */
+bool tracker_reaches(struct tracker *t, const char *path);

@@ -1,0 +1,9 @@
+changes_needs = [run]
+changes_lib = static_library(
+  'changes',
+  'classify.c',
+  'patch.c',
+  'selection.c',
+  dependencies: changes_needs, include_directories: includes, implicit_include_directories: false,
+)
+changes = declare_dependency(link_with: changes_lib, dependencies: changes_needs, include_directories: includes)
