@@ -30,6 +30,14 @@ const struct command cli_commands[] = {
     { NULL },
 };
 
+/* The other names that paddock has inside. The planner makes each with draft_alias. */
+static const struct command aliases[] = {
+    { "paddock-sign", command_sign },
+    { "docker", command_containers },
+    { "docker-compose", command_containers },
+    { "podman", command_containers },
+};
+
 const char *cli_nearest_command(const char *word)
 {
     struct nearest nearest = { .word = word };
@@ -56,8 +64,9 @@ static int dispatch(struct cli *c, struct error *err)
         return error_nomem(err);
     if (fill_standard_descriptors(err) < 0)
         return err->code;
-    if (text_is(program_invocation_name, INSIDE_SIGNER))
-        return command_sign(c, err);
+    for (size_t i = 0; i < COUNT(aliases); i++)
+        if (text_is(program_invocation_short_name, aliases[i].name))
+            return aliases[i].run(c, err);
     if (!*c->args)
         return help_briefly(c, err);
     for (const struct command *command = cli_commands; !chosen.name && command->name; command++)

@@ -2,6 +2,7 @@ cli_needs = [changes]
 cli_lib = static_library(
   'cli',
   'cli.c',
+  'containers.c',
   'doctor.c',
   'help.c',
   'log.c',

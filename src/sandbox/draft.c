@@ -15,6 +15,12 @@ int draft_mount(struct draft *d, struct mount m, struct error *err)
     return 0;
 }
 
+int draft_alias(struct draft *d, const char *name, struct error *err)
+{
+    return draft_mount(
+        d, (struct mount){ MOUNT_LINK, path_join(d->arena, INSIDE_BIN, name), "paddock", .rule = "" }, err);
+}
+
 int draft_links(struct draft *d, const struct resolved *r, struct error *err)
 {
     for (size_t i = 0; i < r->links.len; i++) {

@@ -19,6 +19,9 @@ struct draft {
 
 MUST_USE int draft_mount(struct draft *d, struct mount m, struct error *err);
 
+/* Gives paddock another name on the workload's PATH. cli/main.c has the table of what each does. */
+MUST_USE int draft_alias(struct draft *d, const char *name, struct error *err);
+
 /* Recreates the links on the way to `r`, so that it is reached inside as it is outside. */
 MUST_USE int draft_links(struct draft *d, const struct resolved *r, struct error *err);
 

@@ -265,6 +265,18 @@ static int add_command(struct draft *d, const char *name, struct error *err)
     return 0;
 }
 
+/* Only where there is a real one, or a script that asks whether there is would be misled. */
+static int add_container_clients(struct draft *d, struct error *err)
+{
+    static const char *const clients[] = { "docker", "docker-compose", "podman" };
+    const char *real;
+
+    for (size_t i = 0; i < COUNT(clients); i++)
+        if (look_up(d, clients[i], &real, err) < 0 || (real && draft_alias(d, clients[i], err) < 0))
+            return err->code;
+    return 0;
+}
+
 int draft_toolchains(struct draft *d, struct error *err)
 {
     struct slice entry;
@@ -275,7 +287,7 @@ int draft_toolchains(struct draft *d, struct error *err)
     /* Not on PATH, but a virtual environment that uv made leads there. */
     if (draft_offer(d, path_join(d->arena, d->request->places->home, ".local/share/uv/python"), rule, err) <
             0 ||
-        add_command(d, "/bin/sh", err) < 0)
+        add_command(d, "/bin/sh", err) < 0 || add_container_clients(d, err) < 0)
         return err->code;
     return d->plan.argv.len > 0 ? add_command(d, d->plan.argv.items[0], err) : 0;
 }
