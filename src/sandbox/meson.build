@@ -1,4 +1,4 @@
-sandbox_needs = [workspace, dependency('libmnl')]
+sandbox_needs = [workspace, dependency('libmnl'), dependency('threads')]
 sandbox_lib = static_library(
   'sandbox',
   'certificates.c',
@@ -23,6 +23,8 @@ sandbox_lib = static_library(
   'linux/root.c',
   'linux/spawn.c',
   'linux/trust_store.c',
+  'linux/usher.c',
+  'linux/usher_call.c',
   'masking.c',
   'masks.c',
   'plan.c',

@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 
 #include "base/file.h"
+#include "sandbox/linux/usher.h"
 
 int command_open_terminal(struct command *c, int *ret_master, struct error *err)
 {
@@ -87,7 +88,8 @@ static int prepare(struct command *c, struct channel *supervisor, struct error *
         return error_sys(err, "cannot make the command the foreground job");
     if (chdir(c->plan->cwd) < 0)
         return error_sys(err, "cannot change to %s", c->plan->cwd);
-    if (landlock_enforce(&c->rules, err) < 0 || place_descriptors(c, supervisor, err) < 0)
+    if (landlock_enforce(&c->rules, err) < 0 || usher_trap(c->usher, err) < 0 ||
+        place_descriptors(c, supervisor, err) < 0)
         return err->code;
     return sigprocmask(SIG_SETMASK, &c->signal_mask, NULL) < 0 ? error_sys(err, "cannot unblock signals") : 0;
 }
@@ -121,6 +123,7 @@ int command_start(struct command *c, const struct channel *supervisor, pid_t *re
 
     /* What the command closes must be closed, for whoever is at the other end of a pipe. */
     fd_close(&c->rules.fd);
+    fd_close(&c->usher);
     for (size_t i = 0; i < c->passed.len; i++)
         fd_close(&c->passed.items[i].fd);
     for (int fd = 0; fd <= STDERR_FILENO; fd++)

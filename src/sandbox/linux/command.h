@@ -19,6 +19,7 @@ struct command {
     LIST(struct passed_fd) passed;
     sigset_t signal_mask; /* as paddock found it */
     int terminal;         /* the pty's slave, or -1 */
+    int usher;            /* see usher_trap */
 };
 
 /* Opens the run's pty as this session's terminal, in place of the user's. */

@@ -1,7 +1,8 @@
 /* paddock-init: PID 1 of the sandbox. It applies the plan, gives up everything, starts the command, and
  * reaps.
  *
- * Trust:     it takes orders from the supervisor alone, and reads nothing from the workload.
+ * Trust:     it takes orders from the supervisor alone, and reads nothing from the workload but the
+ *            arguments of the calls that the usher traps.
  * Invariant: the command starts only after every layer is in place, and nothing inside outlives it.
  *
  * The supervisor starts it in new user and PID namespaces, and plans while it makes the others. */
@@ -19,6 +20,7 @@
 #include "sandbox/linux/network.h"
 #include "sandbox/linux/root.h"
 #include "sandbox/linux/trust_store.h"
+#include "sandbox/linux/usher.h"
 
 extern const struct sock_fprog workload_filter;
 
@@ -146,7 +148,10 @@ static int set_up(struct init *self, struct error *err)
     if (enter_namespaces(self, err) < 0 || receive_plan(self, MSG_LAYOUT, err) < 0 ||
         (self->plan.gateway && open_network(self, err) < 0) || open_files(self, err) < 0 ||
         confine_drop_privileges(err) < 0 || confine_system_calls(&workload_filter, err) < 0 ||
-        channel_say(&self->supervisor, MSG_READY, 0, err) < 0 || await_start(self, err) < 0)
+        channel_say(&self->supervisor, MSG_READY, 0, err) < 0)
+        return err->code;
+    usher_start(&self->plan, &self->command.rules, &self->command.usher);
+    if (await_start(self, err) < 0)
         return err->code;
     return command_start(&self->command, &self->supervisor, &self->pid, err);
 }
@@ -227,6 +232,7 @@ static int serve(struct init *self, struct error *err)
     (void)kill(-1, SIGKILL);
     while (waitpid(-1, NULL, __WALL) > 0 || errno == EINTR)
         continue;
+    usher_stop();
     if (channel_say(&self->supervisor, MSG_EXITED, (uint32_t)self->status, err) < 0)
         return err->code;
 
