@@ -4,6 +4,7 @@
 
 struct parser {
     struct slice rest;
+    size_t length, at; /* of the whole text, and of the current character in it */
     unsigned line;
     int c; /* the current character. The end of the text reads as endless newlines */
     bool ended;
@@ -15,6 +16,7 @@ static void next(struct parser *p)
     uint32_t byte = '\n';
 
     p->line += p->c == '\n';
+    p->at = p->length - p->rest.len;
     if (!slice_skip(&p->rest, "\r\n"))
         p->ended = !slice_take_uint(&p->rest, 1, &byte);
     p->c = (int)byte;
@@ -66,6 +68,7 @@ static int read_name(struct arena *a, struct parser *p, bool dotted, const char 
 
 static int read_header(struct arena *a, struct parser *p, struct git_setting *s, struct error *err)
 {
+    s->header = p->at;
     next(p);
     s->subsection = NULL;
     if (read_name(a, p, true, &s->section, err) < 0)
@@ -129,12 +132,14 @@ static int read_value(struct arena *a, struct parser *p, const char **ret, struc
 static int read_setting(struct arena *a, struct parser *p, struct git_setting s, struct gitconfig *out,
                         struct error *err)
 {
+    s.start = p->at;
     if (read_name(a, p, false, &s.name, err) < 0)
         return err->code;
     if (p->c != '=' && p->c != '\n')
         return malformed(p, err);
     if (p->c == '=' && read_value(a, p, &s.value, err) < 0)
         return err->code;
+    s.end = p->at;
     if (!s.section)
         return 0; /* git reads past a setting that has no section */
 
@@ -147,7 +152,7 @@ static int read_setting(struct arena *a, struct parser *p, struct git_setting s,
 
 int gitconfig_parse(struct arena *a, struct slice text, struct gitconfig *out, struct error *err)
 {
-    struct parser p = { .rest = text, .c = '\n', .word = BUF_INIT(GITCONFIG_BYTES_MAX) };
+    struct parser p = { .rest = text, .length = text.len, .c = '\n', .word = BUF_INIT(GITCONFIG_BYTES_MAX) };
     struct git_setting current = { 0 };
     int r = 0;
 
@@ -196,4 +201,30 @@ void git_setting_write(const struct git_setting *s, struct buf *out)
     if (s->value)
         add_quoted(s->value, out);
     buf_add_text(out, "\n");
+}
+
+bool git_setting_same_section(const struct git_setting *a, const struct git_setting *b)
+{
+    return text_is(a->section, b->section) &&
+           (a->subsection && b->subsection ? text_is(a->subsection, b->subsection)
+                                           : a->subsection == b->subsection);
+}
+
+void git_setting_write_header(const struct git_setting *s, struct buf *out)
+{
+    buf_printf(out, "[%s%s", s->section, s->subsection ? " " : "");
+    if (s->subsection)
+        add_quoted(s->subsection, out);
+    buf_add_text(out, "]\n");
+}
+
+void git_setting_write_assignment(const struct git_setting *s, struct buf *out)
+{
+    buf_printf(out, "%s%s", s->name, s->value ? " = " : "");
+    if (!s->value)
+        return;
+    if (strpbrk(s->value, "\"\\#;\t\r\n") || s->value[0] == ' ' || text_ends(s->value, " "))
+        add_quoted(s->value, out);
+    else
+        buf_add_text(out, s->value);
 }

@@ -5,6 +5,7 @@ workspace_lib = static_library(
   'accepted.c',
   'gitconfig.c',
   'guarded.c',
+  'harmless.c',
   'held.c',
   'ignored.c',
   'layer.c',
