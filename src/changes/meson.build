@@ -2,6 +2,7 @@ changes_needs = [run]
 changes_lib = static_library(
   'changes',
   'classify.c',
+  'git.c',
   'patch.c',
   'selection.c',
   dependencies: changes_needs, include_directories: includes, implicit_include_directories: false,

@@ -121,7 +121,7 @@ static int check_interpreter(const struct host *h, const char *program, struct e
 }
 
 struct launch {
-    const char *program;
+    const char *program, *directory;
     struct strings argv, env; /* both end in NULL */
     int streams[3];
 };
@@ -149,7 +149,11 @@ static int prepare(const struct host *h, const struct host_call *call, struct la
         if (strings_add(a, &l->argv, word, err) < 0)
             return err->code;
     }
-    for (char **pair = environ; *pair; pair++)
+    l->directory = call->directory ? call->directory : "/";
+    for (size_t i = 0; call->environment && i < call->environment->len; i++)
+        if (strings_add(a, &l->env, call->environment->items[i], err) < 0)
+            return err->code;
+    for (char **pair = environ; !call->environment && *pair; pair++)
         if ((!call->bare_environment || finds_toolchains(*pair)) && add_variable(h, *pair, &l->env, err) < 0)
             return err->code;
     return LIST_PUSH(a, &l->argv) && LIST_PUSH(a, &l->env) ? 0 : error_nomem(err);
@@ -160,7 +164,7 @@ static void become(const struct launch *l)
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
         if (dup2(l->streams[fd], fd) < 0)
             _exit(EXIT_CANNOT_RUN);
-    if (prctl(PR_SET_PDEATHSIG, (long)SIGKILL, 0L, 0L, 0L) == 0 && chdir("/") == 0 &&
+    if (prctl(PR_SET_PDEATHSIG, (long)SIGKILL, 0L, 0L, 0L) == 0 && chdir(l->directory) == 0 &&
         close_range(STDERR_FILENO + 1, ~0U, 0) == 0)
         execve(l->program, (char *const *)l->argv.items, (char *const *)l->env.items);
     _exit(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
@@ -187,11 +191,14 @@ static int collect(pid_t pid, int output, int complaints, struct host_call *call
 
     if (pidfd < 0)
         return error_sys(err, "cannot watch it");
-    for (int64_t left; (left = deadline - clock_ms()) > 0;) {
-        if (poll(fds, COUNT(fds), (int)left) < 0 && errno != EINTR)
+    for (int64_t left; (left = call->progress ? 1000 : deadline - clock_ms()) > 0;) {
+        int ready = poll(fds, COUNT(fds), (int)left);
+        if (ready < 0 && errno != EINTR)
             return error_sys(err, "poll");
+        if (ready == 0 && call->progress)
+            progress_step(call->progress);
 
-        bool printed = read_some(&fds[0], call->output), complained = read_some(&fds[1], NULL);
+        bool printed = read_some(&fds[0], call->output), complained = read_some(&fds[1], call->complaints);
         call->complained |= complained;
         if (buf_check(call->output, err) < 0)
             return error_wrap(err, "what it prints");

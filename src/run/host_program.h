@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/path.h"
+#include "run/progress.h"
 #include "run/setting.h"
 
 enum { HOST_PROGRAM_SECONDS = 30 };
@@ -27,6 +28,12 @@ struct host_call {
     struct slice input;
     struct buf *output;
     bool bare_environment; /* only what it takes to find a toolchain */
+
+    /* For a program that is set up by paddock alone. All are optional. */
+    const struct strings *environment; /* in place of the user's, and taken as it is */
+    const char *directory;             /* where it starts */
+    struct buf *complaints;            /* receives standard error, as far as it fits */
+    struct progress *progress;         /* counts the seconds, of which there is then no limit */
 
     /* Results. */
     int status;      /* as a shell gives it */

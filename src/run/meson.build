@@ -9,6 +9,7 @@ run_lib = static_library(
   'desk.c',
   'gateway.c',
   'home.c',
+  'host_git.c',
   'host_ports.c',
   'host_program.c',
   'json.c',

@@ -1,0 +1,60 @@
+/* commits: brings the branches, tags, stash and index of a review or a clone to the host's repository.
+ *
+ * Trust:     the workload wrote every object, ref and index in the layer.
+ * Invariant: no file of the layer's git directory is copied. Objects arrive in one new pack, each hashed and
+ *            checked anew; refs and the index are written afresh. A ref moves only from the value that the
+ * run began with, and no hook runs.
+ *
+ * For `diff`:  commits_find, commits_describe.
+ * For `apply`: commits_find, commits_stage, and as a step of the journal commits_play.
+ * For `undo`:  commits_play backwards.
+ * The layer's git directory must be left as it is. What has been played is not found again. */
+#pragma once
+
+#include "run/setting.h"
+#include "workspace/layer.h"
+#include "workspace/refs.h"
+
+struct move {
+    const char *name;      /* HEAD, or refs/... */
+    const char *from, *to; /* as in struct ref: what the run began with, and what it left */
+
+    /* Where it arrives: `name`; another name if the host has moved that meanwhile; NULL if it cannot. */
+    const char *arrives;
+
+    /* After commits_describe, for a branch or a detached HEAD. */
+    struct strings subjects; /* "ID SUBJECT" of the newest few commits that it gained; unescaped */
+    size_t gained, lost;
+};
+
+struct commits {
+    const struct setting *setting;
+    const struct workspace *workspace;
+    const char *run;
+    LIST(struct move) moves;
+    struct strings notes; /* for the user: what cannot be brought over; unescaped */
+
+    /* Private. */
+    const struct layer *layer;        /* NULL if there is nothing to look at */
+    const char *git_common, *git_dir; /* in its `upper` */
+    struct refs base, host, after;
+    bool head_follows; /* the host's HEAD will be where the run's is */
+};
+
+/* `run` is the run's directory, and `w` its workspace. Runs no program, and changes nothing. */
+MUST_USE int commits_find(const struct setting *s, const struct workspace *w, const char *run,
+                          const struct layers_of_run *layers, struct commits *ret, struct error *err);
+
+/* Fills in the subjects, and appends an escaped, indented line for each move, commit and note. `out` may be
+ * NULL. */
+MUST_USE int commits_describe(struct commits *c, struct buf *out, struct error *err);
+
+/* Verifies and imports the objects, which nothing refers to yet, and writes what is to be done into the new
+ * directory `dir`. *ret is false, and `dir` is not made, if there is nothing: not even a staged file. */
+MUST_USE int commits_stage(struct commits *c, const char *dir, bool *ret, struct error *err);
+
+/* Does what `dir` says, or takes it back. It may be killed and called again, in either direction. What the
+ * host has changed since is left alone, with a line in `notes`. `run` is the directory that has the layers
+ * now. */
+MUST_USE int commits_play(const struct setting *s, const char *run, const char *dir, bool backwards,
+                          struct strings *notes, struct error *err);
