@@ -88,6 +88,13 @@ static int add_review(struct cli *c, const struct option *o, const char *value, 
     return add_entry(c, o, "review", err);
 }
 
+static int set_snapshot(struct cli *c, const struct option *o, const char *value, struct error *err)
+{
+    (void)o, (void)value, (void)err;
+    c->options.snapshot = true;
+    return 0;
+}
+
 static const struct option options[] = {
     { "--review", NULL, add_review, KEY_WORKSPACE,
       "work on a copy; see it with diff, and take it with apply" },
@@ -105,6 +112,7 @@ static const struct option options[] = {
     { "--env", "NAME[=VALUE]", add_variable, KEY_PASS, "pass a variable in, or set one" },
     { "--policy", "FILE", add_policy_file, KEYS, "add a policy file" },
     { "--profile", "NAME", add_profile, KEYS, "add a profile, with a private home of its own" },
+    { "--snapshot", NULL, set_snapshot, KEYS, "copy the workspace first, for `paddock undo`" },
     { "--name", "NAME", set_name, KEYS, "name the run, for `paddock log NAME`" },
     { "--quiet", NULL, set_quiet, KEYS, "leave out the summary of denials" },
 };

@@ -30,6 +30,7 @@ run_lib = static_library(
   'say.c',
   'secrets.c',
   'setting.c',
+  'snapshot.c',
   'start.c',
   'supervise.c',
   'survey.c',

@@ -12,6 +12,7 @@ struct options {
     struct policy flags;
     const char *name;
     bool quiet;
+    bool snapshot;
     struct strings argv;
 };
 

@@ -195,6 +195,8 @@ int run_start(struct run *r, struct error *err)
     for (size_t i = 0; i < argv->len; i++)
         if (pass_named_descriptors(r, argv->items[i], err) < 0)
             return err->code;
+    if (run_snapshot(r, err) < 0)
+        return err->code;
 
     mention_refused_repository(r);
     run_masks_mention(r);

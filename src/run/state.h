@@ -74,6 +74,9 @@ MUST_USE int run_masks_remember(struct run *r, struct error *err);
 void run_masks_mention(const struct run *r);
 void run_masks_check_index(const struct run *r);
 
+/* snapshot.c: just before the command starts. */
+MUST_USE int run_snapshot(struct run *r, struct error *err);
+
 /* supervise.c: from there to its end. */
 MUST_USE int run_catch_signals(struct run *r, struct error *err);
 MUST_USE int run_supervise(struct run *r, struct error *err);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/xattr.h>
 
+#include "base/clock.h"
 #include "base/path.h"
 #include "base/tree.h"
 
@@ -12,24 +13,49 @@ struct unlocked {
     mode_t mode;
 };
 
-static int examine(const char *path, struct version *ret, struct stat *st, struct error *err)
+static int examine_in(int dir, const char *name, struct version *ret, struct stat *st, struct error *err)
 {
-    AUTO_FD dir = tree_open_parent(path);
-
     *ret = (struct version){ IS_ABSENT };
-    if (dir < 0 || fstatat(dir, path_name(path), st, AT_SYMLINK_NOFOLLOW) < 0)
+    if (dir < 0 || fstatat(dir, name, st, AT_SYMLINK_NOFOLLOW) < 0)
         return errno == ENOENT || errno == ENOTDIR || errno == ELOOP
                    ? 0
-                   : error_sys(err, "cannot examine %.300s", path);
+                   : error_sys(err, "cannot examine %s", name);
 
     ret->kind = S_ISREG(st->st_mode)   ? IS_FILE
                 : S_ISLNK(st->st_mode) ? IS_LINK
                 : S_ISDIR(st->st_mode) ? IS_DIRECTORY
                                        : IS_SPECIAL;
     ret->mode = st->st_mode & ACCESSPERMS;
-    ret->size = ret->kind == IS_FILE || ret->kind == IS_LINK ? st->st_size : 0;
-    ret->at = path;
+    ret->size = version_has_content(ret) ? st->st_size : 0;
+    ret->inode = st->st_ino;
+    ret->modified = clock_ns_of(st->st_mtim);
+    ret->changed = clock_ns_of(st->st_ctim);
     return 0;
+}
+
+static int examine(const char *path, struct version *ret, struct stat *st, struct error *err)
+{
+    AUTO_FD dir = tree_open_parent(path);
+
+    if (examine_in(dir, path_name(path), ret, st, err) < 0)
+        return error_wrap(err, "%.300s", path);
+    ret->at = ret->kind == IS_ABSENT ? NULL : path;
+    return 0;
+}
+
+int version_in(int dir, const char *name, struct version *ret, struct error *err)
+{
+    struct stat st;
+
+    return examine_in(dir, name, ret, &st, err);
+}
+
+bool version_is_still(const struct version *now, const struct version *then)
+{
+    if (now->kind != then->kind || now->kind == IS_ABSENT || now->kind == IS_DIRECTORY)
+        return now->kind == then->kind;
+    return now->inode == then->inode && now->modified == then->modified && now->size == then->size &&
+           now->mode == then->mode;
 }
 
 int version_at(const char *path, struct version *ret, struct error *err)
@@ -64,6 +90,12 @@ int version_read(const struct version *v, struct buf *out, struct error *err)
 static int by_path(const void *left, const void *right)
 {
     return path_compare(((const struct change *)left)->path, ((const struct change *)right)->path);
+}
+
+void changes_sort(struct changes *c)
+{
+    if (c->all.len > 0)
+        qsort(c->all.items, c->all.len, sizeof *c->all.items, by_path);
 }
 
 /* Adds it unless it would leave things as they were, or as the host has them. */
@@ -116,9 +148,10 @@ struct spot {
     const char *host, *lower; /* the second is NULL but for a clone */
     const char *upper;        /* NULL beneath what the workload removed */
     bool opaque;              /* overlayfs shows nothing of the lower directory here */
+    bool stirred;             /* the nearest directory that the host has above it has changed since */
 };
 
-static int set_mode(const char *dir, mode_t mode)
+int directory_set_mode(const char *dir, mode_t mode)
 {
     AUTO_FD fd = file_open_direct(AT_FDCWD, dir, O_PATH | O_DIRECTORY);
     char link[32];
@@ -127,7 +160,7 @@ static int set_mode(const char *dir, mode_t mode)
     return fd < 0 ? -1 : chmod(link, mode);
 }
 
-static int unlock(struct changes *c, const struct version *dir, struct error *err)
+int changes_unlock(struct changes *c, const struct version *dir, struct error *err)
 {
     const mode_t needed = S_IRUSR | S_IXUSR;
 
@@ -138,14 +171,14 @@ static int unlock(struct changes *c, const struct version *dir, struct error *er
     if (!slot)
         return error_nomem(err);
     *slot = (struct unlocked){ dir->at, dir->mode };
-    return set_mode(dir->at, dir->mode | needed) < 0 ? error_sys(err, "cannot open %s", dir->at) : 0;
+    return directory_set_mode(dir->at, dir->mode | needed) < 0 ? error_sys(err, "cannot open %s", dir->at) : 0;
 }
 
 void changes_close(struct changes *c)
 {
     for (; c->unlocked.len > 0; c->unlocked.len--) {
         const struct unlocked *last = &c->unlocked.items[c->unlocked.len - 1];
-        (void)set_mode(last->at, last->mode);
+        (void)directory_set_mode(last->at, last->mode);
     }
 }
 
@@ -169,6 +202,11 @@ static int add_names(struct arena *a, const char *dir, struct strings *names, bo
     return errno && errno != ENOENT ? error_sys(err, "cannot list %.300s", dir) : 0;
 }
 
+int directory_list(struct arena *a, const char *dir, struct strings *names, struct error *err)
+{
+    return add_names(a, dir, names, NULL, err);
+}
+
 static int add_spot(struct changes *c, const struct layer *l, struct spot s, struct error *err);
 
 static int add_children(struct changes *c, const struct change *parent, struct spot s, struct error *err)
@@ -178,7 +216,7 @@ static int add_children(struct changes *c, const struct change *parent, struct s
 
     s.opaque |= !has_upper;
     if (has_upper &&
-        (unlock(c, &parent->after, err) < 0 || add_names(c->arena, s.upper, &names, &s.opaque, err) < 0))
+        (changes_unlock(c, &parent->after, err) < 0 || add_names(c->arena, s.upper, &names, &s.opaque, err) < 0))
         return err->code;
     if (s.opaque && parent->before.kind == IS_DIRECTORY &&
         add_names(c->arena, parent->before.at, &names, NULL, err) < 0)
@@ -191,18 +229,13 @@ static int add_children(struct changes *c, const struct change *parent, struct s
         if (i > 0 && text_is(name, names.items[i - 1]))
             continue;
         struct spot inner = { path_join(c->arena, s.host, name), path_join(c->arena, s.lower, name),
-                              has_upper ? path_join(c->arena, s.upper, name) : NULL, s.opaque };
+                              has_upper ? path_join(c->arena, s.upper, name) : NULL, s.opaque, s.stirred };
         if (!inner.host || (s.lower && !inner.lower) || (has_upper && !inner.upper))
             return error_nomem(err);
         if (add_spot(c, parent->layer, inner, err) < 0)
             return err->code;
     }
     return 0;
-}
-
-static bool is_since(struct timespec t, struct timespec began)
-{
-    return t.tv_sec > began.tv_sec || (t.tv_sec == began.tv_sec && t.tv_nsec >= began.tv_nsec);
 }
 
 static int add_spot(struct changes *c, const struct layer *l, struct spot s, struct error *err)
@@ -224,8 +257,14 @@ static int add_spot(struct changes *c, const struct layer *l, struct spot s, str
     change.host = change.before;
 
     /* A directory's ctime speaks of what is in it. */
-    change.host_changed =
-        change.host.at && change.host.kind != IS_DIRECTORY && is_since(st.st_ctim, l->began);
+    const struct baseline *since = &c->baselines.items[l - c->layers.items];
+    bool touched = change.host.at && change.host.changed >= since->time;
+    if (change.host.kind == IS_DIRECTORY)
+        s.stirred = touched;
+    else if (change.host.at)
+        change.host_changed = touched || baseline_contests(since, s.host);
+    else
+        change.host_may_have_removed = !s.lower && (s.stirred || baseline_contests(since, s.host));
     if ((s.lower && compare_with_host(&change, err) < 0) ||
         (!text_is(s.host, l->path) && offer(c, &change, err) < 0))
         return err->code;
@@ -241,13 +280,13 @@ int changes_load(struct arena *a, const char *run, struct changes *ret, struct e
         return err->code;
     for (size_t i = 0; i < ret->layers.len; i++) {
         const struct layer *l = &ret->layers.items[i];
-        if (add_spot(ret, l, (struct spot){ l->path, l->lower, l->upper }, err) < 0)
+        if (baseline_load(a, l, LIST_PUSH(a, &ret->baselines), err) < 0 ||
+            add_spot(ret, l, (struct spot){ l->path, l->lower, l->upper }, err) < 0)
             return err->code;
     }
     for (size_t i = 0; i < ret->held.len; i++)
         if (add_held(ret, &ret->held.items[i], err) < 0)
             return err->code;
-    if (ret->all.len > 0)
-        qsort(ret->all.items, ret->all.len, sizeof *ret->all.items, by_path);
+    changes_sort(ret);
     return 0;
 }

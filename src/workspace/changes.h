@@ -7,6 +7,7 @@
 
 #include <sys/stat.h>
 
+#include "workspace/baseline.h"
 #include "workspace/held.h"
 #include "workspace/layer.h"
 
@@ -15,6 +16,8 @@ struct version {
     mode_t mode; /* the permission bits */
     off_t size;
     const char *at; /* where it lies now, for tree_open_parent; NULL if it is absent */
+    uint64_t inode;
+    int64_t modified, changed; /* mtime and ctime, in nanoseconds */
 };
 
 /* One path. A directory that comes or goes is followed by a change for each thing in it. */
@@ -24,6 +27,7 @@ struct change {
     /* `before` is what the workload started from where that is known, and else what the host has. */
     struct version before, after, host;
     bool host_changed; /* since the run began. A review keeps no original, so a removal does not show here */
+    bool host_may_have_removed; /* a review's: the host lacks it, and what was to hold it has changed */
 
     const struct layer *layer; /* where it comes from: one of these two */
     const struct held *held;
@@ -33,6 +37,7 @@ struct changes {
     struct arena *arena;
     LIST(struct change) all; /* in path_compare's order */
     struct layers_of_run layers;
+    LIST(struct baseline) baselines; /* one for each layer */
     struct held_list held;
     LIST(struct unlocked) unlocked; /* directories that had to be opened up to be read */
 };
@@ -45,8 +50,30 @@ MUST_USE int changes_load(struct arena *a, const char *run, struct changes *ret,
 /* Locks those directories again. Until then every `after.at` can be reached. */
 void changes_close(struct changes *c);
 
+/* For those who add changes of their own. The first lets the user list a directory, until changes_close. */
+MUST_USE int changes_unlock(struct changes *c, const struct version *dir, struct error *err);
+void changes_sort(struct changes *c);
+
 /* Describes what is at the clean, absolute `path`. Behind a link or a file there is nothing. */
 MUST_USE int version_at(const char *path, struct version *ret, struct error *err);
+
+/* The same for one name in an open directory. `at` is left NULL. */
+MUST_USE int version_in(int dir, const char *name, struct version *ret, struct error *err);
+
+/* Whether `now` is the very thing that `then` described, wherever it has been moved, and has not been written
+ * to. Any directory passes for another. */
+bool version_is_still(const struct version *now, const struct version *then);
+
+static inline bool version_has_content(const struct version *v)
+{
+    return v->kind == IS_FILE || v->kind == IS_LINK;
+}
+
+/* chmod for a directory, through no link. -1 with errno. */
+int directory_set_mode(const char *dir, mode_t mode);
+
+/* Appends the names in a directory, if it is there. */
+MUST_USE int directory_list(struct arena *a, const char *dir, struct strings *names, struct error *err);
 
 /* Whether two versions have the same type, permissions and content. */
 MUST_USE int version_same(const struct version *a, const struct version *b, bool *ret, struct error *err);

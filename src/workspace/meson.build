@@ -1,6 +1,7 @@
 workspace_needs = [policy]
 workspace_lib = static_library(
   'workspace',
+  'baseline.c',
   'changes.c',
   'accepted.c',
   'gitconfig.c',
@@ -11,6 +12,7 @@ workspace_lib = static_library(
   'layer.c',
   'refs.c',
   'remembered.c',
+  'snapshot.c',
   'tracked.c',
   'walk.c',
   'workspace.c',
