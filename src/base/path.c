@@ -66,6 +66,22 @@ static void drop_last(struct buf *path)
     buf_truncate(path, slash ? (size_t)(slash - buf_text(path)) : 0);
 }
 
+const char *path_clean(struct arena *a, const char *path)
+{
+    AUTO_BUF done = BUF_INIT(MIB);
+    struct slice part;
+
+    if (!path)
+        return NULL;
+    for (struct slice todo = slice_of(path); slice_next_field(&todo, '/', &part);) {
+        if (slice_is(part, ".."))
+            drop_last(&done);
+        else if (part.len > 0 && !slice_is(part, "."))
+            buf_printf(&done, "/%.*s", SLICE_ARGS(part));
+    }
+    return done.failure ? NULL : arena_copy(a, done.len > 0 ? buf_slice(&done) : slice_of("/"));
+}
+
 /* `done` ends in a link: notes it, and puts its target in front of what is left to do. */
 static int follow(struct arena *a, struct buf *done, struct slice *todo, struct resolved *r,
                   struct error *err)

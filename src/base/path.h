@@ -19,6 +19,9 @@ MUST_USE const char *path_join(struct arena *a, const char *dir, const char *nam
 /* Makes `path` absolute: "~" stands for `home`, and a relative path starts at `base`. */
 MUST_USE const char *path_expand(struct arena *a, const char *path, const char *base, const char *home);
 
+/* Makes an absolute path clean by its text alone, as if it held no link. */
+MUST_USE const char *path_clean(struct arena *a, const char *path);
+
 /* Orders paths so that a directory is followed directly by all that lies beneath it. */
 int path_compare(const char *a, const char *b);
 

@@ -124,7 +124,7 @@ static int find_guard(const struct classifier *c, struct item *item, struct erro
     return 0;
 }
 
-/* Text and all, so that it errs towards telling. A ".." after a name may follow another link. */
+/* By its text, so that it errs towards telling. A ".." after a name may follow another link. */
 static int link_leaves_tree(const struct classifier *c, const struct change *change, bool *ret,
                             struct error *err)
 {
@@ -137,9 +137,8 @@ static int link_leaves_tree(const struct classifier *c, const struct change *cha
     while (slice_skip(&descent, "../") || slice_skip(&descent, "./"))
         continue;
     const char *text = buf_text(&target);
-    const char *to = path_expand(
-        c->arena, text[0] == '/' ? text : path_join(c->arena, path_parent(c->arena, change->path), text), "/",
-        "/");
+    const char *to = path_clean(
+        c->arena, text[0] == '/' ? text : path_join(c->arena, path_parent(c->arena, change->path), text));
     if (!to)
         return error_nomem(err);
     *ret = !path_within(to, c->selection->workspace.root) || slice_contains(descent, slice_of("/.."));

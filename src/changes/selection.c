@@ -17,7 +17,8 @@ int selection_take(const struct setting *s, char ***args, struct wanted *w, cons
         return 0;
     }
     for (; **args; ++*args)
-        if (strings_add(s->arena, &w->paths, path_expand(s->arena, **args, s->workspace.cwd, s->places.home),
+        if (strings_add(s->arena, &w->paths,
+                        path_clean(s->arena, path_expand(s->arena, **args, s->workspace.cwd, s->places.home)),
                         err) < 0)
             return err->code;
     return 0;

@@ -1,5 +1,7 @@
 #include "cli/cli.h"
 
+#include <termios.h>
+
 #include "base/file.h"
 #include "base/text.h"
 
@@ -23,5 +25,25 @@ int cli_flush(struct cli *c, struct error *err)
     if (buf_check(&c->out, err) < 0 || fd_write_all(STDOUT_FILENO, buf_slice(&c->out), err) < 0)
         return error_wrap(err, "standard output");
     buf_truncate(&c->out, 0);
+    return 0;
+}
+
+int cli_confirm(struct cli *c, const char *question, bool *ret, struct error *err)
+{
+    AUTO_BUF prompt = BUF_INIT(KIB);
+    char answer[64];
+
+    /* What is waiting was not typed for this question, and may be a reply that a workload provoked. */
+    (void)tcflush(STDIN_FILENO, TCIFLUSH);
+    if (cli_flush(c, err) < 0)
+        return err->code;
+    buf_printf(&prompt, "%s [y/N] ", question);
+    say_lines(&prompt);
+
+    ssize_t n = read(STDIN_FILENO, answer, sizeof answer);
+    if (n < 0)
+        return error_sys(err, "cannot read the answer");
+    struct slice word = slice_trim(slice_from(answer, (size_t)n));
+    *ret = slice_is_nocase(word, "y") || slice_is_nocase(word, "yes");
     return 0;
 }

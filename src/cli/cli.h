@@ -18,6 +18,9 @@ MUST_USE int command_profile(struct cli *c, struct error *err); /* `paddock` wit
 MUST_USE int command_why(struct cli *c, struct error *err);
 MUST_USE int command_policy(struct cli *c, struct error *err);
 MUST_USE int command_log(struct cli *c, struct error *err);
+MUST_USE int command_diff(struct cli *c, struct error *err);
+MUST_USE int command_discard(struct cli *c, struct error *err);
+MUST_USE int command_gc(struct cli *c, struct error *err);
 MUST_USE int command_secret(struct cli *c, struct error *err);
 MUST_USE int command_doctor(struct cli *c, struct error *err);
 MUST_USE int command_help(struct cli *c, struct error *err);
@@ -33,6 +36,9 @@ MUST_USE int cli_end(const struct cli *c, const char *usage, struct error *err);
 
 /* Prints and empties c->out. */
 MUST_USE int cli_flush(struct cli *c, struct error *err);
+
+/* Prints c->out and the question, and reads yes or no from standard input. Anything else is no. */
+MUST_USE int cli_confirm(struct cli *c, const char *question, bool *ret, struct error *err);
 
 /* options.c: takes the options that shape a policy, up to the first other word or "--". */
 MUST_USE int cli_options(struct cli *c, struct error *err);

@@ -98,6 +98,7 @@ int home_prepare(struct arena *a, const char *dir, const char *inside, const str
         return error_wrap(err, "%s", list_path);
     if (flock(list, LOCK_SH) < 0)
         return error_sys(err, "cannot lock %s", list_path);
+    (void)futimens(list, NULL); /* for gc */
     *ret_lock = fd_move(&list);
     return 0;
 }

@@ -247,3 +247,16 @@ int host_program_run(const struct host *h, struct host_call *call, struct error 
     call->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
     return r;
 }
+
+int host_program_start(const struct host *h, const struct strings *argv, const int streams[3], pid_t *ret,
+                       struct error *err)
+{
+    struct launch l = { .streams = { streams[0], streams[1], streams[2] } };
+
+    if (prepare(h, &(struct host_call){ *argv }, &l, err) < 0)
+        return err->code;
+    *ret = fork();
+    if (*ret == 0)
+        become(&l);
+    return *ret < 0 ? error_sys(err, "cannot create a process") : 0;
+}

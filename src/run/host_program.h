@@ -42,3 +42,7 @@ struct host_call {
 
 /* A status other than 0 is no failure. -ENOENT: there is no such program. */
 MUST_USE int host_program_run(const struct host *h, struct host_call *call, struct error *err);
+
+/* Starts one with `streams` as its standard descriptors, and leaves it to the caller to wait. */
+MUST_USE int host_program_start(const struct host *h, const struct strings *argv, const int streams[3],
+                                pid_t *ret, struct error *err);

@@ -18,6 +18,7 @@ run_lib = static_library(
   'login_file.c',
   'logins.c',
   'masks.c',
+  'pending.c',
   'progress.c',
   'proxy.c',
   'question.c',

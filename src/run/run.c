@@ -41,6 +41,8 @@ static void conclude(struct run *r)
     denials_summarise(&r->denials, r->id, &summary);
     if (!r->options->quiet)
         say_lines(&summary);
+    if (r->record.facts && !r->options->quiet)
+        run_mention_pending(r);
     if (r->record.facts &&
         record_status(&r->record, WIFSIGNALED(r->status) ? 128 + WTERMSIG(r->status) : WEXITSTATUS(r->status),
                       &err) < 0)

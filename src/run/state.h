@@ -76,6 +76,8 @@ void run_masks_check_index(const struct run *r);
 
 /* snapshot.c: just before the command starts. */
 MUST_USE int run_snapshot(struct run *r, struct error *err);
+/* pending.c: last of all, once everything is held. */
+void run_mention_pending(const struct run *r);
 
 /* supervise.c: from there to its end. */
 MUST_USE int run_catch_signals(struct run *r, struct error *err);

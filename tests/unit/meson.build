@@ -20,6 +20,7 @@ unit_tests = {
   'h1': proto,
   'hello': proto,
   'inflate': proto,
+  'line_diff': proto,
   'msg': proto,
   'names': gateway,
   'net_rules': policy,
