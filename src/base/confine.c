@@ -2,6 +2,7 @@
 
 #include <linux/capability.h>
 #include <linux/seccomp.h>
+#include <stdbool.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -47,12 +48,24 @@ int landlock_abi(void)
     return abi < 0 ? 0 : (int)abi;
 }
 
-int landlock_begin(struct landlock *ret, struct error *err)
+struct ruleset_attr {
+    uint64_t files, network, scopes;
+};
+
+static int create_ruleset(struct ruleset_attr attr, struct landlock *ret, struct error *err)
+{
+    int fd = (int)syscall(SYS_landlock_create_ruleset, &attr, sizeof attr, 0);
+
+    if (fd < 0)
+        return error_sys(err, "cannot create a Landlock rule set");
+    *ret = (struct landlock){ .fd = fd, .handled = attr.files };
+    return 0;
+}
+
+static int begin(bool nested, struct landlock *ret, struct error *err)
 {
     int abi = landlock_abi();
-    struct {
-        uint64_t files, network, scopes;
-    } attr = { .files = LANDLOCK_TRUNCATE - 1 };
+    struct ruleset_attr attr = { .files = LANDLOCK_TRUNCATE - 1 };
 
     if (abi < LANDLOCK_ABI_OLDEST)
         return error_set(err, -ENOSYS,
@@ -62,16 +75,33 @@ int landlock_begin(struct landlock *ret, struct error *err)
         attr.files |= LANDLOCK_TRUNCATE;
     if (abi >= 5)
         attr.files |= LANDLOCK_DEVICE_IOCTL;
-    if (abi >= LANDLOCK_ABI_SCOPES)
+    if (abi >= LANDLOCK_ABI_SCOPES && !(nested && abi >= LANDLOCK_ABI_NESTS))
         attr.scopes = SCOPE_ABSTRACT_SOCKETS | SCOPE_SIGNALS;
     if (abi >= LANDLOCK_ABI_SOCKETS)
         attr.files |= LANDLOCK_CONNECT_UNIX;
+    return create_ruleset(attr, ret, err);
+}
 
-    int fd = (int)syscall(SYS_landlock_create_ruleset, &attr, sizeof attr, 0);
-    if (fd < 0)
-        return error_sys(err, "cannot create a Landlock rule set");
-    *ret = (struct landlock){ .fd = fd, .handled = attr.files };
-    return 0;
+int landlock_begin(struct landlock *ret, struct error *err)
+{
+    return begin(false, ret, err);
+}
+
+int landlock_begin_nested(struct landlock *ret, struct error *err)
+{
+    return begin(true, ret, err);
+}
+
+int landlock_enter_nest(struct error *err)
+{
+    struct landlock nest = { .fd = -1 };
+
+    if (landlock_abi() < LANDLOCK_ABI_NESTS)
+        return 0;
+    if (create_ruleset((struct ruleset_attr){ .scopes = SCOPE_ABSTRACT_SOCKETS | SCOPE_SIGNALS }, &nest,
+                       err) < 0)
+        return err->code;
+    return landlock_enforce(&nest, err);
 }
 
 int landlock_allow(const struct landlock *l, int fd, uint64_t rights, struct error *err)

@@ -32,6 +32,7 @@ enum {
 enum {
     LANDLOCK_ABI_OLDEST = 2,  /* before it, no file could move between directories */
     LANDLOCK_ABI_SCOPES = 6,  /* signals and abstract sockets */
+    LANDLOCK_ABI_NESTS = 7,   /* before it, even a layer of scopes alone could stop files moving */
     LANDLOCK_ABI_SOCKETS = 9, /* sockets that have a path */
 };
 
@@ -45,6 +46,12 @@ int landlock_abi(void);
 
 /* Starts a rule set that denies every file right and scope that this kernel knows. */
 MUST_USE int landlock_begin(struct landlock *ret, struct error *err);
+
+/* The same in two layers, for a rule set that several processes enforce, each for itself. Their common
+ * ancestor enters the nest, which holds the scopes, so that they can signal each other and nothing outside.
+ */
+MUST_USE int landlock_begin_nested(struct landlock *ret, struct error *err);
+MUST_USE int landlock_enter_nest(struct error *err);
 
 /* Allows `rights` at and beneath `fd`. Rights that mean nothing for it, or to this kernel, are dropped. */
 MUST_USE int landlock_allow(const struct landlock *l, int fd, uint64_t rights, struct error *err);

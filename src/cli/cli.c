@@ -20,6 +20,15 @@ int cli_end(const struct cli *c, const char *usage, struct error *err)
     return *c->args ? error_set(err, -EINVAL, "unexpected \"%s\". Usage: paddock %s", *c->args, usage) : 0;
 }
 
+int cli_need_outside(const char *command, struct error *err)
+{
+    if (!file_exists(AT_FDCWD, INSIDE_SOCKET))
+        return 0;
+    return error_set(err, -EPERM,
+                     "this is inside a sandbox, and paddock %s works only outside. Here: paddock why",
+                     command);
+}
+
 int cli_flush(struct cli *c, struct error *err)
 {
     if (buf_check(&c->out, err) < 0 || fd_write_all(STDOUT_FILENO, buf_slice(&c->out), err) < 0)

@@ -21,6 +21,9 @@ MUST_USE int command_log(struct cli *c, struct error *err);
 MUST_USE int command_diff(struct cli *c, struct error *err);
 MUST_USE int command_discard(struct cli *c, struct error *err);
 MUST_USE int command_gc(struct cli *c, struct error *err);
+MUST_USE int command_ps(struct cli *c, struct error *err);
+MUST_USE int command_exec(struct cli *c, struct error *err);
+MUST_USE int command_stop(struct cli *c, struct error *err);
 MUST_USE int command_secret(struct cli *c, struct error *err);
 MUST_USE int command_doctor(struct cli *c, struct error *err);
 MUST_USE int command_help(struct cli *c, struct error *err);
@@ -33,6 +36,9 @@ const char *cli_next(struct cli *c);
 
 /* Fails if an argument is left. */
 MUST_USE int cli_end(const struct cli *c, const char *usage, struct error *err);
+
+/* Fails inside a sandbox, where `paddock COMMAND` could only mislead. */
+MUST_USE int cli_need_outside(const char *command, struct error *err);
 
 /* Prints and empties c->out. */
 MUST_USE int cli_flush(struct cli *c, struct error *err);

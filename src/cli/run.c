@@ -1,32 +1,18 @@
 /* paddock [run] [OPTIONS] [--] COMMAND [ARG...] */
 #include "cli/cli.h"
 
-#include <signal.h>
 #include <stdlib.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 
+#include "base/file.h"
 #include "base/text.h"
+#include "run/foreground.h"
 #include "run/run.h"
-
-/* A shell tells death by a signal from an exit status: it breaks a loop for Ctrl-C only in the first case. */
-static void die_by(int number)
-{
-    sigset_t set;
-
-    (void)prctl(PR_SET_DUMPABLE, 0L, 0L, 0L, 0L); /* it is not we who crashed */
-    sigemptyset(&set);
-    sigaddset(&set, number);
-    (void)signal(number, SIG_DFL);
-    (void)raise(number);
-    (void)sigprocmask(SIG_UNBLOCK, &set, NULL);
-}
 
 static int not_a_command(const char *word, struct error *err)
 {
     const char *nearest = cli_nearest_command(word);
 
-    if (text_among(word, "ps exec stop apply undo shim vm watch allow deny learn report check mcp"))
+    if (text_among(word, "apply undo shim vm watch allow deny learn report check mcp"))
         return error_set(err, -EINVAL,
                          "paddock %s is not supported yet. To run a program of that name: paddock run -- %s",
                          word, word);
@@ -70,6 +56,12 @@ static int run(struct cli *c, bool spelt_out, struct error *err)
     bool has_profile = profile_find(c->arena, &profiles.profile_dirs, *c->args) != NULL;
     if (!spelt_out && !has_profile)
         return not_a_command(*c->args, err);
+    if (file_exists(AT_FDCWD, INSIDE_SOCKET))
+        return error_set(
+            err, -EPERM,
+            "this is inside a sandbox already, and sandboxes do not nest. Run %s without paddock, "
+            "and it stays within this one",
+            *c->args);
     if (has_profile && o->profiles.len == 0 && strings_add(c->arena, &o->profiles, *c->args, err) < 0)
         return err->code;
     while (*c->args)
@@ -78,10 +70,7 @@ static int run(struct cli *c, bool spelt_out, struct error *err)
 
     if (run_command(&c->setting, o, &status, err) < 0)
         return err->code;
-    if (!WIFSIGNALED(status))
-        return WEXITSTATUS(status);
-    die_by(WTERMSIG(status));
-    return 128 + WTERMSIG(status);
+    return foreground_end_as(status);
 }
 
 int command_run(struct cli *c, struct error *err)

@@ -22,6 +22,7 @@ proto_lib = static_library(
   'http.c',
   'http_check.c',
   'inflate.c',
+  'job.c',
   'json_body.c',
   'jsonrpc.c',
   'keystore.c',

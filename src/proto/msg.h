@@ -7,16 +7,23 @@
 
 #include "base/buf.h"
 
-enum party { PARTY_SUPERVISOR, PARTY_INIT, PARTY_GATEWAY, PARTY_WORKLOAD };
+enum party { PARTY_SUPERVISOR, PARTY_INIT, PARTY_GATEWAY, PARTY_WORKLOAD, PARTY_CLIENT };
 
 enum msg_type {
     MSG_FAILED = 1, /* init, gateway: set-up failed. number: errno; body: the text */
     MSG_READY,      /* init, gateway: confined, and set up */
 
+    /* A client to the supervisor, on the control socket. Every version gives MSG_HELLO this number. */
+    MSG_HELLO, /* number: CONTROL_VERSION; fd: the run's log, open for reading */
+    MSG_STOP,  /* number: the seconds between TERM and KILL */
+    MSG_EXEC,  /* body: the program's name; fd: a line for a further command, which goes on to init */
+    MSG_JOB,   /* the first on that line; fd: the encoded job. run/client.h has the rest */
+
     /* Supervisor to init. */
     MSG_LAYOUT,       /* fd: the encoded plan, as far as its mounts and its network */
     MSG_PLAN,         /* fd: all of it */
     MSG_PASS_FD,      /* number: where the command gets fd */
+    MSG_CGROUP,       /* fd: the cgroup.procs that commands are to join */
     MSG_START,        /* run the command */
     MSG_SIGNAL,       /* number: a signal for the command */
     MSG_SIGNAL_GROUP, /* number: a signal for the foreground job */

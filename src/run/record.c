@@ -78,9 +78,10 @@ int record_open(struct arena *a, const struct places *p, const struct record_sta
     if (about < 0)
         return error_sys(err, "cannot record the run in %s", path);
 
-    json_auto_t *facts = json_pack("{s:i, s:s, s:s*, s:o, s:o, s:o}", "version", RECORD_VERSION, "id",
-                                   start->id, "name", start->name, "started", now(), "workspace",
-                                   json_escaped(start->workspace), "program", json_escaped(start->program));
+    json_auto_t *facts =
+        json_pack("{s:i, s:i, s:s, s:s*, s:o, s:o, s:o}", "version", RECORD_VERSION, "pid", getpid(), "id",
+                  start->id, "name", start->name, "started", now(), "workspace",
+                  json_escaped(start->workspace), "program", json_escaped(start->program));
     if (write_line(about, facts, err) < 0)
         return err->code;
     *ret = (struct record){ path, fd_move(&about), fd_move(&log), MOVE(facts) };

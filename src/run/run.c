@@ -2,6 +2,7 @@
 
 #include <sys/wait.h>
 
+#include "run/foreground.h"
 #include "run/say.h"
 #include "run/state.h"
 
@@ -15,28 +16,13 @@ static void kill_helper(struct helper *h)
     fd_close(&h->channel.fd);
 }
 
-static void explain_exec_failure(struct run *r)
-{
-    const char *name = r->options->argv.items[0];
-
-    if (r->exec_errno != ENOENT)
-        say("cannot run %s: %s", name, strerror(r->exec_errno));
-    else if (!strchr(name, '/'))
-        say("%s: command not found inside the sandbox. If it is installed, grant its directory with --read",
-            name);
-    else
-        say("%s: not found inside the sandbox, or its interpreter is not. Ask: paddock why read %s", name,
-            name);
-    r->status = W_EXITCODE(r->exec_errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, 0);
-}
-
 static void conclude(struct run *r)
 {
     AUTO_BUF summary = BUF_INIT(MIB);
     struct error err;
 
     if (r->exec_errno)
-        explain_exec_failure(r);
+        r->status = foreground_exec_failed(r->options->argv.items[0], r->exec_errno);
     run_masks_check_index(r);
     denials_summarise(&r->denials, r->id, &summary);
     if (!r->options->quiet)
@@ -61,6 +47,7 @@ int run_command(struct setting *s, const struct options *o, int *ret, struct err
         -1;
     r->home_lock = r->agent_line.fd = -1;
     r->watch = (struct watch){ .plan = &r->plan, .mount_table = -1, .inotify = -1 };
+    r->control = (struct control){ .events = -1, .listener = -1 };
     r->status = W_EXITCODE(EXIT_PADDOCK, 0);
     desk_init(&r->desk, &r->plan, &s->net, &r->denials);
 
@@ -70,6 +57,7 @@ int run_command(struct setting *s, const struct options *o, int *ret, struct err
         kill_helper(&r->gateway);
     }
     terminal_close(&r->terminal);
+    control_close(&r->control);
 
     /* Before init lets go of the mounts, so that tearing them down falls to it and not to us. */
     fd_close(&r->storeroom);

@@ -20,9 +20,9 @@ static int add_run(struct arena *a, const char *dir, struct runs *out, struct er
     if (file_read(AT_FDCWD, file, &text, err) < 0)
         return err->code == -ENOMEM ? err->code : 0;
     json_auto_t *facts = json_loadb(buf_text(&text), text.len, 0, NULL);
-    if (!facts || json_unpack(facts, "{s?s, s:s, s?s, s:s, s?s, s?i}", "name", &run.name, "started",
+    if (!facts || json_unpack(facts, "{s?s, s:s, s?s, s:s, s?s, s?i, s?i}", "name", &run.name, "started",
                               &run.started, "ended", &run.ended, "workspace", &run.workspace, "program",
-                              &run.program, "status", &run.status) < 0)
+                              &run.program, "status", &run.status, "pid", &run.pid) < 0)
         return 0;
 
     const char **texts[] = { &run.name, &run.started, &run.ended, &run.workspace, &run.program };
@@ -72,6 +72,16 @@ bool run_is_alive(const struct run_info *run)
     return log >= 0 && flock(log, LOCK_SH | LOCK_NB) < 0;
 }
 
+bool run_is_suspended(const struct run_info *run)
+{
+    AUTO_BUF status = BUF_INIT(MIB);
+    struct error gone;
+    char path[48];
+
+    text_format(path, sizeof path, "/proc/%d/status", run->pid);
+    return file_read(AT_FDCWD, path, &status, &gone) == 0 && strstr(buf_text(&status), "\nState:\tT");
+}
+
 bool run_is_in(const struct run_info *run, const char *workspace)
 {
     AUTO_BUF spelt = BUF_INIT(MIB);
@@ -113,4 +123,31 @@ int runs_find(struct arena *a, const struct places *p, const char *wanted, const
     struct runs all;
 
     return runs_list(a, p, &all, err) < 0 ? err->code : runs_pick(&all, wanted, workspace, ret, err);
+}
+
+int runs_find_alive(struct arena *a, const struct places *p, const char *wanted, const char *workspace,
+                    struct run_info *ret, struct error *err)
+{
+    struct runs all, alive = { 0 };
+
+    if (runs_list(a, p, &all, err) < 0)
+        return err->code;
+    for (size_t i = 0; i < all.len; i++) {
+        if (*all.items[i].ended || !run_is_alive(&all.items[i]))
+            continue;
+        struct run_info *slot = LIST_PUSH(a, &alive);
+        if (!slot)
+            return error_nomem(err);
+        *slot = all.items[i];
+    }
+
+    int picked = runs_pick(&alive, wanted, workspace, ret, err);
+    if (picked != -ENOENT)
+        return picked;
+    if (!wanted)
+        return error_set(err, -ESRCH, "nothing is running in %s. For other workspaces: paddock ps",
+                         workspace);
+    if (runs_pick(&all, wanted, workspace, ret, err) < 0)
+        return err->code;
+    return error_set(err, -ESRCH, "run %s has ended. For those that have not: paddock ps", wanted);
 }

@@ -1,11 +1,10 @@
 /* From the policy to the command's first instruction. The helpers start first, and work while we plan. */
 #include "run/state.h"
 
-#include <limits.h>
-
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "run/foreground.h"
 #include "run/home.h"
 #include "run/say.h"
 #include "sandbox/explain.h"
@@ -67,7 +66,11 @@ int run_open_record(struct run *r, struct error *err)
     const struct setting *s = r->setting;
     struct record_start start = { r->id, r->options->name, s->workspace.root, r->options->argv.items[0] };
 
-    return r->record.dir ? 0 : record_open(s->arena, &s->places, &start, &r->record, err);
+    if (r->record.dir)
+        return 0;
+    return control_open(&r->control, r->id, err) < 0
+               ? err->code
+               : record_open(s->arena, &s->places, &start, &r->record, err);
 }
 
 static int keep_records(struct run *r, struct error *err)
@@ -120,32 +123,6 @@ static int await_init(struct run *r, struct error *err)
     return error_wrap(err, "cannot set up the sandbox") < 0 ? spawn_diagnose(err) : 0;
 }
 
-/* The shell's <(...) arrives as /dev/fd/N. Any other inherited descriptor is a leak, and stays outside. */
-static int pass_named_descriptors(struct run *r, const char *argument, struct error *err)
-{
-    static const char prefix[] = "/dev/fd/";
-    const char *at = strstr(argument, prefix);
-    uint64_t fd;
-
-    if (!at || (at != argument && at[-1] != '=' && at[-1] != '@') ||
-        !slice_to_u64(slice_of(at + strlen(prefix)), &fd) || fd <= STDERR_FILENO || fd > INT_MAX)
-        return 0;
-    if (fcntl((int)fd, F_GETFD) != 0) /* all of our own are close-on-exec */
-        return 0;
-    if (isatty((int)fd))
-        return error_set(err, -EINVAL, "%s is a terminal, which cannot be passed in. Use /dev/tty", at);
-    return channel_send(&r->init.channel, (struct msg){ MSG_PASS_FD, (uint32_t)fd, .fd = (int)fd }, err);
-}
-
-/* Whoever is at the other end of a pipe must see the command close it. */
-static void let_go_of_pipes(void)
-{
-    AUTO_FD null = open("/dev/null", O_RDWR | O_CLOEXEC);
-
-    if (null >= 0 && dup2(null, STDIN_FILENO) >= 0)
-        (void)dup2(null, STDOUT_FILENO);
-}
-
 static void mention_refused_repository(const struct run *r)
 {
     const char *dir = r->setting->workspace.refused;
@@ -192,9 +169,8 @@ int run_start(struct run *r, struct error *err)
         keep_records(r, err) < 0 || run_certificates_compose(r, err) < 0 || run_proxy_announce(r, err) < 0 ||
         await_init(r, err) < 0 || (gateway && run_gateway_await(r, err) < 0))
         return err->code;
-    for (size_t i = 0; i < argv->len; i++)
-        if (pass_named_descriptors(r, argv->items[i], err) < 0)
-            return err->code;
+    if (foreground_pass_descriptors(&r->init.channel, argv, err) < 0)
+        return err->code;
     if (run_snapshot(r, err) < 0)
         return err->code;
 
@@ -206,8 +182,9 @@ int run_start(struct run *r, struct error *err)
     mention_voided_grants(r);
     if (r->plan.distrust && !r->options->quiet)
         say("%s", r->plan.distrust);
-    if (run_catch_signals(r, err) < 0 || channel_say(&r->init.channel, MSG_START, 0, err) < 0)
+    if (foreground_catch_signals(&r->signals, err) < 0 ||
+        channel_say(&r->init.channel, MSG_START, 0, err) < 0)
         return err->code;
-    let_go_of_pipes();
+    foreground_let_go_of_pipes();
     return 0;
 }

@@ -1,6 +1,7 @@
 /* state: a run in progress. Private to the supervisor. */
 #pragma once
 
+#include "run/control.h"
 #include "run/desk.h"
 #include "run/logins.h"
 #include "run/record.h"
@@ -28,11 +29,17 @@ struct run {
     struct record record;
     struct denials denials;
     struct desk desk;
+    struct control control;
     struct logins logins;
     struct watch watch;
 
     bool asked_to_stop; /* we have passed on a SIGTSTP */
     int stopped_by;     /* the signal that stopped the command, until that is dealt with */
+    struct {
+        const char *why;             /* NULL until we end the run ourselves */
+        int64_t time_up_at, kill_at; /* as clock_ms; 0 for never */
+        bool timed_out;
+    } stop;
     int exec_errno;
     bool ended;
     int status;
@@ -80,8 +87,15 @@ MUST_USE int run_snapshot(struct run *r, struct error *err);
 void run_mention_pending(const struct run *r);
 
 /* supervise.c: from there to its end. */
-MUST_USE int run_catch_signals(struct run *r, struct error *err);
 MUST_USE int run_supervise(struct run *r, struct error *err);
+
+/* If init is gone this does not fail, since reading its channel will say why. */
+MUST_USE int run_tell_init(const struct run *r, enum msg_type type, int number, struct error *err);
+
+/* stop.c: `why` goes to the log, and must last. The timeout is for poll. */
+MUST_USE int run_stop(struct run *r, const char *why, uint32_t grace_s, struct error *err);
+int run_stop_timeout(const struct run *r);
+MUST_USE int run_stop_if_due(struct run *r, struct error *err);
 
 /* gateway.c: the supervisor's side of the network. */
 MUST_USE int run_gateway_start(struct run *r, struct error *err);

@@ -13,6 +13,7 @@ sandbox_lib = static_library(
   'linux/command.c',
   'linux/cover.c',
   'linux/freeze.c',
+  'linux/keeper.c',
   'linux/kernel_files.c',
   'linux/mount.c',
   'linux/netlink.c',

@@ -21,6 +21,27 @@ int command_open_terminal(struct command *c, int *ret_master, struct error *err)
     return 0;
 }
 
+int command_await_start(struct command *c, struct arena *a, struct channel *from, struct error *err)
+{
+    struct msg m;
+
+    while (channel_receive(from, &m, err) == 0) {
+        if (m.type == MSG_START)
+            return 0;
+        if (m.type == MSG_CGROUP) {
+            c->cgroup = m.fd;
+            continue;
+        }
+        if (m.type != MSG_PASS_FD)
+            return error_set(err, -EBADMSG, "message %u arrived before the start", m.type);
+        struct passed_fd *slot = LIST_PUSH(a, &c->passed);
+        if (!slot)
+            return error_nomem(err);
+        *slot = (struct passed_fd){ m.fd, (int)m.number };
+    }
+    return err->code;
+}
+
 /* /dev/stdout and its kin open the file anew, which Landlock judges by where the file is. */
 static int allow_reopening(const struct landlock *rules, int fd, struct error *err)
 {
@@ -76,6 +97,8 @@ static int place_descriptors(struct command *c, struct channel *supervisor, stru
 
 static int prepare(struct command *c, struct channel *supervisor, struct error *err)
 {
+    if (c->cgroup >= 0 && write(c->cgroup, "0", 1) < 0)
+        return error_sys(err, "cannot put the command under its limits");
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
         if (allow_reopening(&c->rules, fd, err) < 0)
             return err->code;
@@ -122,11 +145,18 @@ int command_start(struct command *c, const struct channel *supervisor, pid_t *re
     (void)setpgid(*ret, *ret);
 
     /* What the command closes must be closed, for whoever is at the other end of a pipe. */
-    fd_close(&c->rules.fd);
     fd_close(&c->usher);
     for (size_t i = 0; i < c->passed.len; i++)
         fd_close(&c->passed.items[i].fd);
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
         (void)dup2(null, fd);
     return 0;
+}
+
+void command_signal_foreground(const struct command *c, pid_t pid, int signal)
+{
+    pid_t group = c->terminal >= 0 ? tcgetpgrp(c->terminal) : 0;
+
+    if (kill(group > 1 ? -group : -pid, signal) < 0)
+        (void)kill(pid, signal);
 }

@@ -19,12 +19,19 @@ struct command {
     LIST(struct passed_fd) passed;
     sigset_t signal_mask; /* as paddock found it */
     int terminal;         /* the pty's slave, or -1 */
+    int cgroup;           /* the cgroup.procs of the workload's limits, or -1 */
     int usher;            /* see usher_trap */
 };
 
 /* Opens the run's pty as this session's terminal, in place of the user's. */
 MUST_USE int command_open_terminal(struct command *c, int *ret_master, struct error *err);
 
+/* Takes the descriptors that `from` passes, until it says to start. */
+MUST_USE int command_await_start(struct command *c, struct arena *a, struct channel *from, struct error *err);
+
 /* Forks. The child reports its own failures to the supervisor. */
 MUST_USE int command_start(struct command *c, const struct channel *supervisor, pid_t *ret,
                            struct error *err);
+
+/* Signals the foreground job of the command's terminal, or else the group that `pid` leads. */
+void command_signal_foreground(const struct command *c, pid_t pid, int signal);

@@ -16,6 +16,7 @@
 #include "base/packet.h"
 #include "sandbox/linux/command.h"
 #include "sandbox/linux/freeze.h"
+#include "sandbox/linux/keeper.h"
 #include "sandbox/linux/mount.h"
 #include "sandbox/linux/network.h"
 #include "sandbox/linux/root.h"
@@ -104,7 +105,7 @@ static int open_files(struct init *self, struct error *err)
     int fd = -1;
 
     mode_t mask = umask(022);
-    if (landlock_begin(&self->command.rules, err) < 0 ||
+    if (landlock_begin_nested(&self->command.rules, err) < 0 ||
         root_enter(self->arena, &self->plan, &self->command.rules, &root, err) < 0 ||
         receive_plan(self, MSG_PLAN, err) < 0 || open_trust_store(self, &root, err) < 0 ||
         root_finish(&root, &self->plan, &self->command.rules, err) < 0 ||
@@ -122,23 +123,6 @@ static int open_files(struct init *self, struct error *err)
                   : hand_over(self, MSG_MOUNT_TABLE, 0, fd, err);
 }
 
-static int await_start(struct init *self, struct error *err)
-{
-    struct msg m;
-
-    while (channel_receive(&self->supervisor, &m, err) == 0) {
-        if (m.type == MSG_START)
-            return 0;
-        if (m.type != MSG_PASS_FD)
-            return error_set(err, -EBADMSG, "message %u arrived before the start", m.type);
-        struct passed_fd *slot = LIST_PUSH(self->arena, &self->command.passed);
-        if (!slot)
-            return error_nomem(err);
-        *slot = (struct passed_fd){ m.fd, (int)m.number };
-    }
-    return err->code;
-}
-
 static int set_up(struct init *self, struct error *err)
 {
     if (!self->arena)
@@ -148,10 +132,10 @@ static int set_up(struct init *self, struct error *err)
     if (enter_namespaces(self, err) < 0 || receive_plan(self, MSG_LAYOUT, err) < 0 ||
         (self->plan.gateway && open_network(self, err) < 0) || open_files(self, err) < 0 ||
         confine_drop_privileges(err) < 0 || confine_system_calls(&workload_filter, err) < 0 ||
-        channel_say(&self->supervisor, MSG_READY, 0, err) < 0)
+        landlock_enter_nest(err) < 0 || channel_say(&self->supervisor, MSG_READY, 0, err) < 0)
         return err->code;
     usher_start(&self->plan, &self->command.rules, &self->command.usher);
-    if (await_start(self, err) < 0)
+    if (command_await_start(&self->command, self->arena, &self->supervisor, err) < 0)
         return err->code;
     return command_start(&self->command, &self->supervisor, &self->pid, err);
 }
@@ -177,14 +161,6 @@ static int reap(struct init *self, struct error *err)
     return 0;
 }
 
-static void signal_foreground(const struct init *self, int signal)
-{
-    pid_t group = self->command.terminal >= 0 ? tcgetpgrp(self->command.terminal) : 0;
-
-    if (kill(group > 1 ? -group : -self->pid, signal) < 0)
-        (void)kill(self->pid, signal);
-}
-
 static int obey(struct init *self, struct error *err)
 {
     struct msg m;
@@ -196,7 +172,10 @@ static int obey(struct init *self, struct error *err)
         (void)kill(self->pid, (int)m.number);
         return 0;
     case MSG_SIGNAL_GROUP:
-        signal_foreground(self, (int)m.number);
+        command_signal_foreground(&self->command, self->pid, (int)m.number);
+        return 0;
+    case MSG_EXEC:
+        keeper_start(&self->command, m.fd);
         return 0;
     case MSG_FREEZE:
         freeze(&self->freezer);
@@ -248,6 +227,7 @@ int main(void)
         .supervisor = { CHANNEL_FD, PARTY_INIT, PARTY_SUPERVISOR },
         .gateway = { -1, PARTY_INIT, PARTY_GATEWAY },
         .command.terminal = -1,
+        .command.cgroup = -1,
     };
     struct error err;
 

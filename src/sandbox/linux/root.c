@@ -119,6 +119,23 @@ static int add_cover_points(const struct plan *p, int root, struct error *err)
     return 0;
 }
 
+/* Landlock lets a command reach only the sockets that it made, and `paddock exec` starts other commands.
+ * No one else's can be in a scratch directory, unless something is mounted beneath it. */
+static int allow_scratch_sockets(const struct plan *p, int root, const struct landlock *rules,
+                                 struct error *err)
+{
+    for (const struct mount *m = p->mounts.items, *end = m + p->mounts.len; m < end; m++) {
+        if (m->kind != MOUNT_SCRATCH || (m + 1 < end && path_within(m[1].path, m->path)))
+            continue;
+        AUTO_FD fd = file_open_direct(root, m->path + 1, O_PATH);
+        if (fd < 0)
+            return error_sys(err, "cannot open %s", m->path);
+        if (landlock_allow(rules, fd, LANDLOCK_CONNECT_UNIX, err) < 0)
+            return err->code;
+    }
+    return 0;
+}
+
 static int allow_sockets(const struct plan *p, const struct landlock *rules, struct error *err)
 {
     for (size_t i = 0; i < p->sockets.len; i++) {
@@ -159,7 +176,8 @@ int root_enter(struct arena *a, const struct plan *p, const struct landlock *rul
     if (mount_new("tmpfs", (const char *const[]){ "mode", "755", NULL }, MOUNT_WRITABLE, &root, err) < 0 ||
         mount_attach(root, old_root, err) < 0 || landlock_allow(rules, root, LANDLOCK_READ_DIR, err) < 0 ||
         add_mounts(a, p, root, rules, err) < 0 || allow_sockets(p, rules, err) < 0 ||
-        cover_make_storeroom(root, &storeroom, err) < 0 || kernel_files_add(root, storeroom, rules, err) < 0)
+        allow_scratch_sockets(p, root, rules, err) < 0 || cover_make_storeroom(root, &storeroom, err) < 0 ||
+        kernel_files_add(root, storeroom, rules, err) < 0)
         return err->code;
     if (mount_pivot(root, err) < 0 || listen_inside(INSIDE_SOCKET, SOCK_SEQPACKET, &listener, err) < 0 ||
         (p->agent && listen_inside(INSIDE_AGENT, SOCK_STREAM, &agent, err) < 0))
