@@ -34,6 +34,7 @@ if not helper_dir.startswith('/') and not get_option('bindir').startswith('/')
 endif
 
 subdir('tools/seccomp')
+subdir('profiles')
 
 # Each folder is a library that may use only those before it.
 subdir('src/base')

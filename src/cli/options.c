@@ -95,6 +95,13 @@ static int set_snapshot(struct cli *c, const struct option *o, const char *value
     return 0;
 }
 
+static int set_yolo(struct cli *c, const struct option *o, const char *value, struct error *err)
+{
+    (void)o, (void)value, (void)err;
+    c->options.yolo = true;
+    return 0;
+}
+
 static const struct option options[] = {
     { "--review", NULL, add_review, KEY_WORKSPACE,
       "work on a copy; see it with diff, and take it with apply" },
@@ -113,6 +120,7 @@ static const struct option options[] = {
     { "--policy", "FILE", add_policy_file, KEYS, "add a policy file" },
     { "--profile", "NAME", add_profile, KEYS, "add a profile, with a private home of its own" },
     { "--snapshot", NULL, set_snapshot, KEYS, "copy the workspace first, for `paddock undo`" },
+    { "--yolo", NULL, set_yolo, KEYS, "turn off the agent's own approval prompts" },
     { "--name", "NAME", set_name, KEYS, "name the run, for `paddock log NAME`" },
     { "--quiet", NULL, set_quiet, KEYS, "leave out the summary of denials" },
 };

@@ -6,6 +6,8 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "run/foreground.h"
+#include "policy/shipped.h"
+#include "run/profiles.h"
 #include "run/run.h"
 
 static int not_a_command(const char *word, struct error *err)
@@ -37,13 +39,36 @@ static int choose_shell(struct cli *c, struct error *err)
                        err);
 }
 
+/* Takes the command's name. After `run` or `--`, --profile stands in for the command's own profile. Without
+ * them the name asks for its profile, and only another agent's replaces that. */
+static int choose_profile(struct cli *c, bool spelt_out, struct error *err)
+{
+    struct options *o = &c->options;
+    const char *command = cli_next(c);
+    const struct shipped *named = spelt_out ? NULL : shipped_named(command);
+
+    if (named && *named->command)
+        command = named->command;
+
+    const char *profile = profile_of_command(&c->setting, command);
+    bool replaced = o->profiles.len > 0;
+    if (!spelt_out && !profile)
+        return not_a_command(command, err);
+    if (replaced && !spelt_out && shipped_named(profile) &&
+        profiles_name_agent(&c->setting, &o->profiles, &replaced, err) < 0)
+        return err->code;
+    if (profile && !replaced && !strings_have(&o->profiles, profile) &&
+        strings_add(c->arena, &o->profiles, profile, err) < 0)
+        return err->code;
+    return strings_add(c->arena, &o->argv, command, err);
+}
+
 static int run(struct cli *c, bool spelt_out, struct error *err)
 {
     struct options *o = &c->options;
-    struct load profiles;
     int status;
 
-    if (cli_options(c, err) < 0 || layers_begin(&c->setting.layers, LAYER_PROFILE, &profiles, err) < 0)
+    if (cli_options(c, err) < 0)
         return err->code;
     bool dashes = cli_take(c, "--");
     spelt_out |= dashes;
@@ -53,16 +78,13 @@ static int run(struct cli *c, bool spelt_out, struct error *err)
     if (!*c->args && choose_shell(c, err) < 0)
         return err->code;
 
-    bool has_profile = profile_find(c->arena, &profiles.profile_dirs, *c->args) != NULL;
-    if (!spelt_out && !has_profile)
-        return not_a_command(*c->args, err);
     if (file_exists(AT_FDCWD, INSIDE_SOCKET))
         return error_set(
             err, -EPERM,
             "this is inside a sandbox already, and sandboxes do not nest. Run %s without paddock, "
             "and it stays within this one",
             *c->args);
-    if (has_profile && o->profiles.len == 0 && strings_add(c->arena, &o->profiles, *c->args, err) < 0)
+    if (choose_profile(c, spelt_out, err) < 0)
         return err->code;
     while (*c->args)
         if (strings_add(c->arena, &o->argv, cli_next(c), err) < 0)

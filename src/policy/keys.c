@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "base/text.h"
+#include "policy/agent.h"
 #include "policy/desktop.h"
 #include "policy/mask.h"
 #include "policy/pattern.h"
@@ -146,6 +147,14 @@ static int check_port(struct arena *a, struct entry *e, struct error *err)
     return 0;
 }
 
+static int check_quiet(struct arena *a, struct entry *e, struct error *err)
+{
+    (void)a;
+    if (!*e->text || strpbrk(e->text, " :"))
+        return error_set(err, -EINVAL, "\"%.200s\": write HOST or HOST/PATH, with * as a wildcard", e->text);
+    return 0;
+}
+
 const struct key_info policy_keys[KEYS] = {
     [KEY_WORKSPACE] = { "files", "workspace", SHAPE_SINGLE, ORDERED, NULL, "none read clone review write",
                         "" },
@@ -166,7 +175,17 @@ const struct key_info policy_keys[KEYS] = {
     [KEY_HOST_PORTS] = { "network", "host_ports", SHAPE_LIST, WIDENS, check_port },
     [KEY_PROXY] = { "network", "proxy", SHAPE_SINGLE, WIDENS, proxy_check, .structured = true },
     [KEY_CA] = { "network", "ca", SHAPE_LIST, WIDENS, check_path },
+    [KEY_QUIET] = { "network", "quiet", SHAPE_LIST, WIDENS, check_quiet },
     [KEY_SECRETS] = { "secrets", "", SHAPE_MAP, WIDENS, secret_check, .structured = true },
+    [KEY_AGENT_COMMAND] = { "agent", "command", SHAPE_SINGLE, WIDENS, agent_check_command },
+    [KEY_AGENT_INSTALL] = { "agent", "install", SHAPE_SINGLE, WIDENS, agent_check_text },
+    [KEY_AGENT_ALWAYS] = { "agent", "always", SHAPE_SINGLE, WIDENS, agent_check_switches, .structured = true },
+    [KEY_AGENT_YOLO] = { "agent", "yolo", SHAPE_SINGLE, WIDENS, agent_check_switches, .structured = true },
+    [KEY_AGENT_MOVED] = { "agent", "moved", SHAPE_MAP, WIDENS, agent_check_moved },
+    [KEY_AGENT_INSTRUCTIONS] = { "agent", "instructions", SHAPE_LIST, WIDENS, agent_check_path },
+    [KEY_AGENT_SETTINGS] = { "agent", "settings", SHAPE_LIST, WIDENS, agent_check_settings, .structured = true },
+    [KEY_AGENT_SHOW] = { "agent", "show", SHAPE_LIST, WIDENS, agent_check_path },
+    [KEY_AGENT_ENDPOINTS] = { "agent", "endpoints", SHAPE_LIST, WIDENS, agent_check_endpoint, .structured = true },
     [KEY_SSH_KEYS] = { "ssh", "keys", SHAPE_LIST, WIDENS, ssh_check_key },
     [KEY_SSH_HOSTS] = { "ssh", "hosts", SHAPE_LIST, WIDENS, ssh_check_host },
     [KEY_SSH_COMMITS] = { "ssh", "sign_commits", SHAPE_SINGLE, ORDERED, NULL, "false true", "" },

@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/document.h"
+#include "policy/shipped.h"
 
 struct source {
     struct load *load;
@@ -118,14 +119,34 @@ static bool is_profile_name(const char *name)
     return *name != '\0';
 }
 
-const char *profile_find(struct arena *a, const struct strings *profile_dirs, const char *name)
+static bool is_being_read(const struct source *s, const char *file)
 {
+    while (s && !text_is(s->file, file))
+        s = s->extended_by;
+    return s != NULL;
+}
+
+/* A profile that extends its own name means the next of that name: the system's, or the shipped one. */
+static const char *find_beneath(struct arena *a, const struct strings *profile_dirs, const char *name,
+                                const struct source *reading)
+{
+    const struct shipped *shipped = shipped_named(name);
+    const char *cycle = NULL;
+
     for (size_t i = 0; is_profile_name(name) && i < profile_dirs->len; i++) {
         const char *path = arena_printf(a, "%s/%s.yaml", profile_dirs->items[i], name);
-        if (path && file_exists(AT_FDCWD, path))
+        if (!path || !file_exists(AT_FDCWD, path))
+            continue;
+        if (!is_being_read(reading, path))
             return path;
+        cycle = path;
     }
-    return NULL;
+    return shipped ? shipped->file : cycle;
+}
+
+const char *profile_find(struct arena *a, const struct strings *profile_dirs, const char *name)
+{
+    return find_beneath(a, profile_dirs, name, NULL);
 }
 
 static int no_profile(const struct load *l, const char *name, struct error *err)
@@ -145,7 +166,7 @@ static int read_extended(const struct source *s, const struct node *n, struct er
         return node_fault(n, err, "extends goes past the limit of %d levels or %d files. Merge some of them",
                           POLICY_EXTENDS_DEPTH_MAX, POLICY_FILES_MAX);
     if (is_profile_name(n->text)) {
-        other.file = profile_find(a, &s->load->profile_dirs, n->text);
+        other.file = find_beneath(a, &s->load->profile_dirs, n->text, s);
         if (!other.file && no_profile(s->load, n->text, err) < 0)
             return node_blame(n, err);
     } else {
@@ -219,6 +240,11 @@ static int read_source(struct source *s, struct error *err)
 
     if (!s->file)
         return error_nomem(err);
+
+    /* It is part of paddock: there is no file to guard, and no bytes to trust. */
+    const struct shipped *shipped = shipped_as_file(s->file);
+    if (shipped)
+        return document_parse(a, s->file, slice_of(shipped->text), &root, err) < 0 ? err->code : read_root(s, &root, err);
     if (read_bytes(s, &bytes, err) < 0)
         return err->code;
 

@@ -22,5 +22,5 @@ MUST_USE int load_file(struct load *l, const char *path, struct error *err);
 
 MUST_USE int load_profile(struct load *l, const char *name, struct error *err);
 
-/* The profile's file, or NULL if there is none. */
+/* The profile's file, which for a shipped one is only a name, or NULL if there is none. */
 const char *profile_find(struct arena *a, const struct strings *profile_dirs, const char *name);

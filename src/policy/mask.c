@@ -13,7 +13,7 @@ static int read_format(const struct node *n, struct mask *m, struct error *err)
 {
     m->has_format = n != NULL;
     if (n && (n->kind != NODE_TEXT || !fields_format_named(n->text, &m->format)))
-        return node_fault(n, err, "format: use one of json, yaml, ini, env, netrc and git-credentials");
+        return node_fault(n, err, "format: use one of json, yaml, ini, toml, env, netrc and git-credentials");
     return 0;
 }
 

@@ -3,10 +3,12 @@ policy_needs = [proto, dependency('yaml-0.1')]
 # The preset is compiled in, so that it costs no search at start-up and cannot be swapped.
 balanced = import('fs').read('balanced.yaml').replace('"', '\\"').replace('\n', '\\n')
 configure_file(output: 'balanced.h', configuration: {'BALANCED_YAML': '"' + balanced + '"'})
+configure_file(output: 'shipped_rows.h', configuration: {'SHIPPED_ROWS': profile_rows})
 
 policy_lib = static_library(
   'policy',
   'address_class.c',
+  'agent.c',
   'binding.c',
   'binding_wire.c',
   'decide.c',
@@ -41,6 +43,7 @@ policy_lib = static_library(
   'request/typed.c',
   'secret.c',
   'sensitive.c',
+  'shipped.c',
   'show.c',
   'ssh.c',
   'trust.c',

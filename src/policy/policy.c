@@ -56,6 +56,14 @@ const struct entry *policy_choice(const struct policy *p, enum key key)
     return &p->keys[key].items[p->keys[key].len - 1];
 }
 
+const char *policy_variable(const struct policy *p, const char *name)
+{
+    for (size_t i = p->keys[KEY_SET].len; i-- > 0;)
+        if (text_is(p->keys[KEY_SET].items[i].text, name))
+            return p->keys[KEY_SET].items[i].value;
+    return NULL;
+}
+
 bool policy_is_widened_by(const struct policy *p, enum key key, const struct entry *e)
 {
     /* A clone keeps the untracked files out of sight. */

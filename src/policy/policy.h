@@ -24,7 +24,17 @@ enum key {
     KEY_HOST_PORTS,
     KEY_PROXY,
     KEY_CA,
+    KEY_QUIET,
     KEY_SECRETS,
+    KEY_AGENT_COMMAND,
+    KEY_AGENT_INSTALL,
+    KEY_AGENT_ALWAYS,
+    KEY_AGENT_YOLO,
+    KEY_AGENT_MOVED,
+    KEY_AGENT_INSTRUCTIONS,
+    KEY_AGENT_SETTINGS,
+    KEY_AGENT_SHOW,
+    KEY_AGENT_ENDPOINTS,
     KEY_SSH_KEYS,
     KEY_SSH_HOSTS,
     KEY_SSH_COMMITS,
@@ -81,6 +91,9 @@ MUST_USE int policy_add(struct policy *p, enum key key, struct entry e, struct e
 
 /* The entry that decides a key with choices: the last. */
 const struct entry *policy_choice(const struct policy *p, enum key key);
+
+/* The value that env.set gives the variable, or NULL. */
+const char *policy_variable(const struct policy *p, const char *name);
 
 /* Whether adding the entry would let the workload do something that `p` does not. */
 bool policy_is_widened_by(const struct policy *p, enum key key, const struct entry *e);

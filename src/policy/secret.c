@@ -2,6 +2,7 @@
 
 #include "base/digest.h"
 #include "base/text.h"
+#include "policy/request/scope.h"
 
 enum { SECRET_NAME_MAX = 128 };
 
@@ -193,6 +194,22 @@ static int read_aws(const struct node *entry, struct secret *s, struct error *er
     return read_text(aws, "profile", &s->aws_profile, err);
 }
 
+static int read_conditions(struct arena *a, const struct node *entry, struct secret *s, struct error *err)
+{
+    const struct node *optional = node_child(entry, "optional");
+    struct node requests, rule = { NODE_MAP, entry->file, entry->line, .children = { &requests, 1 } };
+
+    if (node_to_bool(optional, &s->optional, err) < 0)
+        return err->code;
+    if (s->optional && s->source != SECRET_ENV && s->source != SECRET_FILE)
+        return node_fault(optional, err, "only a secret from env or from a file can be optional. Remove the line");
+    if (!(s->allow = node_child(entry, "allow")))
+        return 0;
+    requests = *s->allow;
+    requests.key = "requests";
+    return scope_read(a, &(struct net_rule){ .name = "", .text = "", .node = &rule }, err);
+}
+
 int secret_parse(struct arena *a, const struct node *n, struct origin origin, const struct secret **ret,
                  struct error *err)
 {
@@ -204,7 +221,7 @@ int secret_parse(struct arena *a, const struct node *n, struct origin origin, co
     *s = (struct secret){ .name = n->key, .node = n, .origin = origin };
     if (secret_check_name(s->name, err) < 0)
         return node_blame(n, err);
-    if (node_expect_map(n, s->name, "from hosts headers query body own_credentials oauth aws", err) < 0)
+    if (node_expect_map(n, s->name, "from hosts headers query body own_credentials optional allow oauth aws", err) < 0)
         return err->code;
     if (!from)
         return node_fault(n, err, "%s does not say where it comes from. Add \"from: env\"", s->name);
@@ -213,7 +230,7 @@ int secret_parse(struct arena *a, const struct node *n, struct origin origin, co
         node_to_strings(a, node_child(n, "query"), &s->query, err) < 0 ||
         node_to_strings(a, node_child(n, "body"), &s->body, err) < 0 ||
         node_to_bool(node_child(n, "own_credentials"), &s->own_credentials, err) < 0 ||
-        read_aws(n, s, err) < 0 || (oauth && read_login(a, oauth, s, err) < 0))
+        read_aws(n, s, err) < 0 || read_conditions(a, n, s, err) < 0 || (oauth && read_login(a, oauth, s, err) < 0))
         return err->code;
     *ret = s;
     return 0;
@@ -229,18 +246,24 @@ int secret_check(struct arena *a, struct entry *e, struct error *err)
     return 0;
 }
 
+struct entry *policy_secret_named(const struct policy *p, const char *name)
+{
+    for (size_t i = p->keys[KEY_SECRETS].len; i-- > 0;)
+        if (text_is(p->keys[KEY_SECRETS].items[i].text, name))
+            return &p->keys[KEY_SECRETS].items[i];
+    return NULL;
+}
+
 const struct secret *policy_next_secret(const struct policy *p, size_t *at)
 {
     const struct entries *all = &p->keys[KEY_SECRETS];
 
     while (*at < all->len) {
         const struct entry *e = &all->items[(*at)++];
-        size_t later = *at;
+        const struct secret *s = e->detail;
 
-        while (later < all->len && !text_is(all->items[later].text, e->text))
-            later++;
-        if (later == all->len)
-            return e->detail;
+        if (!s->absent && e == policy_secret_named(p, e->text))
+            return s;
     }
     return NULL;
 }

@@ -32,6 +32,13 @@ struct secret {
     struct strings headers, query, body; /* where it is swapped, besides the usual headers */
     bool own_credentials;                /* the workload may bring its own to these hosts */
 
+    bool optional;            /* it is bound only if the user has it */
+    const struct node *allow; /* the requests that its hosts are allowed while it is bound, or NULL */
+
+    /* What the supervisor has found out, in its own copy. */
+    bool absent;          /* optional, and not there */
+    const char *shown_at; /* a login that the user has moved: its ~/ path inside */
+
     const struct node *node;
     struct origin origin;
 };
@@ -47,8 +54,12 @@ MUST_USE int secret_read_hosts(struct arena *a, const struct node *list, struct 
 /* The check of KEY_SECRETS. */
 MUST_USE int secret_check(struct arena *a, struct entry *e, struct error *err);
 
-/* Steps through the secrets that no later entry of the same name replaces. Start with *at = 0. */
+/* Steps through the secrets that are neither absent nor replaced by a later entry of the same name.
+ * Start with *at = 0. */
 const struct secret *policy_next_secret(const struct policy *p, size_t *at);
+
+/* The last entry of that name, absent or not. NULL if there is none. */
+struct entry *policy_secret_named(const struct policy *p, const char *name);
 
 /* Appends the hosts and token endpoints of those secrets. */
 MUST_USE int policy_secret_hosts(const struct policy *p, struct net_rules *out, struct error *err);

@@ -21,6 +21,7 @@ static const struct format {
     [FIELDS_ENV] = { "env", ".env* *.env", fields_read_env, "-_.+/=:@%?,~" },
     [FIELDS_NETRC] = { "netrc", "*netrc", fields_read_netrc, "-_.+/=:@%?&,~!*^$(){}[]<>|;" },
     [FIELDS_GIT_LOGINS] = { "git-credentials", "*git-credentials", fields_read_git_logins, "" },
+    [FIELDS_TOML] = { "toml", "", fields_read_toml, "" },
 };
 
 int fields_fault(const struct fields_reader *r, const char *problem, struct error *err)
@@ -98,7 +99,7 @@ static bool needs_no_quotes(const struct fields *f, const struct field *field)
     struct slice old = slice_from(f->text.ptr + field->start, field->end - field->start);
     uint64_t number;
 
-    if (f->format == FIELDS_JSON)
+    if (f->format == FIELDS_JSON || f->format == FIELDS_TOML)
         return slice_to_u64(slice_of(text), &number) && (text[0] != '0' || !text[1]);
     if (f->format == FIELDS_YAML && (!ascii_is_alnum(text[0]) || !slice_is(old, field->value)))
         return false;
@@ -122,7 +123,7 @@ static int write_escaped(enum fields_format format, const char *text, struct buf
             buf_printf(out, "\\%c", escaped[special - raw]);
         else if ((uint8_t)*p >= ' ')
             buf_add(out, slice_from(p, 1));
-        else if (format == FIELDS_JSON || format == FIELDS_YAML)
+        else if (format == FIELDS_JSON || format == FIELDS_YAML || format == FIELDS_TOML)
             buf_printf(out, "\\u%04x", (unsigned)*p);
         else
             return error_set(err, -EINVAL, "%s files cannot hold control characters", formats[format].name);

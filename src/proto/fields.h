@@ -26,6 +26,7 @@ enum fields_format {               /* a field's name is: */
                                       so on */
                      FIELDS_GIT_LOGINS, /* HOST[:PORT].username and HOST[:PORT].password, from git's
                                            credential store */
+                     FIELDS_TOML, /* as in JSON */
 };
 
 struct field {
@@ -59,7 +60,7 @@ struct field *fields_find(const struct fields *f, const char *name);
  * -EINVAL: the format has no spelling for one. */
 MUST_USE int fields_write(const struct fields *f, struct buf *out, struct error *err);
 
-/* "json", "yaml", "ini", "env", "netrc" or "git-credentials". */
+/* "json", "yaml", "ini", "toml", "env", "netrc" or "git-credentials". */
 MUST_USE bool fields_format_named(const char *name, enum fields_format *ret);
 
 /* Goes by the file's name, and failing that by how the text begins. */

@@ -23,6 +23,7 @@ MUST_USE int fields_fault(const struct fields_reader *r, const char *problem, st
 MUST_USE int fields_read_json(struct fields_reader *r, struct error *err);
 MUST_USE int fields_read_yaml(struct fields_reader *r, struct error *err);
 MUST_USE int fields_read_ini(struct fields_reader *r, struct error *err);
+MUST_USE int fields_read_toml(struct fields_reader *r, struct error *err);
 MUST_USE int fields_read_env(struct fields_reader *r, struct error *err);
 MUST_USE int fields_read_netrc(struct fields_reader *r, struct error *err);
 MUST_USE int fields_read_git_logins(struct fields_reader *r, struct error *err);

@@ -1,5 +1,7 @@
 #include "run/denials.h"
 
+#include <fnmatch.h>
+
 #include "base/escape.h"
 #include "base/text.h"
 
@@ -7,6 +9,22 @@ static bool is_same(const struct decision *a, const struct decision *b)
 {
     return a->audited == b->audited && text_is(a->kind, b->kind) && text_is(a->target, b->target) &&
            text_is(a->reason, b->reason);
+}
+
+/* The target is HOST:PORT, or METHOD SCHEME://HOST[:PORT]/PATH. */
+bool denials_are_quiet(const struct policy *p, const struct decision *d)
+{
+    const char *scheme = strstr(d->target, "://"), *start = scheme ? scheme + 3 : d->target;
+    char host[sizeof d->target], whole[sizeof d->target];
+
+    text_format(host, sizeof host, "%.*s", (int)strcspn(start, ":/"), start);
+    text_format(whole, sizeof whole, "%s%s", host, start + strcspn(start, "/"));
+    for (size_t i = 0; i < p->keys[KEY_QUIET].len; i++) {
+        const char *pattern = p->keys[KEY_QUIET].items[i].text;
+        if (fnmatch(pattern, strchr(pattern, '/') ? whole : host, 0) == 0)
+            return true;
+    }
+    return false;
 }
 
 void denials_add(struct denials *all, const struct decision *d)

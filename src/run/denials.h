@@ -1,6 +1,7 @@
 /* denials: what a run was refused, kept in bounded memory for the summary and for `paddock why`. No I/O. */
 #pragma once
 
+#include "policy/policy.h"
 #include "proto/decision.h"
 
 enum { DENIALS_KEPT = 8 };
@@ -15,6 +16,9 @@ struct denials {
     bool others_audited;
     struct decision latest;
 };
+
+/* Whether network.quiet says that this one is expected. */
+bool denials_are_quiet(const struct policy *p, const struct decision *d);
 
 void denials_add(struct denials *all, const struct decision *d);
 

@@ -66,7 +66,7 @@ int run_gateway_await(struct run *r, struct error *err)
 
 static void summarise(struct run *r, const struct decision *d)
 {
-    if (!d->allow || d->audited)
+    if ((!d->allow || d->audited) && !denials_are_quiet(&r->setting->policy, d))
         denials_add(&r->denials, d);
 }
 

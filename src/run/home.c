@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "sandbox/linux/point.h"
 
 static const struct slice header = SLICE_INIT("paddock-points 1\0");
 
@@ -115,4 +116,34 @@ int home_add_stand_ins(struct arena *a, const char *inside, const struct plan *p
     if (lseek(lock, 0, SEEK_SET) < 0)
         return error_sys(err, "cannot list the private home's mount points");
     return update_list(a, -1, lock, false, &needed, err);
+}
+
+bool home_holds(const struct plan *p, const char *path)
+{
+    const struct mount *m = plan_mount_at(p, path);
+
+    return m && m->kind == MOUNT_OWN && m->writable && !text_is(m->path, path);
+}
+
+int home_clear_place(struct arena *a, const struct plan *p, const char *path, int *ret_dir, struct error *err)
+{
+    const struct mount *m = plan_mount_at(p, path);
+    const char *parent = path_parent(a, path);
+    AUTO_FD dir = -1;
+    AUTO_FD cleared = -1;
+
+    if (!parent)
+        return error_nomem(err);
+
+    const char *below = parent + strlen(m->path);
+    AUTO_FD home = file_open_direct(AT_FDCWD, m->source, O_PATH | O_DIRECTORY);
+    if (home < 0)
+        return error_sys(err, "cannot open the private home");
+    if (!*below)
+        dir = fd_move(&home);
+    if ((*below && point_make(home, below, true, &dir, err) < 0) ||
+        point_make(dir, path_name(path), false, &cleared, err) < 0)
+        return err->code;
+    *ret_dir = fd_move(&dir);
+    return 0;
 }

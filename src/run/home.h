@@ -16,3 +16,10 @@ MUST_USE int home_prepare(struct arena *a, const char *dir, const char *inside, 
 /* Lists the mount points of the finished plan's stand-ins too. */
 MUST_USE int home_add_stand_ins(struct arena *a, const char *inside, const struct plan *p, int lock,
                                 struct error *err);
+
+/* Whether the clean `path` inside is a place in the private home, and not one that a mount fills. */
+bool home_holds(const struct plan *p, const char *path);
+
+/* For such a place: makes it a regular file, empty if it was none, and opens the directory that holds it. */
+MUST_USE int home_clear_place(struct arena *a, const struct plan *p, const char *path, int *ret_dir,
+                              struct error *err);

@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "policy/sensitive.h"
-#include "sandbox/linux/point.h"
+#include "run/home.h"
 
 static const char *spelt_path(const struct host *h, const struct secret *s)
 {
@@ -16,16 +16,21 @@ static const char *spelt_path(const struct host *h, const struct secret *s)
     return path_expand(setting->arena, s->file, setting->workspace.root, setting->places.real_home);
 }
 
+static const char *place_inside(const struct host *h, const struct secret *s)
+{
+    return s->shown_at ? path_expand(h->setting->arena, s->shown_at, "/", h->setting->places.real_home) : spelt_path(h, s);
+}
+
 /* Saving replaces the file, which would uncover it for a moment in every run that it is shown to. */
 static int check_place(const struct host *h, const char *spelt, const char *canonical, struct error *err)
 {
-    const struct mount *inside = plan_mount_at(h->plan, spelt), *around = plan_mount_at(h->plan, canonical);
+    const struct mount *around = plan_mount_at(h->plan, canonical);
 
     if (around && around->kind == MOUNT_HOST)
         return error_set(err, -EPERM,
                          "a login cannot lie in %s, which the sandbox is shown (%s). Narrow that",
                          around->path, around->rule);
-    if (!inside || inside->kind != MOUNT_OWN || !inside->writable || text_is(inside->path, spelt))
+    if (!home_holds(h->plan, spelt))
         return error_set(err, -EINVAL, "a login must be a file in the home directory. Write it as ~/PATH");
     return 0;
 }
@@ -33,15 +38,15 @@ static int check_place(const struct host *h, const char *spelt, const char *cano
 int logins_add(struct logins *all, const struct host *h, const struct secret *s, struct error *err)
 {
     struct bindings *bindings = h->setting->bindings;
-    const char *spelt = spelt_path(h, s), *placeholder;
+    const char *spelt = spelt_path(h, s), *inside = place_inside(h, s), *placeholder;
     struct run_login *l = LIST_PUSH(bindings->arena, &all->all);
     struct resolved file;
     struct tokens t;
 
-    if (!l)
+    if (!l || !inside)
         return error_nomem(err);
     *l = (struct run_login){ s, .lock = -1 };
-    if (host_resolve(h, spelt, &file, err) < 0 || check_place(h, spelt, file.path, err) < 0 ||
+    if (host_resolve(h, spelt, &file, err) < 0 || check_place(h, inside, file.path, err) < 0 ||
         login_file_read_if_any(bindings->arena, file.path, &l->fields, err) < 0 ||
         login_file_tokens(s, &l->fields, &t, err) < 0 ||
         bindings_put(bindings, binding_of_login(s, BINDING_LOGIN), slice_of(""), &placeholder, err) < 0)
@@ -77,23 +82,13 @@ static int mask(const struct run_login *l, struct bindings *bindings, struct buf
 
 static int show(const struct run_login *l, const struct host *h, struct error *err)
 {
-    const char *spelt = spelt_path(h, l->secret), *parent = path_parent(h->setting->arena, spelt);
+    const char *spelt = place_inside(h, l->secret);
     AUTO_BUF copy = BUF_INIT(2 * (size_t)FIELDS_BYTES_MAX);
     AUTO_FD dir = -1;
-    AUTO_FD cleared = -1;
 
-    if (!parent)
+    if (!spelt)
         return error_nomem(err);
-
-    const struct mount *m = plan_mount_at(h->plan, spelt);
-    const char *below = parent + strlen(m->path);
-    AUTO_FD home = file_open_direct(AT_FDCWD, m->source, O_PATH | O_DIRECTORY);
-    if (home < 0)
-        return error_sys(err, "cannot open the private home");
-    if (!*below)
-        dir = fd_move(&home);
-    if ((*below && point_make(home, below, true, &dir, err) < 0) ||
-        point_make(dir, path_name(spelt), false, &cleared, err) < 0 ||
+    if (home_clear_place(h->setting->arena, h->plan, spelt, &dir, err) < 0 ||
         mask(l, h->setting->bindings, &copy, err) < 0)
         return err->code;
     if (copy.len > 0)

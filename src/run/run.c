@@ -3,6 +3,8 @@
 #include <sys/wait.h>
 
 #include "run/foreground.h"
+#include "policy/agent.h"
+#include "run/profiles.h"
 #include "run/say.h"
 #include "run/state.h"
 
@@ -16,13 +18,24 @@ static void kill_helper(struct helper *h)
     fd_close(&h->channel.fd);
 }
 
+static int exec_failed(const struct run *r)
+{
+    const char *name = r->options->argv.items[0];
+    const struct entry *install = agent_entry(&r->setting->policy, KEY_AGENT_INSTALL);
+
+    if (r->exec_errno != ENOENT || !install || !profile_agent_is_missing(&r->setting->policy, name))
+        return foreground_exec_failed(name, r->exec_errno);
+    say("%s is not on PATH, and paddock brings no agent of its own. To install it: %s", name, install->text);
+    return W_EXITCODE(EXIT_NOT_FOUND, 0);
+}
+
 static void conclude(struct run *r)
 {
     AUTO_BUF summary = BUF_INIT(MIB);
     struct error err;
 
     if (r->exec_errno)
-        r->status = foreground_exec_failed(r->options->argv.items[0], r->exec_errno);
+        r->status = exec_failed(r);
     run_masks_check_index(r);
     denials_summarise(&r->denials, r->id, &summary);
     if (!r->options->quiet)

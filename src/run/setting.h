@@ -13,6 +13,7 @@ struct options {
     const char *name;
     bool quiet;
     bool snapshot;
+    bool yolo;
     struct strings argv;
 };
 
@@ -25,6 +26,8 @@ struct setting {
     struct net_policy net;
     struct bindings *bindings; /* the registries' tokens, until a run is planned */
     struct pointers pointers;
+    LIST(struct carried) carried; /* the agent's settings and instructions */
+    struct strings argv; /* the command, with what its profile adds */
     struct strings notes; /* for the user, when a run starts */
     struct buf asks;      /* after a failure: what an untrusted paddock.yaml asks for */
 };

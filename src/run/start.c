@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "run/foreground.h"
+#include "run/carry/carry.h"
 #include "run/home.h"
 #include "run/say.h"
 #include "sandbox/explain.h"
@@ -46,7 +47,7 @@ static int plan_run(struct run *r, struct error *err)
     if (!home)
         return error_nomem(err);
     if (record_new_id(r->id, err) < 0 || file_make_directories(home, err) < 0 ||
-        setting_plan(r->setting, &r->programs, &r->options->argv, r->id, &draft, &r->plan, err) < 0 ||
+        setting_plan(r->setting, &r->programs, &r->setting->argv, r->id, &draft, &r->plan, err) < 0 ||
         home_prepare(r->setting->arena, home, r->setting->places.real_home, &r->plan, &r->home_lock, err) <
             0 ||
         run_review_prepare(r, err) < 0 || send_plan(r, MSG_LAYOUT, err) < 0 ||
@@ -54,7 +55,7 @@ static int plan_run(struct run *r, struct error *err)
         return err->code;
     if (claim_directory(r, r->setting->places.config, err) < 0 ||
         claim_directory(r, SYSTEM_CONFIG, err) < 0 || plan_finish(draft, &r->plan, err) < 0 ||
-        run_bind_secrets(r, err) < 0)
+        run_bind_secrets(r, err) < 0 || carry_write(&(struct host){ r->setting, &r->plan }, err) < 0)
         return err->code;
     if (home_add_stand_ins(r->setting->arena, r->setting->places.real_home, &r->plan, r->home_lock, err) < 0)
         return err->code;

@@ -68,6 +68,7 @@ MUST_USE int draft_system(struct draft *d, struct error *err);
 MUST_USE int draft_environment(struct draft *d, struct error *err);
 MUST_USE int draft_pointer_variables(struct draft *d, struct error *err); /* pointers.c */
 MUST_USE int draft_toolchains(struct draft *d, struct error *err);
+MUST_USE int draft_agent_files(struct draft *d, struct error *err);
 MUST_USE int draft_ssh(struct draft *d, struct error *err);
 MUST_USE int draft_git_settings(struct draft *d, struct error *err);
 MUST_USE int draft_git_signing(struct draft *d, struct error *err);

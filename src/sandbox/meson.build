@@ -1,6 +1,7 @@
 sandbox_needs = [workspace, dependency('libmnl'), dependency('threads')]
 sandbox_lib = static_library(
   'sandbox',
+  'agent_files.c',
   'certificates.c',
   'covers.c',
   'draft.c',

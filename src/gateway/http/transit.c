@@ -156,6 +156,8 @@ static bool names_target(struct slice authority, const struct route *r)
     if (host_split(authority, &host, &port_text, &err) < 0 ||
         (port_text.len > 0 && net_port_parse(port_text, &port, &err) < 0) || port != r->target.port)
         return false;
+    if (net_target_is_loopback(&r->target) && host_name_parse(host, name, &err) == 0)
+        return host_is_localhost(name);
     if (*r->target.name)
         return host_name_parse(host, name, &err) == 0 && text_is(name, r->target.name);
     return addr_parse(host, &address) && addr_equal(&address, &r->target.address);
