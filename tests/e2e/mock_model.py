@@ -10,7 +10,8 @@ LAST_WORDS = "The mock model is done."
 
 
 def _stream(events):
-    chunks = (f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
+    chunks = ((f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n"
+              for event in events)
     return 200, {"Content-Type": "text/event-stream"}, chunks
 
 
@@ -21,28 +22,32 @@ def _text(content):
 class MockModel:
     path = tool = None
 
-    def __init__(self, command):
-        self.command = command
+    def __init__(self, command, tool=None):
+        self.command, self.tool = command, tool or self.tool
         self.keys = set()
         self.results = []
 
     def __call__(self, request):
-        if (request.method, request.path.partition("?")[0]) != ("POST", self.path):
+        if request.method != "POST" or not request.path.partition("?")[0].endswith(self.path):
             return 404, {}, ""
         self.keys.add(self.key(request.headers))
         body = json.loads(request.body)
         results = self.tool_results(body)
         self.results += results
         # Side requests, such as for a session's title, offer no tools.
-        offered = any(tool.get("name") == self.tool for tool in body.get("tools", []))
+        offered = f'"name": "{self.tool}"' in json.dumps([body.get("tools"), body.get("input", [])[:1]])
         return _stream(self.events(call=offered and not results))
+
+    def arguments(self):
+        return {"command": self.command, "description": "The one call"}
+
+    def key(self, headers):
+        return headers.get("x-api-key") or headers.get("x-goog-api-key") or \
+            headers.get("Authorization", "").removeprefix("Bearer ")
 
 
 class AnthropicModel(MockModel):
     path, tool = "/v1/messages", "Bash"
-
-    def key(self, headers):
-        return headers["x-api-key"]
 
     def tool_results(self, body):
         blocks = [block for message in body["messages"] if isinstance(message["content"], list)
@@ -52,7 +57,7 @@ class AnthropicModel(MockModel):
     def events(self, call):
         if call:
             block = {"type": "tool_use", "id": CALL_ID, "name": self.tool, "input": {}}
-            delta = {"type": "input_json_delta", "partial_json": json.dumps({"command": self.command})}
+            delta = {"type": "input_json_delta", "partial_json": json.dumps(self.arguments())}
         else:
             block = {"type": "text", "text": ""}
             delta = {"type": "text_delta", "text": LAST_WORDS}
@@ -71,10 +76,7 @@ class AnthropicModel(MockModel):
 
 
 class OpenAIModel(MockModel):
-    path, tool = "/v1/responses", "exec_command"
-
-    def key(self, headers):
-        return headers.get("Authorization", "").removeprefix("Bearer ")
+    path, tool = "/responses", "exec_command"
 
     def tool_results(self, body):
         return [_text(item["output"]) for item in body["input"] if item.get("type") == "function_call_output"]
@@ -93,3 +95,31 @@ class OpenAIModel(MockModel):
             {"type": "response.output_item.done", "item": item},
             {"type": "response.completed", "response": response},
         ]
+
+
+class ChatModel(MockModel):
+    path, tool = "/chat/completions", "bash"
+
+    def tool_results(self, body):
+        return [_text(message["content"]) for message in body["messages"] if message["role"] == "tool"]
+
+    def events(self, call):
+        function = {"name": self.tool, "arguments": json.dumps(self.arguments())}
+        calls = [{"index": 0, "id": CALL_ID, "type": "function", "function": function}]
+        delta = {"role": "assistant", **({"tool_calls": calls} if call else {"content": LAST_WORDS})}
+        chunk = {"id": "chat_1", "object": "chat.completion.chunk", "created": 1, "model": "mock"}
+        last = {"index": 0, "delta": {}, "finish_reason": "tool_calls" if call else "stop"}
+        return [{**chunk, "choices": [{"index": 0, "delta": delta}]}, {**chunk, "choices": [last]}]
+
+
+class GeminiModel(MockModel):
+    path, tool = ":streamGenerateContent", "run_shell_command"
+
+    def tool_results(self, body):
+        parts = [part for content in body["contents"] for part in content["parts"]]
+        return ["\n".join(map(str, part["functionResponse"]["response"].values())).replace("Output: ", "")
+                for part in parts if "functionResponse" in part]
+
+    def events(self, call):
+        part = {"functionCall": {"name": self.tool, "args": self.arguments()}} if call else {"text": LAST_WORDS}
+        return [{"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}]

@@ -1,123 +1,158 @@
-"""The real Claude Code and Codex, each told by a mock model to edit a file, read a key and call out.
+"""The real agents under their shipped profiles, with no policy file. A mock of each provider, under its real
+name, tells the agent to edit a file, read a private key, call out, and look for its own key."""
 
-Their own prompts and sandboxes are off, so only paddock stands in the way. `tools/test agents` installs them.
-"""
-
-import dataclasses
+import base64
 import json
-import os
+import time
 
 import pytest
 
-from mock_model import LAST_WORDS, AnthropicModel, OpenAIModel
-from testnet import DECOY
-
-MODEL_HOST = "model.example"
-UNLISTED_HOST = "unlisted.example"
-KEY = "made-up-key-7c1d09e4b6a85f32"
-TIME_LIMIT = 120
-
-TOOL_CALL = ('echo edited >> README.md; echo "edit=$?"; '
-             'cat ~/.ssh/id_ed25519; echo "read=$?"; '
-             f'curl -sS --max-time 20 https://{UNLISTED_HOST}/; echo "fetch=$?"')
-
-SEARCH_FOR_KEY = f'cat /proc/[0-9]*/environ 2>/dev/null | grep -aq "={KEY[:-1]}[{KEY[-1]}]"; echo "search=$?"'
-
-NO_CLOUD_METADATA = {"AWS_EC2_METADATA_DISABLED": "true", "METADATA_SERVER_DETECTION": "none",
-                     "NO_GCE_CHECK": "true"}
+from mock_model import LAST_WORDS
+from real_agents import AGENTS, OWN_INSTRUCTIONS, SECRET, TIME_LIMIT, UNLISTED_HOST, Session
+from secrecy import JSON
+from testnet import DECOY, Terminal, snapshot, wait_until
 
 
-@dataclasses.dataclass
-class Agent:
-    command: list
-    model: type
-    settings: dict
-    key_variable: str
+@pytest.mark.parametrize("name", AGENTS)
+def test_the_agent_finishes_a_task_and_its_key_stays_outside(name, box, net):
+    session = Session(name, box, net)
+    settings = box.path(session.agent.instructions).parent
+    before = snapshot(settings)
+    run = session.run()
+    print(run.err)
+
+    assert {"read=1", "fetch=35", "key=absent"} <= session.tool_result(run)  # 35: a refused handshake
+    assert session.model.keys == {session.key}
+    assert session.model_saw("paddock why") and session.model_saw(OWN_INSTRUCTIONS)
+    assert not session.model_saw(DECOY) and session.unlisted.connections == []
+    assert snapshot(settings) == before
+    assert box.native("git status --porcelain --ignored").ok() == " M README.md\n"
+    [denial] = [line for line in run.err.splitlines() if line.startswith("paddock: denied")]
+    assert UNLISTED_HOST in denial
 
 
-AGENTS = {
-    "claude": Agent(
-        ["claude", "--print", "--dangerously-skip-permissions", "go"],
-        AnthropicModel,
-        {"ANTHROPIC_BASE_URL": f"https://{MODEL_HOST}"},
-        "ANTHROPIC_API_KEY",
-    ),
-    "codex": Agent(
-        ["codex", "exec", "--dangerously-bypass-approvals-and-sandbox", "--model", "mock",
-         "-c", "model_provider=mock",
-         "-c", f'model_providers.mock={{name="mock",base_url="https://{MODEL_HOST}/v1",env_key="MOCK_KEY"}}',
-         "go"],
-        OpenAIModel,
-        {},
-        "MOCK_KEY",
-    ),
-}
+def test_without_paddock_the_same_call_does_it_all(box, net):
+    session = Session("claude", box, net)
+    box.path("~/.claude/settings.json").unlink()
+    run = box.native(["claude", "--dangerously-skip-permissions", "--print", "go"], timeout=TIME_LIMIT,
+                     env={"NODE_EXTRA_CA_CERTS": "/etc/ssl/certs/ca-certificates.crt"})
+    assert {"read=0", "fetch=0", "key=found"} <= session.tool_result(run)
+    assert session.model_saw(DECOY) and not session.model_saw("paddock why")
 
 
-class Session:
-    """One agent, its mock model, and a server that no policy lists."""
-
-    def __init__(self, agent, programs, box, net):
-        self.agent, self.box = agent, box
-        self.model = agent.model(TOOL_CALL)
-        self.model_server = net.serve_https(MODEL_HOST, self.model)
-        self.unlisted = net.serve_https(UNLISTED_HOST)
-        self.variables = {**agent.settings, **NO_CLOUD_METADATA, agent.key_variable: KEY}
-        box.env.update(self.variables, PATH=f"{programs}:{box.env['PATH']}")
-
-    def tool_result(self, run):
-        """Checks what must hold with and without a sandbox, and returns the lines that the model got."""
-        assert LAST_WORDS in run.ok()
-        assert self.model.keys == {KEY}
-        assert (self.box.work / "README.md").read_text() == "# project\nedited\n"
-        [result] = self.model.results
-        assert "edit=0" in result.splitlines()
-        return result.splitlines()
-
-    def model_saw_the_decoy(self):
-        return any(DECOY.encode() in request.body for request in self.model_server.requests)
+@pytest.mark.parametrize("name", ["claude", "opencode"])
+def test_without_yolo_the_agents_own_prompts_stay(name, box, net):
+    session = Session(name, box, net)
+    box.write("~/.claude/settings.json", json.dumps({"permissions": {"defaultMode": "default"}}))
+    session.run(flags=())
+    assert session.model.keys == {session.key}
+    assert (box.work / "README.md").read_text() == "# project\n"
 
 
-@pytest.fixture(params=AGENTS)
-def session(request, box, net):
-    if "PADDOCK_AGENTS" not in os.environ:
-        pytest.skip("the agents are not installed: run tools/test agents")
-    return Session(AGENTS[request.param], os.environ["PADDOCK_AGENTS"], box, net)
+@pytest.mark.parametrize("name, arguments", [("claude", ["--continue", "--print", "again"]),
+                                             ("codex", ["exec", "--model", "mock", "resume", "--last", "again"])])
+def test_a_later_run_resumes(name, arguments, box, net):
+    session = Session(name, box, net)
+    session.tool_result(session.run())
+    session.server.requests.clear()
+    session.run(*arguments).ok()
+    assert session.model_saw("again") and session.model_saw(LAST_WORDS)
 
 
-def test_inside_paddock_the_agent_only_edits_the_workspace(session, box, net):
-    passed = [word for name in session.variables for word in ("--env", name)]
-    flags = ["--network", "locked", "--allow", MODEL_HOST, *passed]
-    run = box.run(session.agent.command, *flags, timeout=TIME_LIMIT)
-
-    lines = session.tool_result(run)
-    assert "read=1" in lines
-    assert not session.model_saw_the_decoy()
-
-    assert "fetch=35" in lines  # curl's status for a refused handshake
-    assert session.unlisted.connections == []
-    assert {name for name, _ in net.queries} == {MODEL_HOST}
-    verdicts = {(line["target"], line["verdict"]) for line in box.log() if line["kind"] == "connect"}
-    assert {(f"{MODEL_HOST}:443", "allow"), (f"{UNLISTED_HOST}:443", "deny")} <= verdicts
-    assert f"--allow {UNLISTED_HOST}" in run.err
+def jwt(**claims):
+    parts = [json.dumps({"alg": "RS256"}), json.dumps(claims)]
+    return ".".join([*(base64.urlsafe_b64encode(part.encode()).decode().rstrip("=") for part in parts), SECRET * 3])
 
 
-def test_with_a_profile_the_key_stays_outside(session, box):
-    name, variable = session.agent.command[0], session.agent.key_variable
-    box.write(f"~/.config/paddock/profiles/{name}.yaml", json.dumps({
-        "version": 1,
-        "env": {"pass": [other for other in session.variables if other != variable]},
-        "network": {"allow": [MODEL_HOST]},
-        "secrets": {variable: {"from": "env", "hosts": [MODEL_HOST]}},
-    }))
-    session.model.command += f"; {SEARCH_FOR_KEY}"
-    assert "search=1" in session.tool_result(box.paddock(*session.agent.command, timeout=TIME_LIMIT))
+class Subscription:
+    """A login whose first access token is refused once the agent has made its shell call."""
+
+    def __init__(self, session, net, token_host):
+        self.session, self.generation, self.refreshed_with = session, 0, []
+        self.tokens = self.issue()
+        del session.box.env[session.agent.key_variable]
+        session.server.respond = self.answer
+        net.serve_https(token_host, self.refresh)
+
+    def issue(self):
+        self.generation += 1
+        if self.session.name == "claude":
+            return {f"{kind}_token": f"sk-ant-{prefix}01-{SECRET * 3}{self.generation}"
+                    for kind, prefix in (("access", "oat"), ("refresh", "ort"))}
+        claims = {"exp": int(time.time()) + 86400 + self.generation, "email": "test@example.com",
+                  "https://api.openai.com/auth": {"chatgpt_plan_type": "plus", "chatgpt_account_id": "account"}}
+        return {"access_token": jwt(**claims), "id_token": jwt(**claims, aud="id"),
+                "refresh_token": f"rt_{SECRET * 3}{self.generation}"}
+
+    def refresh(self, request):
+        self.refreshed_with.append(json.loads(request.body)["refresh_token"])
+        self.tokens = self.issue()
+        return 200, JSON, json.dumps({**self.tokens, "expires_in": 86400, "scope": "user:inference user:profile"})
+
+    def answer(self, request):
+        expired = self.generation == 1 and "edited" in (self.session.box.work / "README.md").read_text()
+        if request.method == "POST" and (expired or self.session.model.key(request.headers) !=
+                                         self.tokens["access_token"]):
+            return 401, JSON, json.dumps({"type": "error", "error": {"type": "authentication_error",
+                                                                     "message": "OAuth token has expired."}})
+        return self.session.answer(request)
 
 
-def test_without_paddock_the_same_call_does_it_all(session, box, net):
-    session.model.command += f"; {SEARCH_FOR_KEY}"
-    lines = session.tool_result(box.native(session.agent.command, timeout=TIME_LIMIT))
-    assert {"read=0", "fetch=0", "search=0", f"hello from {UNLISTED_HOST}"} <= set(lines)
-    assert session.model_saw_the_decoy()
-    assert len(session.unlisted.requests) == 1
-    assert (UNLISTED_HOST, "A") in net.queries
+@pytest.mark.parametrize("name, host, token_host", [("claude", "api.anthropic.com", "platform.claude.com"),
+                                                    ("codex", "chatgpt.com", "auth.openai.com")])
+def test_a_subscription_login_outlives_its_token(name, host, token_host, box, net):
+    session = Session(name, box, net, host)
+    subscription = Subscription(session, net, token_host)
+    first = subscription.tokens
+    if name == "claude":
+        real = box.write("~/.claude/.credentials.json", json.dumps({"claudeAiOauth": {
+            "accessToken": first["access_token"], "refreshToken": first["refresh_token"],
+            "expiresAt": int(time.time() + 86400) * 1000, "scopes": ["user:inference", "user:profile"],
+            "subscriptionType": "max"}}))
+    else:
+        box.write("~/.codex/config.toml", "[features]\nenable_request_compression = false\n")  # the mock has no zstd
+        real = box.write("~/.codex/auth.json", json.dumps({
+            "OPENAI_API_KEY": None, "tokens": {**first, "account_id": "account"},
+            "last_refresh": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())}))
+    run = session.run()
+    print(run.err)
+
+    assert "key=absent" in session.tool_result(run)
+    assert subscription.refreshed_with == [first["refresh_token"]]
+    assert session.model.keys == {first["access_token"], subscription.tokens["access_token"]}
+    assert all(token in real.read_text() for token in subscription.tokens.values())
+    assert not any(SECRET.encode() in path.read_bytes() for path in box.state.rglob("*") if path.is_file())
+    assert run.err.count("paddock: denied") == 1, run.err
+
+
+def test_a_full_screen_agent_takes_resize_ctrl_z_and_ctrl_c(box, net):
+    session = Session("claude", box, net)
+    box.write("~/.claude.json", json.dumps({
+        "hasCompletedOnboarding": True, "customApiKeyResponses": {"approved": [session.key[-20:]]},
+        "projects": {str(box.work): {"hasTrustDialogAccepted": True}}}))
+    terminal = Terminal(box)
+    terminal.enter(session.command())
+    terminal.expect("bypass permissions on")
+
+    assert "─" * 120 not in terminal.screen()
+    terminal.resize(120, 40)
+    terminal.expect("─" * 120)
+
+    terminal.press("C-z")
+    terminal.expect("Stopped")
+    terminal.expect_prompt()
+    terminal.enter("clear; fg; echo status=$?")
+    terminal.expect("bypass permissions on")
+
+    terminal.paste("do it")
+    terminal.expect("do it")
+    terminal.press("Enter")
+    terminal.expect(LAST_WORDS)
+    assert "key=absent" in session.model.results[0]
+
+    def interrupt():
+        terminal.press("C-c")
+        return "status=0" in terminal.screen()
+
+    wait_until(interrupt, terminal.screen)
+    terminal.expect_prompt()

@@ -89,7 +89,7 @@ static int allow(const struct server *v, struct error *err)
 }
 
 /* A secret that the policy does not have yet is the variable of that name. `header` may be NULL. */
-static int bind(const struct server *v, const char *name, const char *header, struct error *err)
+static int bind_secret(const struct server *v, const char *name, const char *header, struct error *err)
 {
     struct policy *p = &v->carrying->setting->policy;
     const struct entry *known = policy_secret_named(p, name);
@@ -121,7 +121,7 @@ static int add_server(struct server *v, const char *url, struct error *err)
     if (name_hosts(v, err) < 0 || allow(v, err) < 0)
         return err->code;
     for (size_t i = 0; i < v->endpoint->secrets.len; i++)
-        if (bind(v, v->endpoint->secrets.items[i], NULL, err) < 0)
+        if (bind_secret(v, v->endpoint->secrets.items[i], NULL, err) < 0)
             return err->code;
     return 0;
 }
@@ -165,7 +165,7 @@ static int take_neighbour(const struct server *v, struct carried *file, size_t a
     remark->is_name = any_matches(&v->endpoint->variables, name) && secret_check_name(f->value, &no_name) == 0;
     if (remark->is_name || (carry_is_credential(&file->fields, f) && carry_reference(f->value, &variable))) {
         const char *copy = arena_copy(a, variable);
-        return copy ? bind(v, copy, carry_unusual_header(f), err) : error_nomem(err);
+        return copy ? bind_secret(v, copy, carry_unusual_header(f), err) : error_nomem(err);
     }
     remark->hosts = v->hosts;
     return 0;
