@@ -13,6 +13,12 @@ static inline int64_t clock_ms(void)
     return (int64_t)t.tv_sec * 1000 + t.tv_nsec / 1000000;
 }
 
+/* The shorter of two waits for poll, where -1 is for ever. */
+static inline int clock_sooner(int a, int b)
+{
+    return a < 0 || (b >= 0 && b < a) ? b : a;
+}
+
 /* It wraps, since anyone may choose the time of a file. */
 static inline int64_t clock_ns_of(struct timespec t)
 {

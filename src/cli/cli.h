@@ -29,6 +29,8 @@ MUST_USE int command_doctor(struct cli *c, struct error *err);
 MUST_USE int command_help(struct cli *c, struct error *err);
 MUST_USE int command_containers(struct cli *c, struct error *err); /* when it is run as docker */
 MUST_USE int command_sign(struct cli *c, struct error *err);       /* when it is run as paddock-sign */
+MUST_USE int command_open(struct cli *c, struct error *err);       /* as xdg-open and its kin */
+MUST_USE int command_clipboard(struct cli *c, struct error *err);  /* as xclip and its kin */
 
 /* Takes the next argument if it is `word`; takes it whatever it is, or returns NULL. */
 bool cli_take(struct cli *c, const char *word);

@@ -46,6 +46,14 @@ static const struct command aliases[] = {
     { "docker", command_containers },
     { "docker-compose", command_containers },
     { "podman", command_containers },
+    { "xdg-open", command_open },
+    { "sensible-browser", command_open },
+    { "x-www-browser", command_open },
+    { "wslview", command_open },
+    { "xclip", command_clipboard },
+    { "xsel", command_clipboard },
+    { "wl-paste", command_clipboard },
+    { "wl-copy", command_clipboard },
 };
 
 const char *cli_nearest_command(const char *word)

@@ -3,6 +3,7 @@ cli_lib = static_library(
   'cli',
   'cli.c',
   'containers.c',
+  'desktop.c',
   'diff.c',
   'discard.c',
   'doctor.c',

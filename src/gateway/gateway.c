@@ -126,6 +126,18 @@ static void stop_loop(void *owner)
     uv_stop(owner);
 }
 
+/* What the supervisor may say while the run goes on. */
+static int hear(struct gateway *g, struct msg m, struct error *err)
+{
+    if (m.type == MSG_SOCKET && m.number == SOCKET_PUBLISH)
+        return source_add(g, SOCKET_PUBLISH, m.fd, err);
+    if (m.type == MSG_UNPUBLISH) {
+        sources_unpublish(g, (uint16_t)m.number);
+        return 0;
+    }
+    return turnstile_hear(g, m, err);
+}
+
 /* Returns at MSG_FINISH, or fails at once if the supervisor is gone. */
 static int serve(struct gateway *g, struct error *err)
 {
@@ -143,8 +155,7 @@ static int serve(struct gateway *g, struct error *err)
     watch_want(supervisor, WATCH_READ);
     do {
         (void)uv_run(&g->loop, UV_RUN_DEFAULT);
-        if (channel_receive(&g->supervisor, &m, err) < 0 ||
-            (m.type != MSG_FINISH && turnstile_hear(g, m, err) < 0))
+        if (channel_receive(&g->supervisor, &m, err) < 0 || (m.type != MSG_FINISH && hear(g, m, err) < 0))
             return err->code;
     } while (m.type != MSG_FINISH);
     watch_want(supervisor, 0);

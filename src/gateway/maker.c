@@ -2,6 +2,8 @@
 
 #include <poll.h>
 
+enum { PATIENCE_MS = 2000 };
+
 int maker_socket(struct gateway *g, sa_family_t family, int *ret, struct error *err)
 {
     struct pollfd peers[] = { { g->maker.fd, POLLIN, 0 }, { g->supervisor.fd, POLLIN, 0 } };
@@ -10,8 +12,9 @@ int maker_socket(struct gateway *g, sa_family_t family, int *ret, struct error *
     if (channel_say(&g->maker, MSG_NEED_SOCKET, family, err) < 0)
         return err->code;
 
-    /* The supervisor speaks only when the run is over, and then init may never answer. */
-    if (TEMP_FAILURE_RETRY(poll(peers, COUNT(peers), -1)) < 0 || !peers[0].revents) {
+    /* What the supervisor says may be that the run is over, and then init may never answer. */
+    if (TEMP_FAILURE_RETRY(poll(peers, COUNT(peers), -1)) < 0 ||
+        (!peers[0].revents && TEMP_FAILURE_RETRY(poll(peers, 1, PATIENCE_MS)) <= 0)) {
         fd_close(&g->maker.fd);
         return error_set(err, -EPIPE, "the sandbox is gone");
     }

@@ -10,6 +10,7 @@ struct source {
     SLIST_ENTRY(source) link;
     struct gateway *g;
     enum socket_role role;
+    uint16_t port; /* if it is published */
     struct watch *watch;
     struct timer *rest;
 
@@ -54,6 +55,14 @@ static bool is_news(struct gateway *g, uint16_t port)
     return news;
 }
 
+static struct source *find_published(const struct gateway *g, uint16_t port)
+{
+    for (struct source *s = SLIST_FIRST(&g->sources); s; s = SLIST_NEXT(s, link))
+        if (s->role == SOCKET_PUBLISH && s->port == port)
+            return s;
+    return NULL;
+}
+
 /* The socket's filter cuts each datagram to end with the port. */
 static int take_refusal(struct source *s)
 {
@@ -65,7 +74,7 @@ static int take_refusal(struct source *s)
 
     /* On a published port it was the gateway that knocked, and the host's listener is our own. */
     uint16_t port = (uint16_t)(packet[n - 2] << 8 | packet[n - 1]);
-    if (!net_ports_have(&s->g->policy.publish, port) && is_news(s->g, port))
+    if (!find_published(s->g, port) && is_news(s->g, port))
         gateway_tell(s->g, MSG_PORT_REFUSED, port, slice_of(""));
     return 0;
 }
@@ -104,6 +113,8 @@ int source_add(struct gateway *g, enum socket_role role, int fd, struct error *e
 {
     AUTO_FD owned = fd;
     struct source *s = arena_alloc(g->arena, sizeof *s);
+    union endpoint local = { 0 };
+    struct addr address;
     int type;
 
     if (!s)
@@ -112,6 +123,9 @@ int source_add(struct gateway *g, enum socket_role role, int fd, struct error *e
         return error_sys(err, "cannot use a socket that was handed over");
 
     *s = (struct source){ .g = g, .role = role, .take = type == SOCK_STREAM ? take_connection : take_query };
+    if (role == SOCKET_PUBLISH && (getsockname(fd, &local.any, &(socklen_t){ sizeof local }) < 0 ||
+                                   !addr_from_socket(&local.any, &address, &s->port)))
+        return error_sys(err, "cannot use a socket that was handed over");
     if (role == SOCKET_REFUSALS)
         s->take = take_refusal;
     if (timer_new(&g->loop, wake, s, &s->rest, err) < 0 ||
@@ -120,6 +134,15 @@ int source_add(struct gateway *g, enum socket_role role, int fd, struct error *e
     watch_want(s->watch, WATCH_READ);
     SLIST_INSERT_HEAD(&g->sources, s, link);
     return 0;
+}
+
+void sources_unpublish(struct gateway *g, uint16_t port)
+{
+    for (struct source *s; (s = find_published(g, port));) {
+        SLIST_REMOVE(&g->sources, s, source, link);
+        timer_free(s->rest);
+        watch_free(s->watch);
+    }
 }
 
 bool sources_drain(struct gateway *g)

@@ -40,6 +40,9 @@ proto_lib = static_library(
   'ssh_key.c',
   'tokens.c',
   'url.c',
+  'vt_filter.c',
+  'vt_keys.c',
+  'vt_strings.c',
   dependencies: proto_needs, include_directories: includes,
 )
 proto = declare_dependency(link_with: proto_lib, dependencies: proto_needs, include_directories: includes)

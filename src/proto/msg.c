@@ -62,6 +62,10 @@ static const struct permit {
     [MSG_NO_AGENT] = { SUPERVISOR, GATEWAY, WITH_BODY },
     [MSG_QUESTION] = { WORKLOAD, SUPERVISOR, WITH_BODY },
     [MSG_ANSWER] = { SUPERVISOR, WORKLOAD, WITH_BODY },
+    [MSG_OPEN] = { WORKLOAD, SUPERVISOR, WITH_BODY },
+    [MSG_PASTE] = { WORKLOAD, SUPERVISOR, 0 },
+    [MSG_CLIPBOARD] = { SUPERVISOR, WORKLOAD, WITH_FD },
+    [MSG_UNPUBLISH] = { SUPERVISOR, GATEWAY, 0 },
 };
 
 bool msg_carries_fd(enum msg_type type)

@@ -78,6 +78,15 @@ enum msg_type {
     MSG_QUESTION, /* number: an enum question; body: its subject */
     MSG_ANSWER,   /* number: 1 if allowed; body: the explanation */
 
+    /* Between the desktop's stand-ins inside and the supervisor. MSG_ANSWER ends all but a paste that works.
+     */
+    MSG_OPEN,      /* body: a URL */
+    MSG_PASTE,     /* number: an enum clipboard_part */
+    MSG_CLIPBOARD, /* fd: that part */
+
+    /* Supervisor to gateway, after MSG_SERVE. A MSG_SOCKET may then publish a port too. */
+    MSG_UNPUBLISH, /* number: a published port */
+
     MSG_TYPES
 };
 
@@ -92,6 +101,8 @@ enum socket_role {
     SOCKET_AGENT_LINE, /* a second channel from the supervisor */
     SOCKET_ROLES
 };
+
+enum clipboard_part { CLIPBOARD_TYPES, CLIPBOARD_IMAGE, CLIPBOARD_TEXT };
 
 enum { MSG_BODY_MAX = 16 * 1024, MSG_BYTES_MAX = MSG_BODY_MAX + 5 };
 

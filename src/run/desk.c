@@ -31,8 +31,12 @@ static int answer(const struct desk *d, int client, struct error *err)
     struct decision verdict = { .allow = true };
     struct msg m;
 
-    if (channel_expect(&c, MSG_QUESTION, &m, err) < 0)
+    if (channel_receive(&c, &m, err) < 0)
         return err->code;
+    if (m.type != MSG_QUESTION) {
+        d->refer(d->owner, m, client);
+        return 0;
+    }
     if (m.number == QUESTION_DENIALS)
         denials_explain(d->denials, &text);
     else if (question_decide(d->plan, d->net, m.number, m.body, &verdict, err) == 0)
@@ -40,6 +44,15 @@ static int answer(const struct desk *d, int client, struct error *err)
     else
         return err->code;
     return channel_send(&c, (struct msg){ MSG_ANSWER, verdict.allow, buf_slice(&text), -1 }, err);
+}
+
+void desk_reply(int client, bool granted, const char *text)
+{
+    struct channel c = { client, PARTY_SUPERVISOR, PARTY_WORKLOAD };
+    struct error clients_problem;
+
+    if (channel_send(&c, (struct msg){ MSG_ANSWER, granted, slice_of(text), -1 }, &clients_problem) < 0)
+        return;
 }
 
 static void admit(struct desk *d)

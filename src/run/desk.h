@@ -1,12 +1,14 @@
-/* desk: serves the socket that `paddock why` reaches from inside. It is not the control socket.
+/* desk: serves the socket that `paddock why` and the desktop's stand-ins reach from inside. It is not the
+ * control socket.
  *
  * Trust:     every client is the workload.
- * Invariant: nothing here blocks or changes the run, and a client gets one answer. */
+ * Invariant: nothing here blocks or changes the policy, and a client gets one answer. */
 #pragma once
 
 #include <poll.h>
 
 #include "policy/net.h"
+#include "proto/msg.h"
 #include "run/denials.h"
 #include "sandbox/plan.h"
 
@@ -18,6 +20,10 @@ struct desk {
     const struct plan *plan;
     const struct net_policy *net;
     const struct denials *denials;
+
+    /* Takes every message that is no question. To answer later, it keeps a copy of `client`. */
+    void (*refer)(void *owner, struct msg m, int client);
+    void *owner;
 };
 
 void desk_init(struct desk *d, const struct plan *plan, const struct net_policy *net,
@@ -26,3 +32,6 @@ void desk_open(struct desk *d, int listener);
 void desk_watch(const struct desk *d, struct pollfd fds[DESK_POLLS]);
 void desk_serve(struct desk *d, const struct pollfd fds[DESK_POLLS]);
 void desk_close(struct desk *d);
+
+/* Ends a referred request. A client that has gone, or does not read, goes without. */
+void desk_reply(int client, bool granted, const char *text);

@@ -96,7 +96,7 @@ static int note_refusal(struct run *r, uint16_t port, struct error *err)
     struct decision d;
     char target[32];
 
-    if (net_ports_have(&r->setting->net.publish, port) || !host_port_is_served(port))
+    if (published_has(&r->published, port) || !host_port_is_served(port))
         return 0;
     text_format(target, sizeof target, "localhost:%u", port);
     if (question_decide(&r->plan, &r->setting->net, QUESTION_CONNECT, slice_of(target), &d, err) < 0)

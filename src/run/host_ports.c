@@ -6,7 +6,8 @@
 #include "base/file.h"
 #include "base/text.h"
 
-static int publish(int family, uint16_t port, const struct channel *gateway, struct error *err)
+/* Leaves *ret alone if the host lacks the family. */
+static int listen_on(int family, uint16_t port, int *ret, struct error *err)
 {
     struct sockaddr_in four = { AF_INET, htons(port), { htonl(INADDR_LOOPBACK) } };
     struct sockaddr_in6 six = { .sin6_family = AF_INET6,
@@ -17,8 +18,10 @@ static int publish(int family, uint16_t port, const struct channel *gateway, str
     if (fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) == 0 &&
         (family == AF_INET ? bind(fd, (struct sockaddr *)&four, sizeof four)
                            : bind(fd, (struct sockaddr *)&six, sizeof six)) == 0 &&
-        listen(fd, SOMAXCONN) == 0)
-        return channel_send(gateway, (struct msg){ MSG_SOCKET, SOCKET_PUBLISH, .fd = fd }, err);
+        listen(fd, SOMAXCONN) == 0) {
+        *ret = fd_move(&fd);
+        return 0;
+    }
     if (family == AF_INET6 && (errno == EAFNOSUPPORT || errno == EADDRNOTAVAIL))
         return 0; /* the host has no IPv6 */
     if (error_sys(err, "cannot publish port %u on the host's loopback", port) == -EADDRINUSE)
@@ -26,11 +29,21 @@ static int publish(int family, uint16_t port, const struct channel *gateway, str
     return err->code;
 }
 
+int host_port_publish(uint16_t port, const struct channel *gateway, struct error *err)
+{
+    AUTO_FD four = -1;
+    AUTO_FD six = -1;
+
+    if (listen_on(AF_INET, port, &four, err) < 0 || listen_on(AF_INET6, port, &six, err) < 0 ||
+        channel_send(gateway, (struct msg){ MSG_SOCKET, SOCKET_PUBLISH, .fd = four }, err) < 0)
+        return err->code;
+    return six < 0 ? 0 : channel_send(gateway, (struct msg){ MSG_SOCKET, SOCKET_PUBLISH, .fd = six }, err);
+}
+
 int host_ports_publish(const struct net_ports *ports, const struct channel *gateway, struct error *err)
 {
     for (size_t i = 0; i < ports->len; i++)
-        if (publish(AF_INET, ports->items[i].port, gateway, err) < 0 ||
-            publish(AF_INET6, ports->items[i].port, gateway, err) < 0)
+        if (host_port_publish(ports->items[i].port, gateway, err) < 0)
             return err->code;
     return 0;
 }

@@ -124,6 +124,7 @@ struct launch {
     const char *program, *directory;
     struct strings argv, env; /* both end in NULL */
     int streams[3];
+    bool outlives_us;
 };
 
 static bool finds_toolchains(const char *pair)
@@ -164,8 +165,8 @@ static void become(const struct launch *l)
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
         if (dup2(l->streams[fd], fd) < 0)
             _exit(EXIT_CANNOT_RUN);
-    if (prctl(PR_SET_PDEATHSIG, (long)SIGKILL, 0L, 0L, 0L) == 0 && chdir(l->directory) == 0 &&
-        close_range(STDERR_FILENO + 1, ~0U, 0) == 0)
+    if ((l->outlives_us || prctl(PR_SET_PDEATHSIG, (long)SIGKILL, 0L, 0L, 0L) == 0) &&
+        chdir(l->directory) == 0 && close_range(STDERR_FILENO + 1, ~0U, 0) == 0)
         execve(l->program, (char *const *)l->argv.items, (char *const *)l->env.items);
     _exit(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
 }
@@ -259,4 +260,27 @@ int host_program_start(const struct host *h, const struct strings *argv, const i
     if (*ret == 0)
         become(&l);
     return *ret < 0 ? error_sys(err, "cannot create a process") : 0;
+}
+
+int host_program_launch(const struct host *h, const struct strings *argv, struct error *err)
+{
+    enum { MOMENT_MS = 1000 };
+    struct launch l = { .streams = { STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO }, .outlives_us = true };
+    int status = 0;
+
+    if (prepare(h, &(struct host_call){ .argv = *argv }, &l, err) < 0)
+        return err->code;
+
+    pid_t pid = fork();
+    if (pid < 0)
+        return error_sys(err, "cannot create a process");
+    if (pid == 0)
+        become(&l);
+
+    AUTO_FD pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+    (void)poll(&(struct pollfd){ pidfd, POLLIN }, 1, MOMENT_MS);
+    if (waitpid(pid, &status, WNOHANG) <= 0 || status == 0)
+        return 0;
+    return error_set(err, -ECHILD, "%s ended with status %d", argv->items[0],
+                     WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
 }

@@ -46,3 +46,7 @@ MUST_USE int host_program_run(const struct host *h, struct host_call *call, stru
 /* Starts one with `streams` as its standard descriptors, and leaves it to the caller to wait. */
 MUST_USE int host_program_start(const struct host *h, const struct strings *argv, const int streams[3],
                                 pid_t *ret, struct error *err);
+
+/* Starts a program that may stay, such as a browser, on our own standard descriptors. It waits a moment, to
+ * report one that fails at once, and leaves any other unreaped: it is for an errand. */
+MUST_USE int host_program_launch(const struct host *h, const struct strings *argv, struct error *err);

@@ -70,6 +70,7 @@ int run_command(struct setting *s, const struct options *o, int *ret, struct err
         kill_helper(&r->gateway);
     }
     terminal_close(&r->terminal);
+    run_attention_finish(r);
     control_close(&r->control);
 
     /* Before init lets go of the mounts, so that tearing them down falls to it and not to us. */

@@ -6,6 +6,17 @@
 #include "base/escape.h"
 #include "base/file.h"
 
+static struct {
+    void (*take)(void *owner, const char *line);
+    void *owner;
+} diversion;
+
+void say_divert(void (*take)(void *owner, const char *line), void *owner)
+{
+    diversion.take = take;
+    diversion.owner = owner;
+}
+
 static void emit(struct slice text)
 {
     struct error nowhere_to_say;
@@ -26,6 +37,10 @@ void say(const char *fmt, ...)
     va_end(ap);
     buf_add_text(&line, "paddock: ");
     escape_display(&line, slice_of(text));
+    if (diversion.take && !line.failure) {
+        diversion.take(diversion.owner, buf_text(&line));
+        return;
+    }
     buf_add_text(&line, tcgetattr(STDERR_FILENO, &modes) == 0 && !(modes.c_oflag & OPOST) ? "\r\n" : "\n");
     emit(line.failure ? slice_of("paddock: out of memory\n") : buf_slice(&line));
 }

@@ -183,6 +183,7 @@ int run_start(struct run *r, struct error *err)
     mention_voided_grants(r);
     if (r->plan.distrust && !r->options->quiet)
         say("%s", r->plan.distrust);
+    run_desktop_start(r);
     if (foreground_catch_signals(&r->signals, err) < 0 ||
         channel_say(&r->init.channel, MSG_START, 0, err) < 0)
         return err->code;

@@ -4,6 +4,9 @@
 #include "run/control.h"
 #include "run/desk.h"
 #include "run/logins.h"
+#include "run/notice.h"
+#include "run/prompt.h"
+#include "run/published.h"
 #include "run/record.h"
 #include "run/run.h"
 #include "run/terminal.h"
@@ -29,6 +32,24 @@ struct run {
     struct record record;
     struct denials denials;
     struct desk desk;
+    struct asking asking;
+    struct prompt prompt;
+    struct notices notices;
+    struct published published;
+    struct {
+        uint32_t id;         /* of the latest question */
+        int64_t quiet_until; /* the bell has just rung */
+        int64_t reminded_at; /* of the key */
+        bool removal;        /* the log says that the terminal's filter has removed something */
+    } announced;
+    struct {
+        unsigned waiting, opened;
+        int64_t free_at[5]; /* as many listed pages may be opened in a minute */
+    } browser;
+    struct {
+        int64_t pressed;
+        unsigned looks; /* at the clipboard, since then */
+    } paste;
     struct control control;
     struct logins logins;
     struct watch watch;
@@ -85,6 +106,17 @@ void run_masks_check_index(const struct run *r);
 MUST_USE int run_snapshot(struct run *r, struct error *err);
 /* pending.c: last of all, once everything is held. */
 void run_mention_pending(const struct run *r);
+
+/* attention.c: before the command starts, in every turn of the loop, and once the terminal is closed.
+ * The second returns the longest wait, or -1. */
+void run_attention_start(struct run *r);
+int run_attention_turn(struct run *r);
+void run_attention_finish(struct run *r);
+
+/* desktop.c: before the command starts. It hands the desk's requests to browser.c and paste.c. */
+void run_desktop_start(struct run *r);
+void run_browser_open(struct run *r, struct slice url, int client);
+void run_paste(struct run *r, uint32_t part, int client);
 
 /* supervise.c: from there to its end. */
 MUST_USE int run_supervise(struct run *r, struct error *err);

@@ -1,6 +1,7 @@
 /* The supervisor's loop: signals, job control, and putting covers back. */
 #include "run/state.h"
 
+#include "base/clock.h"
 #include "run/foreground.h"
 
 int run_tell_init(const struct run *r, enum msg_type type, int number, struct error *err)
@@ -86,11 +87,6 @@ static int suspend(struct run *r, struct error *err)
     return cover_and_thaw(r, err) < 0 ? err->code : run_tell_init(r, MSG_SIGNAL_GROUP, SIGCONT, err);
 }
 
-static int sooner(int a, int b)
-{
-    return a < 0 || (b >= 0 && b < a) ? b : a;
-}
-
 static int turn(struct run *r, struct error *err)
 {
     enum {
@@ -110,9 +106,12 @@ static int turn(struct run *r, struct error *err)
     enum msg_type heard;
 
     desk_watch(&r->desk, fds + DESK);
-    int timeout = sooner(watch_watch(&r->watch, fds + WATCH), terminal_watch(&r->terminal, fds + TERMINAL));
-    timeout = sooner(timeout, run_stop_timeout(r));
-    if (poll(fds, ALL, sooner(timeout, logins_timeout(&r->logins))) < 0)
+    int due = clock_sooner(run_attention_turn(r), published_expire(&r->published));
+    int timeout =
+        clock_sooner(watch_watch(&r->watch, fds + WATCH), terminal_watch(&r->terminal, fds + TERMINAL));
+    timeout = clock_sooner(timeout, run_stop_timeout(r));
+    timeout = clock_sooner(timeout, due);
+    if (poll(fds, ALL, clock_sooner(timeout, logins_timeout(&r->logins))) < 0)
         return errno == EINTR ? 0 : error_sys(err, "poll");
 
     if ((fds[INIT].revents && hear_init(r, &heard, err) < 0) ||
@@ -137,6 +136,7 @@ static int turn(struct run *r, struct error *err)
 
 int run_supervise(struct run *r, struct error *err)
 {
+    run_attention_start(r);
     watch_start(&r->watch);
     while (!r->ended)
         if (turn(r, err) < 0)

@@ -1,13 +1,17 @@
 #include "run/terminal.h"
 
+#include <stdlib.h>
 #include <sys/ioctl.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 
 enum {
     TICK_MS = 25,     /* nothing announces a change of modes, so it is looked for */
     BRISK_WAITS = 50, /* of a millisecond each, while a paste goes in */
+    PAUSE_MS = 250,   /* after which an ESC was the Escape key */
+    SHRUNK_MS = 200,  /* for the command to notice a size, before it changes back */
     BATCH_BYTES = 1024,
     CHUNK_BYTES = 16 * 1024,
     DRAIN_CHUNKS = 64, /* more than a pty holds */
@@ -31,6 +35,20 @@ static bool has(const struct terminal *t, int fd)
     return t->descriptors >> fd & 1;
 }
 
+static bool is_pipe(int fd)
+{
+    struct stat st;
+
+    return fstat(fd, &st) == 0 && (S_ISFIFO(st.st_mode) || S_ISSOCK(st.st_mode));
+}
+
+static bool is_under_screen(void)
+{
+    const char *type = getenv("TERM");
+
+    return getenv("STY") || (type && text_starts(type, "screen") && !getenv("TMUX"));
+}
+
 int terminal_open(struct terminal *t, struct error *err)
 {
     *t = (struct terminal){ .input = -1,
@@ -38,11 +56,16 @@ int terminal_open(struct terminal *t, struct error *err)
                             .master = -1,
                             .slave = -1,
                             .inward = BUF_INIT(MIB),
-                            .outward = BUF_INIT(4 * MIB) };
+                            .outward = BUF_INIT(4 * MIB),
+                            .summons = BUF_INIT(KIB),
+                            .typed = BUF_INIT(CHUNK_BYTES + 1),
+                            .undo = BUF_INIT(KIB) };
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
         t->descriptors |= (uint32_t)isatty(fd) << fd;
     if (!t->descriptors)
         return 0;
+    t->piped = is_pipe(STDOUT_FILENO) || is_pipe(STDERR_FILENO);
+    t->filter.under_screen = is_under_screen();
 
     int shown = has(t, STDOUT_FILENO) ? STDOUT_FILENO : has(t, STDERR_FILENO) ? STDERR_FILENO : STDIN_FILENO;
     t->output = reopen(shown, O_WRONLY);
@@ -66,8 +89,37 @@ void terminal_resize(const struct terminal *t)
 {
     struct winsize size;
 
-    if (t->master >= 0 && ioctl(t->output, TIOCGWINSZ, &size) == 0)
-        (void)ioctl(t->master, TIOCSWINSZ, &size);
+    if (t->master < 0 || ioctl(t->output, TIOCGWINSZ, &size) < 0)
+        return;
+    if (t->shrunk_until && size.ws_row > 1)
+        size.ws_row--;
+    (void)ioctl(t->master, TIOCSWINSZ, &size);
+}
+
+/* SIGWINCH alone would not do: most programs first look whether the size has changed. */
+void terminal_redraw(struct terminal *t)
+{
+    t->shrunk_until = clock_ms() + SHRUNK_MS;
+    terminal_resize(t);
+}
+
+bool terminal_is_ours(const struct terminal *t)
+{
+    return t->master >= 0 && in_foreground(t);
+}
+
+bool terminal_is_drawn_on(const struct terminal *t)
+{
+    struct termios modes;
+
+    return t->filter.modes.alternate || (tcgetattr(t->slave, &modes) == 0 && !(modes.c_lflag & ICANON));
+}
+
+void terminal_show(struct terminal *t, const char *bytes)
+{
+    if (!vt_filter_at_rest(&t->filter))
+        buf_add_text(&t->outward, "\x18\x1b\\");
+    buf_add_text(&t->outward, bytes);
 }
 
 int terminal_attach(struct terminal *t, int master, struct error *err)
@@ -88,21 +140,75 @@ int terminal_attach(struct terminal *t, int master, struct error *err)
     return 0;
 }
 
+/* A terminal that edits lines would otherwise keep the reserved key until Enter. */
+static void make_key_end_line(struct terminal *t, bool ends)
+{
+    struct termios users;
+
+    if (ends == t->key_ends_line || !in_foreground(t) || tcgetattr(t->input, &users) < 0)
+        return;
+    if (ends)
+        t->line_end = users.c_cc[VEOL];
+    users.c_cc[VEOL] = ends ? CTRL(TERMINAL_KEY) : t->line_end;
+    if (tcsetattr(t->input, TCSANOW, &users) == 0)
+        t->key_ends_line = ends;
+}
+
+static void go_raw(struct terminal *t, bool with_output)
+{
+    make_key_end_line(t, false);
+    if (t->is_raw || !in_foreground(t) || tcgetattr(t->input, &t->saved) < 0)
+        return;
+
+    struct termios modes = t->saved;
+    cfmakeraw(&modes);
+    if (!with_output)
+        modes.c_oflag = t->saved.c_oflag;
+    t->is_raw = tcsetattr(t->input, TCSANOW, &modes) == 0;
+}
+
+static void leave_raw(struct terminal *t, int when)
+{
+    if (t->is_raw && in_foreground(t))
+        (void)tcsetattr(t->input, when, &t->saved);
+    t->is_raw = false;
+}
+
+bool terminal_lend(struct terminal *t)
+{
+    go_raw(t, false);
+    t->lent = t->is_raw;
+    return t->lent;
+}
+
+void terminal_take_back(struct terminal *t)
+{
+    if (!t->lent)
+        return;
+    t->lent = false;
+    buf_add(&t->outward, buf_slice(&t->undo));
+    buf_free(&t->undo);
+    buf_free(&t->typed);
+    if (!t->wants_raw)
+        leave_raw(t, TCSANOW);
+    if (t->filter.modes.alternate)
+        terminal_redraw(t);
+}
+
 static void follow_modes(struct terminal *t)
 {
     struct termios modes;
 
+    if (t->lent)
+        return;
     if (!t->wants_raw && tcgetattr(t->slave, &modes) == 0)
         t->wants_raw = modes.c_lflag != t->first.c_lflag || modes.c_iflag != t->first.c_iflag ||
                        modes.c_oflag != t->first.c_oflag ||
                        memcmp(modes.c_cc, t->first.c_cc, sizeof modes.c_cc) != 0;
-    if (!t->wants_raw || t->is_raw || !in_foreground(t) || tcgetattr(t->input, &t->saved) < 0)
-        return;
-    modes = t->saved;
-    cfmakeraw(&modes);
-    if (!has(t, STDOUT_FILENO)) /* the rest of the pipeline writes here too */
-        modes.c_oflag = t->saved.c_oflag;
-    t->is_raw = tcsetattr(t->input, TCSANOW, &modes) == 0;
+    if (t->wants_raw)
+        go_raw(t, has(t, STDOUT_FILENO)); /* if not, the rest of the pipeline writes here too */
+    else
+        make_key_end_line(t, t->reserving);
 }
 
 /* Reading no bytes fails only while another reader is waiting. */
@@ -118,10 +224,14 @@ static bool wants_input(const struct terminal *t)
     struct termios users;
     int unread = 0;
 
-    if (t->inward.len > 0 || !in_foreground(t))
+    if (!in_foreground(t))
         return false;
-    if (t->is_raw)
-        return true;
+    if (t->lent)
+        return t->typed.len == 0;
+    if (t->reserving) /* the key must be heard even if the command reads nothing */
+        return t->inward.len < BATCH_BYTES;
+    if (t->inward.len > 0 || t->is_raw)
+        return t->inward.len == 0;
     if (ioctl(t->slave, FIONREAD, &unread) < 0 || unread > 0 || tcgetattr(t->input, &users) < 0)
         return false;
     /* Keys are not ours while a pager or a password prompt has the terminal, unless the command asks. */
@@ -134,14 +244,18 @@ int terminal_watch(struct terminal *t, struct pollfd fds[TERMINAL_POLLS])
     if (t->master < 0)
         return -1;
     follow_modes(t);
+    if (t->shrunk_until && clock_ms() >= t->shrunk_until) {
+        t->shrunk_until = 0;
+        terminal_resize(t);
+    }
 
     bool listening = wants_input(t);
     fds[0] = (struct pollfd){ t->input, listening ? POLLIN : 0 };
     fds[1] = (struct pollfd){ t->output, t->outward.len > 0 ? POLLOUT : 0 };
-    fds[2] = (struct pollfd){ t->master, (short)((t->outward.len == 0 ? POLLIN : 0) |
+    fds[2] = (struct pollfd){ t->master, (short)((t->outward.len == 0 && !t->lent ? POLLIN : 0) |
                                                  (t->inward.len > 0 ? POLLOUT : 0)) };
     if (t->is_raw)
-        return -1;
+        return t->shrunk_until ? TICK_MS : -1;
     if (listening || t->waits == 0)
         return TICK_MS;
     t->waits--;
@@ -161,6 +275,43 @@ static bool is_readable(int fd)
     return poll(&(struct pollfd){ fd, POLLIN }, 1, 0) > 0;
 }
 
+static bool is_paste_key(struct vt_input in)
+{
+    return in.key == 'v' && in.modifiers != 0 && (in.modifiers & ~(uint32_t)(VT_CTRL | VT_ALT)) == 0;
+}
+
+/* Queues input for the command, up to the reserved key. What follows that was typed ahead, and is dropped. */
+static void take_input(struct terminal *t, struct slice bytes)
+{
+    int64_t now = clock_ms();
+
+    if (now - t->heard_at >= PAUSE_MS)
+        (void)vt_keys_pause(&t->keys);
+    t->heard_at = now;
+    for (size_t i = 0, start = t->inward.len; i < bytes.len; i++) {
+        struct vt_input in = vt_keys_next(&t->keys, bytes.ptr[i]);
+
+        /* Through a pipe, a query gets round the filter. Its answer does not. */
+        if (in.kind != VT_CLIPBOARD_DATA || !t->piped || t->filter.clipboard_reads)
+            buf_add(&t->inward, slice_from(bytes.ptr + i, 1));
+        if (in.kind == VT_KEY && is_paste_key(in))
+            t->paste_key_at = now;
+        if (t->reserving && in.kind == VT_KEY && in.key == TERMINAL_KEY && in.modifiers == VT_CTRL &&
+            in.len <= t->inward.len - start) {
+            struct slice key = slice_from(bytes.ptr + i + 1 - in.len, in.len);
+            if (i + 1 + key.len <= bytes.len && memcmp(key.ptr, key.ptr + key.len, key.len) == 0) {
+                i += key.len; /* twice: the key itself */
+                continue;
+            }
+            buf_truncate(&t->inward, t->inward.len - key.len);
+            buf_free(&t->summons);
+            buf_add(&t->summons, key);
+            t->summoned = true;
+            return;
+        }
+    }
+}
+
 /* The user's terminal has echoed these lines already, so the pty must not. */
 static void pass_lines(struct terminal *t)
 {
@@ -172,7 +323,9 @@ static void pass_lines(struct terminal *t)
         ssize_t n = read(t->input, line, sizeof line);
         if (n < 0)
             break;
-        buf_add(&t->inward, slice_from(line, (size_t)n));
+        take_input(t, slice_from(line, (size_t)n));
+        if (t->summoned)
+            break;
         ended = (users.c_lflag & ICANON) && (n == 0 || line[n - 1] != '\n');
         if (ended)
             buf_add_uint(&t->inward, 1, t->first.c_cc[VEOF]);
@@ -196,8 +349,10 @@ static void pass_keys(struct terminal *t)
     uint8_t keys[CHUNK_BYTES];
     ssize_t n = read(t->input, keys, sizeof keys);
 
-    if (n > 0)
-        buf_add(&t->inward, slice_from(keys, (size_t)n));
+    if (n > 0 && t->lent)
+        buf_add(&t->typed, slice_from(keys, (size_t)n));
+    else if (n > 0)
+        take_input(t, slice_from(keys, (size_t)n));
 }
 
 /* Returns whether there was any. */
@@ -216,7 +371,9 @@ static bool take_output(struct terminal *t)
     for (ssize_t i = 0; i < n; i++)
         if (!(doubles && bytes[i] == '\r' && i + 1 < n && bytes[i + 1] == '\n'))
             bytes[kept++] = bytes[i];
-    buf_add(&t->outward, slice_from(bytes, kept));
+    vt_filter_feed(&t->filter, slice_from(bytes, kept), &t->outward);
+    if (kept > 0)
+        t->mid_line = bytes[kept - 1] != '\n';
     return n > 0;
 }
 
@@ -243,13 +400,13 @@ void terminal_release(struct terminal *t)
 
     if (t->master < 0)
         return;
+    terminal_take_back(t);
     for (int i = 0; i < DRAIN_CHUNKS && take_output(t); i++)
         continue;
     if (fd_write_all(t->output, buf_slice(&t->outward), &gone) == 0)
         buf_truncate(&t->outward, 0);
-    if (t->is_raw && in_foreground(t))
-        (void)tcsetattr(t->input, TCSADRAIN, &t->saved);
-    t->is_raw = false;
+    make_key_end_line(t, false);
+    leave_raw(t, TCSADRAIN);
 }
 
 void terminal_close(struct terminal *t)
@@ -261,4 +418,6 @@ void terminal_close(struct terminal *t)
     fd_close(&t->master);
     buf_free(&t->inward);
     buf_free(&t->outward);
+    buf_free(&t->summons);
+    vt_filter_free(&t->filter);
 }

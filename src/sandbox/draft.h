@@ -70,6 +70,7 @@ MUST_USE int draft_pointer_variables(struct draft *d, struct error *err); /* poi
 MUST_USE int draft_toolchains(struct draft *d, struct error *err);
 MUST_USE int draft_agent_files(struct draft *d, struct error *err);
 MUST_USE int draft_ssh(struct draft *d, struct error *err);
+MUST_USE int draft_desktop(struct draft *d, struct error *err);
 MUST_USE int draft_git_settings(struct draft *d, struct error *err);
 MUST_USE int draft_git_signing(struct draft *d, struct error *err);
 MUST_USE int draft_masks(struct draft *d, struct error *err);

@@ -4,6 +4,7 @@ sandbox_lib = static_library(
   'agent_files.c',
   'certificates.c',
   'covers.c',
+  'desktop.c',
   'draft.c',
   'environment.c',
   'explain.c',

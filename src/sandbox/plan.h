@@ -6,6 +6,7 @@
 
 #include "base/arena.h"
 #include "base/buf.h"
+#include "policy/policy.h"
 #include "policy/ssh.h"
 #include "sandbox/certificates.h"
 #include "workspace/remembered.h"
@@ -92,6 +93,8 @@ struct plan {
 
     const char *distrust; /* for the user: why something of theirs is missing inside; or NULL */
 
+    unsigned desktop; /* for plan_opens; it does not reach the back end */
+
     bool gateway;
     struct ports named_ports; /* those that allow rules name */
     struct ports host_ports;
@@ -108,6 +111,12 @@ struct plan {
 
 /* The innermost mount, not a link, at or above `path`. NULL if there is none. */
 const struct mount *plan_mount_at(const struct plan *p, const char *path);
+
+/* Whether the socket of KEY_X11, KEY_WAYLAND, KEY_BUS or KEY_SOUND was asked for, and found. */
+static inline bool plan_opens(const struct plan *p, enum key key)
+{
+    return p->desktop >> (key - KEY_X11) & 1;
+}
 
 void plan_encode(const struct plan *p, struct buf *out);
 MUST_USE int plan_decode(struct arena *a, struct slice bytes, struct plan *ret, struct error *err);

@@ -39,7 +39,8 @@ int plan_begin(struct arena *a, const struct request *request, struct draft **re
     *kept = *request;
     *d = (struct draft){ .arena = a, .request = kept, .plan.argv = request->argv };
     if (draft_grants(d, err) < 0 || draft_system(d, err) < 0 || draft_environment(d, err) < 0 ||
-        draft_pointer_variables(d, err) < 0 || draft_toolchains(d, err) < 0 || draft_agent_files(d, err) < 0 || draft_ssh(d, err) < 0 ||
+        draft_pointer_variables(d, err) < 0 || draft_toolchains(d, err) < 0 ||
+        draft_agent_files(d, err) < 0 || draft_ssh(d, err) < 0 || draft_desktop(d, err) < 0 ||
         draft_git_settings(d, err) < 0 || draft_git_signing(d, err) < 0 || draft_network(d, err) < 0)
         return err->code;
     draft_settle_mounts(d);

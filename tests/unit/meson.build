@@ -38,6 +38,8 @@ unit_tests = {
   'ssh': proto,
   'text': base,
   'url': proto,
+  'vt_filter': proto,
+  'vt_keys': proto,
 }
 
 foreach name, library : unit_tests
