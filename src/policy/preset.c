@@ -56,13 +56,20 @@ static bool is_on_the_host(const struct net_rule *rule)
            net_rule_check_allow(rule, &why) < 0;
 }
 
-static void write_audit(struct slice base, struct buf *out)
+bool preset_registry_host(struct arena *a, const struct registry_url *u, struct net_rule *ret)
+{
+    struct error why;
+
+    return !slice_has(u->host, '*') && net_rule_parse(a, u->host, ret, &why) == 0 && !is_on_the_host(ret);
+}
+
+static void write_post(struct slice base, const char *path, struct buf *out)
 {
     if (base.len > BASE_PATH_MAX || (base.len > 0 && url_path_ambiguity(base)))
         return;
     buf_add_text(out, ", \"POST ");
     url_encode(base, "/@%", out);
-    buf_add_text(out, "/-/npm/v1/security/**\"");
+    buf_printf(out, "%s\"", path);
 }
 
 /* Anyone can have a bucket on these hosts, and read its log of requests. */
@@ -97,7 +104,9 @@ static void write_entry(const struct policy *p, const struct registry *r, const 
         else
             buf_add_text(out, "**");
         if (r->is_npm)
-            write_audit(r->url.path, out);
+            write_post(r->url.path, "/-/npm/v1/security/**", out);
+ if (r->is_git)
+ write_post(r->url.path, "/git-upload-pack", out);
         buf_add_text(out, "]");
     }
     buf_add_text(out, "}");
@@ -122,8 +131,7 @@ int preset_add_registry(struct policy *p, const struct registry *r, struct net_r
     *ret = (struct net_rules){ 0 };
     if (!host || !node || !r->where)
         return error_nomem(err);
-    if (slice_has(r->url.host, '*') || net_rule_parse(p->arena, r->url.host, host, err) < 0 ||
-        is_on_the_host(host))
+    if (!preset_registry_host(p->arena, &r->url, host))
         return 0;
     *ret = (struct net_rules){ host, 1 };
 

@@ -16,9 +16,13 @@ struct registry_url {
 /* False unless it is an http or https URL. */
 MUST_USE bool registry_url_parse(struct slice text, struct registry_url *ret);
 
+/* False if no rule can allow its host, as for loopback. */
+MUST_USE bool preset_registry_host(struct arena *a, const struct registry_url *u, struct net_rule *ret);
+
 struct registry {
     struct registry_url url;
     bool is_npm;       /* which audits by POST */
+    bool is_git;       /* an index that is fetched by POST */
     bool is_chosen;    /* by the user, who may mean a private address; not a tool's default */
     const char *where; /* the file or variable that names it */
 };

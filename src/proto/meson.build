@@ -43,6 +43,7 @@ proto_lib = static_library(
   'vt_filter.c',
   'vt_keys.c',
   'vt_strings.c',
+  'xml.c',
   dependencies: proto_needs, include_directories: includes,
 )
 proto = declare_dependency(link_with: proto_lib, dependencies: proto_needs, include_directories: includes)

@@ -208,14 +208,21 @@ static int ask_conda(struct setting *s, struct error *err)
     return 0;
 }
 
+/* An installer leaves its default channels there. Empty if conda is not set up. */
+static const char *installed_condarc(struct setting *s)
+{
+    const char *program = getenv("CONDA_EXE");
+
+    return program && program[0] == '/' ? path_join(s->arena, path_parent(s->arena, path_parent(s->arena, program)), ".condarc") : "";
+}
+
 static int add_conda(struct setting *s, struct error *err)
 {
-    static const char *const files[] = { "/etc/conda/.condarc", "/etc/conda/condarc", "~/.condarc",
-                                         "~/.mambarc" };
+    const char *files[] = { "/etc/conda/.condarc", "/etc/conda/condarc", installed_condarc(s), "~/.condarc", "~/.mambarc" };
     bool has_alias = getenv("CONDA_CHANNEL_ALIAS");
 
     for (size_t i = 0; i < COUNT(files); i++) {
-        const char *path = user_file(s, files[i]), *parent = "";
+        const char *path = files[i] && files[i][0] == '~' ? user_file(s, files[i]) : files[i], *parent = "";
         AUTO_BUF inside = BUF_INIT(16 * MIB);
         struct fields all;
         if (survey_read(s, path, FIELDS_YAML, &all, err) < 0)
@@ -223,7 +230,7 @@ static int add_conda(struct setting *s, struct error *err)
         for (size_t k = 0; k < all.all.len; k++)
             if (add_conda_setting(s, &all.all.items[k], path, &parent, &inside, err) < 0)
                 return err->code;
-        if (files[i][0] == '~' && survey_point_file(s, files[i], &inside, err) < 0)
+        if (!text_starts(path, "/etc/") && survey_point_file(s, path, &inside, err) < 0)
             return err->code;
         has_alias |= fields_find(&all, "channel_alias") != NULL;
     }
@@ -235,7 +242,7 @@ int registries_add(struct setting *s, struct error *err)
     if (policy_choice(&s->policy, KEY_PRESET)->number < NET_BALANCED)
         return 0;
     if (registries_add_npm(s, err) < 0 || add_listings(s, err) < 0 || add_apt(s, err) < 0 ||
-        add_conda(s, err) < 0)
+        add_conda(s, err) < 0 || registries_add_cargo(s, err) < 0 || registries_add_maven(s, err) < 0 || registries_add_yarn(s, err) < 0)
         return err->code;
     return is_balanced(s) ? preset_add_balanced(&s->policy, err) : 0;
 }

@@ -30,37 +30,6 @@ struct npm {
     bool has_registry;
 };
 
-/* `npm run` and npx export the repository's .npmrc as variables, and those are not the user's word. */
-static bool is_started_by_npm(void)
-{
-    return getenv("npm_execpath") || getenv("npm_command") || getenv("npm_lifecycle_event");
-}
-
-/* Replaces ${NAME} and ${NAME?}. *ret is NULL if one of the first kind is not set. */
-static int expand(struct arena *a, const char *text, const char **ret, const char **ret_whole,
-                  struct error *err)
-{
-    AUTO_BUF out = BUF_INIT(MIB);
-    const char *rest = text, *open, *close;
-
-    *ret = *ret_whole = NULL;
-    for (; (open = strstr(rest, "${")) && (close = strchr(open, '}')); rest = close + 1) {
-        bool optional = close[-1] == '?';
-        const char *name = arena_copy(a, slice_from(open + 2, (size_t)(close - open - 2) - optional));
-        if (!name)
-            return error_nomem(err);
-        const char *value = getenv(name);
-        if (!value && !optional)
-            return 0;
-        buf_printf(&out, "%.*s%s", (int)(open - rest), rest, value ? value : "");
-        if (open == text && !close[1])
-            *ret_whole = name;
-    }
-    buf_add_text(&out, rest);
-    *ret = arena_copy(a, slice_trim(buf_slice(&out)));
-    return *ret ? buf_check(&out, err) : error_nomem(err);
-}
-
 /* A later choice replaces an earlier one. */
 static int choose(struct npm *n, struct choice c, struct error *err)
 {
@@ -69,8 +38,8 @@ static int choose(struct npm *n, struct choice c, struct error *err)
 
     if (!c.key || !c.where)
         return error_nomem(err);
-    if (expand(a, c.key, &c.key, &c.reference, err) < 0 ||
-        expand(a, c.value, &c.value, &c.reference, err) < 0)
+    if (survey_expand(a, c.key, "", &c.key, &c.reference, err) < 0 ||
+        survey_expand(a, c.value, "", &c.value, &c.reference, err) < 0)
         return err->code;
     if (!c.key || !c.value || !*c.value || strpbrk(c.key, "\r\n=") || strpbrk(c.value, "\r\n"))
         return 0;
@@ -124,7 +93,7 @@ static int read_environment(struct npm *n, struct error *err)
 
 static const char *file_named_by(const char *lower, const char *upper, const char *otherwise)
 {
-    const char *named = is_started_by_npm() ? NULL : getenv(lower) ? getenv(lower) : getenv(upper);
+    const char *named = survey_is_started_by_npm() ? NULL : getenv(lower) ? getenv(lower) : getenv(upper);
 
     return named ? named : otherwise;
 }
@@ -217,7 +186,7 @@ int registries_add_npm(struct setting *s, struct error *err)
                   file_named_by(PREFIX "globalconfig", "NPM_CONFIG_GLOBALCONFIG", global_file(s, program)),
                   err) < 0 ||
         read_file(&n, file_named_by(PREFIX "userconfig", "NPM_CONFIG_USERCONFIG", users), err) < 0 ||
-        (!is_started_by_npm() && read_environment(&n, err) < 0) || carry_all(&n, err) < 0)
+        (!survey_is_started_by_npm() && read_environment(&n, err) < 0) || carry_all(&n, err) < 0)
         return err->code;
     if (n.has_registry || !program || policy_choice(&s->policy, KEY_PRESET)->number != NET_BALANCED)
         return 0;

@@ -37,6 +37,7 @@ static void conclude(struct run *r)
     if (r->exec_errno)
         r->status = exec_failed(r);
     run_masks_check_index(r);
+    run_dependencies_after(r);
     denials_summarise(&r->denials, r->id, &summary);
     if (!r->options->quiet)
         say_lines(&summary);

@@ -8,6 +8,7 @@
 #include "run/carry/carry.h"
 #include "run/home.h"
 #include "run/say.h"
+#include "run/seeds.h"
 #include "sandbox/explain.h"
 #include "workspace/written.h"
 
@@ -50,7 +51,8 @@ static int plan_run(struct run *r, struct error *err)
         setting_plan(r->setting, &r->programs, &r->setting->argv, r->id, &draft, &r->plan, err) < 0 ||
         home_prepare(r->setting->arena, home, r->setting->places.real_home, &r->plan, &r->home_lock, err) <
             0 ||
-        run_review_prepare(r, err) < 0 || send_plan(r, MSG_LAYOUT, err) < 0 ||
+        run_review_prepare(r, err) < 0 || seeds_plant(r->setting->arena, home, r->setting->places.real_home, &r->plan, &r->setting->notes, err) < 0 ||
+ send_plan(r, MSG_LAYOUT, err) < 0 ||
         run_certificates_ask(r, err) < 0)
         return err->code;
     if (claim_directory(r, r->setting->places.config, err) < 0 ||
@@ -177,6 +179,7 @@ int run_start(struct run *r, struct error *err)
 
     mention_refused_repository(r);
     run_masks_mention(r);
+    run_dependencies_before(r);
     run_review_mention(r);
     for (size_t i = 0; !r->options->quiet && i < r->setting->notes.len; i++)
         say("%s", r->setting->notes.items[i]);

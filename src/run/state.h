@@ -2,6 +2,8 @@
 #pragma once
 
 #include "run/control.h"
+#include <time.h>
+
 #include "run/desk.h"
 #include "run/logins.h"
 #include "run/notice.h"
@@ -54,6 +56,7 @@ struct run {
     struct logins logins;
     struct watch watch;
 
+    struct timespec began; /* just before the command did; zero until then */
     bool asked_to_stop; /* we have passed on a SIGTSTP */
     int stopped_by;     /* the signal that stopped the command, until that is dealt with */
     struct {
@@ -117,6 +120,9 @@ void run_attention_finish(struct run *r);
 void run_desktop_start(struct run *r);
 void run_browser_open(struct run *r, struct slice url, int client);
 void run_paste(struct run *r, uint32_t part, int client);
+/* dependencies.c: before the command starts, and after it has ended. */
+void run_dependencies_before(struct run *r);
+void run_dependencies_after(const struct run *r);
 
 /* supervise.c: from there to its end. */
 MUST_USE int run_supervise(struct run *r, struct error *err);

@@ -15,6 +15,12 @@
 
 enum { ANSWER_BYTES_MAX = 64 * 1024, RETRY_SECONDS = 3600 };
 
+int survey_pass_over(struct setting *s, const char *path, struct error *err)
+{
+    return strings_add(s->arena, &s->notes,
+                       arena_printf(s->arena, "no registry is taken from %s: %s", path, err->text), err);
+}
+
 int survey_read_text(struct setting *s, const char *path, struct buf *out, struct error *err)
 {
     struct resolved r;
@@ -27,8 +33,7 @@ int survey_read_text(struct setting *s, const char *path, struct buf *out, struc
         (!S_ISREG(r.st.st_mode) || file_read_direct(r.path, out, &r.st, err) == 0))
         return 0;
     buf_free(out);
-    return strings_add(s->arena, &s->notes,
-                       arena_printf(s->arena, "no registry is taken from %s: %s", path, err->text), err);
+    return survey_pass_over(s, path, err);
 }
 
 int survey_read(struct setting *s, const char *path, enum fields_format format, struct fields *ret,
@@ -40,10 +45,40 @@ int survey_read(struct setting *s, const char *path, enum fields_format format, 
     if (survey_read_text(s, path, &text, err) < 0)
         return err->code;
     if (text.len > 0 && fields_parse(s->arena, format, buf_slice(&text), ret, err) < 0)
-        return strings_add(s->arena, &s->notes,
-                           arena_printf(s->arena, "no registry is taken from %s: %s", path, err->text), err);
+        return survey_pass_over(s, path, err);
     ret->text = slice_of("");
     return 0;
+}
+
+bool survey_is_started_by_npm(void)
+{
+    return getenv("npm_execpath") || getenv("npm_command") || getenv("npm_lifecycle_event");
+}
+
+int survey_expand(struct arena *a, const char *text, const char *prefix, const char **ret, const char **ret_whole,
+                  struct error *err)
+{
+    AUTO_BUF out = BUF_INIT(MIB);
+    const char *rest = text, *open, *close;
+
+    *ret = *ret_whole = NULL;
+    for (; (open = strstr(rest, "${")) && (close = strchr(open, '}')); rest = close + 1) {
+        struct slice tail = slice_from(open + 2, (size_t)(close - open - 2)), spelt;
+        if (!slice_skip(&tail, prefix) || !slice_take(&tail, strcspn((const char *)tail.ptr, "?:-}"), &spelt))
+            return 0;
+        const char *name = arena_copy(a, spelt);
+        if (!name)
+            return error_nomem(err);
+        const char *value = getenv(name);
+        if (!value && !slice_skip(&tail, "?") && !slice_skip(&tail, ":-") && !slice_skip(&tail, "-"))
+            return 0;
+        buf_printf(&out, "%.*s%.*s", (int)(open - rest), rest, SLICE_ARGS(value ? slice_of(value) : tail));
+        if (open == text && !close[1])
+            *ret_whole = name;
+    }
+    buf_add_text(&out, rest);
+    *ret = arena_copy(a, slice_trim(buf_slice(&out)));
+    return *ret ? buf_check(&out, err) : error_nomem(err);
 }
 
 const char *survey_find_program(struct setting *s, const char *name)
@@ -207,6 +242,33 @@ int survey_allow(struct setting *s, struct slice url, struct registry r, const s
     buf_add(&inside, slice_from(r.url.host.ptr, url.len - (size_t)(r.url.host.ptr - url.ptr)));
     *ret = arena_copy(s->arena, buf_slice(&inside));
     return *ret ? buf_check(&inside, err) : error_nomem(err);
+}
+
+int survey_bind(struct setting *s, const struct strings *urls, const char *secret, const char *where,
+                const char **ret, struct error *err)
+{
+    struct binding how = { .origin = { LAYER_DEFAULT, where } };
+    struct slice value = slice_of(secret);
+    struct registry_url u = { .host = slice_of("a registry") };
+    bool is_basic = slice_skip(&value, "Basic ");
+
+    for (size_t i = 0; i < urls->len; i++) {
+        struct net_rule host;
+        if (!registry_url_parse(slice_of(urls->items[i]), &u) || !preset_registry_host(s->arena, &u, &host))
+            continue;
+        struct net_rule *slot = LIST_PUSH(s->arena, &how.hosts);
+        if (!slot)
+            return error_nomem(err);
+        *slot = host;
+    }
+    if (!is_basic)
+        slice_skip(&value, "Bearer ");
+    how.name = arena_printf(s->arena, "the token for %.*s in %s", SLICE_ARGS(u.host), where);
+    *ret = "";
+    if (value.len > 0 && mask_value(s->bindings, how, is_basic ? "_auth" : "", value, ret, err) < 0)
+        return err->code;
+    *ret = arena_printf(s->arena, "%.*s%s", (int)(strlen(secret) - value.len), secret, *ret);
+    return *ret ? 0 : error_nomem(err);
 }
 
 static int point(struct setting *s, struct pointer p, struct error *err)

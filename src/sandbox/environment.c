@@ -4,18 +4,14 @@
 #include <fnmatch.h>
 
 #include "base/text.h"
+#include "sandbox/managers.h"
 
 /* Not LC_*: people tunnel secrets through ssh under such names. */
 static const char passed_by_default[] =
     "PATH USER LOGNAME SHELL EDITOR VISUAL PAGER TZ TZDIR "
     "TERM TERMINFO TERMINFO_DIRS COLORTERM COLORFGBG TERM_PROGRAM TERM_PROGRAM_VERSION NO_COLOR FORCE_COLOR "
     "LANG LANGUAGE LOCALE_ARCHIVE LC_ALL LC_ADDRESS LC_COLLATE LC_CTYPE LC_IDENTIFICATION LC_MEASUREMENT "
-    "LC_MESSAGES LC_MONETARY LC_NAME LC_NUMERIC LC_PAPER LC_TELEPHONE LC_TIME "
-    "ASDF_DIR ASDF_DATA_DIR CARGO_HOME CONDA_PREFIX CONDA_DEFAULT_ENV CUDA_HOME DOTNET_ROOT GOROOT "
-    "HOMEBREW_PREFIX "
-    "JAVA_HOME MISE_DATA_DIR NVM_DIR PYENV_ROOT PYENV_VERSION RBENV_ROOT RBENV_VERSION RUSTUP_HOME "
-    "RUSTUP_TOOLCHAIN "
-    "SDKMAN_DIR VIRTUAL_ENV VOLTA_HOME";
+    "LC_MESSAGES LC_MONETARY LC_NAME LC_NUMERIC LC_PAPER LC_TELEPHONE LC_TIME";
 
 static const char **find(const struct draft *d, const char *name)
 {
@@ -50,7 +46,7 @@ static bool is_passed(const struct entries *pass, const char *name)
     for (size_t i = 0; i < pass->len; i++)
         if (fnmatch(pass->items[i].text, name, 0) == 0)
             return true;
-    return text_among(name, passed_by_default);
+    return text_among(name, passed_by_default) || managers_pass(name);
 }
 
 /* The gateway uses the proxy on the workload's behalf, so not even `pass: ["*"]` brings its password in. */

@@ -64,6 +64,14 @@ static void decide_private(const struct mount *m, const struct file_question *q,
     suggest_flag(q, d);
 }
 
+static bool is_seeded(const struct plan *p, const char *path)
+{
+    for (size_t i = 0; i < p->seeds.len; i++)
+        if (p->seeds.items[i].source && path_within(path, p->seeds.items[i].source))
+            return true;
+    return false;
+}
+
 void plan_decide(const struct plan *p, const struct file_question *q, struct decision *ret)
 {
     const struct cover *c = cover_against(p, q);
@@ -78,6 +86,8 @@ void plan_decide(const struct plan *p, const struct file_question *q, struct dec
         decide_masked(c, q, ret);
     } else if (c) {
         decide_covered(c, ret);
+    } else if (!q->write && is_seeded(p, q->path)) {
+        text_format(ret->rule, sizeof ret->rule, "a version manager's; the private home has a copy");
     } else if (m && m->kind != MOUNT_HOST && m->writable) {
         decide_private(m, q, ret);
     } else if (m && m->layered && q->write) {

@@ -2,6 +2,7 @@ sandbox_needs = [workspace, dependency('libmnl'), dependency('threads')]
 sandbox_lib = static_library(
   'sandbox',
   'agent_files.c',
+  'caches.c',
   'certificates.c',
   'covers.c',
   'desktop.c',
@@ -28,6 +29,8 @@ sandbox_lib = static_library(
   'linux/trust_store.c',
   'linux/usher.c',
   'linux/usher_call.c',
+  'manager_table.c',
+  'managers.c',
   'masking.c',
   'masks.c',
   'plan.c',

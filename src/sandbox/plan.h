@@ -76,6 +76,12 @@ struct masked_file {
     bool to_remember;
 };
 
+/* Something of the host's home that the private home gets a copy of, to change as it likes. */
+struct seed {
+    const char *path;
+    const char *source, *text; /* one of the two */
+};
+
 struct ports {
     uint16_t *items;
     size_t len;
@@ -106,6 +112,7 @@ struct plan {
     struct strings trust_files;       /* made empty, under INSIDE_TRUST */
     struct strings trust_directories; /* the n-th also shows the files of INSIDE_TRUST/n */
     struct certificates certificates; /* for the supervisor; it does not reach the back end */
+    LIST(struct seed) seeds; /* likewise */
     LIST(struct masked_file) masked;  /* likewise */
 };
 

@@ -1,9 +1,10 @@
 /* The toolchains on PATH, and the command's own installation, wherever they live.
  *
  * A directory of programs is rarely enough: node needs ../lib, and a shim needs its version manager.
- * But the parent of ~/.local/bin or ~/project/bin must not come along. So the parent is shown whole
+ * The managers that paddock knows have been laid out already; for the rest, this guesses.
+ * The parent of ~/.local/bin or ~/project/bin must not come along. So the parent is shown whole
  * only if it looks like an installation, and otherwise just the libraries beside the programs are. */
-#include "sandbox/draft.h"
+#include "sandbox/managers.h"
 
 #include <elf.h>
 #include <limits.h>
@@ -13,14 +14,28 @@
 
 enum { INTERPRETERS_MAX = 4 };
 
-static const char rule[] = "a toolchain on PATH, or the command's installation";
+const char toolchain_rule[] = "a toolchain on PATH, or the command's installation";
 
 static const char *const installation_marks[] = { "lib",         "libexec", "pkg/tool",
                                                   "tools/image", "gems",    "Cellar" };
 static const char *const library_dirs[] = { "lib", "lib64", "libexec" };
-static const char *const credential_files[] = {
-    ".condarc",          ".env",        ".netrc",           ".npmrc",    ".pypirc",
-    "conf/settings.xml", "credentials", "credentials.toml", "etc/npmrc", "pip.conf",
+/* A tool that stops at a file it cannot read is shown a blank one. */
+static const struct {
+    const char *name, *blank;
+} credential_files[] = {
+    { ".condarc", "{}\n" },
+    { ".env" },
+    { ".mambarc", "{}\n" },
+    { ".netrc" },
+    { ".npmrc" },
+    { ".pypirc" },
+    { "conf/settings.xml", "<settings/>\n" },
+    { "credentials" },
+    { "credentials.toml" },
+    { "etc/homebrew/brew.env" },
+    { "etc/npmrc" },
+    { "gradle.properties", "\n" },
+    { "pip.conf" },
 };
 
 /* An installation itself, and those that a version manager keeps. */
@@ -36,7 +51,7 @@ static bool has(struct draft *d, const char *dir, const char *name)
     return path && file_exists(AT_FDCWD, path);
 }
 
-static bool is_shown(const struct draft *d, const char *path)
+bool toolchain_is_shown(const struct draft *d, const char *path)
 {
     for (size_t i = 0; i < d->plan.mounts.len; i++) {
         const struct mount *m = &d->plan.mounts.items[i];
@@ -78,6 +93,25 @@ static bool is_installation(struct draft *d, const char *prefix, const char *pro
     return false;
 }
 
+int toolchain_hide_credentials(struct draft *d, const char *dir, struct error *err)
+{
+    AUTO_FD fd = dir ? open(dir, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+
+    if (!dir)
+        return error_nomem(err);
+    for (size_t i = 0; fd >= 0 && i < COUNT(credential_files); i++) {
+        if (!file_exists(fd, credential_files[i].name))
+            continue;
+        const char *path = path_join(d->arena, dir, credential_files[i].name), *blank = credential_files[i].blank;
+        struct pointer *p = blank && path ? LIST_PUSH(d->arena, &d->blanks) : NULL;
+        if (p)
+            *p = (struct pointer){ .file = path, .text = blank };
+        else if (draft_cover_later(d, COVER_HIDE, path, "a toolchain's credential file", err) < 0)
+            return err->code;
+    }
+    return 0;
+}
+
 /* In `dir`, or in the directories that many levels beneath it. */
 static int hide_credentials(struct draft *d, const char *dir, unsigned levels, struct error *err)
 {
@@ -89,12 +123,7 @@ static int hide_credentials(struct draft *d, const char *dir, unsigned levels, s
         if (e->d_type == DT_DIR &&
             hide_credentials(d, path_join(d->arena, dir, e->d_name), levels - 1, err) < 0)
             return err->code;
-    for (size_t i = 0; levels == 0 && i < COUNT(credential_files); i++)
-        if (has(d, dir, credential_files[i]) &&
-            draft_cover_later(d, COVER_HIDE, path_join(d->arena, dir, credential_files[i]),
-                              "a toolchain's credential file", err) < 0)
-            return err->code;
-    return 0;
+    return levels == 0 ? toolchain_hide_credentials(d, dir, err) : 0;
 }
 
 static int offer(struct draft *d, const char *dir, struct error *err)
@@ -103,7 +132,7 @@ static int offer(struct draft *d, const char *dir, struct error *err)
         if (hide_credentials(d, path_join(d->arena, dir, installations_within[i].dir),
                              installations_within[i].levels, err) < 0)
             return err->code;
-    return draft_offer(d, dir, rule, err);
+    return draft_offer(d, dir, toolchain_rule, err);
 }
 
 /* `dir` is canonical, and holds programs. */
@@ -120,7 +149,7 @@ static int add_installation(struct draft *d, const char *dir, struct error *err)
     if (is_installation(d, prefix, dir))
         return offer(d, prefix, err);
     for (size_t i = 0; i < COUNT(library_dirs); i++)
-        if (draft_offer(d, path_join(d->arena, prefix, library_dirs[i]), rule, err) < 0)
+        if (draft_offer(d, path_join(d->arena, prefix, library_dirs[i]), toolchain_rule, err) < 0)
             return err->code;
     return offer(d, dir, err);
 }
@@ -134,9 +163,12 @@ static int add_program(struct draft *d, const char *path, struct resolved *ret, 
         ret->missing = EACCES;
     if (ret->missing)
         return 0;
-    if (draft_links(d, ret, err) < 0)
-        return err->code;
-    if (is_shown(d, ret->path))
+    for (size_t i = 0; i < ret->links.len; i++) {
+        struct resolved one = { .links = { &ret->links.items[i], 1 } };
+        if (!draft_is_managed(d, one.links.items->path) && draft_links(d, &one, err) < 0)
+            return err->code;
+    }
+    if (toolchain_is_shown(d, ret->path) || draft_is_managed(d, ret->path))
         return 0;
 
     /* Beside a stray script lies who knows what. Beside a program that an installer put away, its parts. */
@@ -146,7 +178,7 @@ static int add_program(struct draft *d, const char *path, struct resolved *ret, 
          strstr(dir, "/versions/")) &&
         add_installation(d, dir, err) < 0)
         return err->code;
-    return draft_offer(d, ret->path, rule, err);
+    return draft_offer(d, ret->path, toolchain_rule, err);
 }
 
 static int add_command(struct draft *d, const char *name, struct error *err);
@@ -169,7 +201,6 @@ static int add_linked_programs(struct draft *d, const char *dir, struct error *e
 
 static int add_path_entry(struct draft *d, const char *entry, struct error *err)
 {
-    const char *rustup_home = draft_getenv(d, "RUSTUP_HOME");
     struct resolved r;
 
     if (draft_resolve(d, entry, &r, err) < 0)
@@ -178,21 +209,21 @@ static int add_path_entry(struct draft *d, const char *entry, struct error *err)
         return 0;
     if (draft_links(d, &r, err) < 0)
         return err->code;
-    if ((text_ends(r.path, "/.cargo/bin") || has(d, r.path, "rustup")) &&
-        draft_offer(
-            d, path_expand(d->arena, rustup_home ? rustup_home : "~/.rustup", "/", d->request->places->home),
-            rule, err) < 0)
+
+    /* It is shown already, as part of a system directory. */
+    if (text_starts(r.path, "/opt/") && toolchain_hide_credentials(d, path_parent(d->arena, r.path), err) < 0)
         return err->code;
-    if (!is_shown(d, r.path) && add_installation(d, r.path, err) < 0)
+
+    bool is_managed = draft_is_managed(d, r.path);
+    if (!is_managed && !toolchain_is_shown(d, r.path) && add_installation(d, r.path, err) < 0)
         return err->code;
-    if (path_within(r.path, "/usr") || path_within(r.path, "/nix") || !is_shown(d, r.path) ||
-        draft_is_tainted(d, r.path))
+    if (path_within(r.path, "/usr") || path_within(r.path, "/nix") ||
+        !(is_managed || toolchain_is_shown(d, r.path)) || draft_is_tainted(d, r.path))
         return 0;
     return add_linked_programs(d, r.path, err);
 }
 
-/* As the workload's execvp will. *ret is NULL if there is no such program. */
-static int look_up(struct draft *d, const char *name, const char **ret, struct error *err)
+int toolchain_look_up(struct draft *d, const char *name, const char **ret, struct error *err)
 {
     struct slice dir;
 
@@ -255,7 +286,7 @@ static int add_command(struct draft *d, const char *name, struct error *err)
 
     if (!name)
         return error_nomem(err);
-    if (look_up(d, name, &program, err) < 0)
+    if (toolchain_look_up(d, name, &program, err) < 0)
         return err->code;
     for (int depth = 0; program && depth <= INTERPRETERS_MAX; depth++) {
         if (add_program(d, program, &r, err) < 0)
@@ -272,7 +303,7 @@ static int add_container_clients(struct draft *d, struct error *err)
     const char *real;
 
     for (size_t i = 0; i < COUNT(clients); i++)
-        if (look_up(d, clients[i], &real, err) < 0 || (real && draft_alias(d, clients[i], err) < 0))
+        if (toolchain_look_up(d, clients[i], &real, err) < 0 || (real && draft_alias(d, clients[i], err) < 0))
             return err->code;
     return 0;
 }
@@ -281,13 +312,14 @@ int draft_toolchains(struct draft *d, struct error *err)
 {
     struct slice entry;
 
+    if (draft_managers(d, err) < 0)
+        return err->code;
     for (struct slice rest = slice_of(draft_getenv(d, "PATH")); slice_next_field(&rest, ':', &entry);)
         if (entry.len > 0 && entry.ptr[0] == '/' && add_path_entry(d, arena_copy(d->arena, entry), err) < 0)
             return err->code;
-    /* Not on PATH, but a virtual environment that uv made leads there. */
-    if (draft_offer(d, path_join(d->arena, d->request->places->home, ".local/share/uv/python"), rule, err) <
-            0 ||
-        add_command(d, "/bin/sh", err) < 0 || add_container_clients(d, err) < 0)
+    if (add_command(d, "/bin/sh", err) < 0 || add_container_clients(d, err) < 0)
         return err->code;
-    return d->plan.argv.len > 0 ? add_command(d, d->plan.argv.items[0], err) : 0;
+    if (d->plan.argv.len > 0 && add_command(d, d->plan.argv.items[0], err) < 0)
+        return err->code;
+    return draft_caches(d, err);
 }

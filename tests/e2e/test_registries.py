@@ -1,46 +1,16 @@
 """The registries of the user's own configuration are allowed, and their tokens bound."""
 
 import base64
-import io
 import json
 import shutil
-import tarfile
-import urllib.parse
 
 import pytest
 
+from registries import serve_npm
 from testnet import CA_FILE, DECOY, PRIVATE_ADDRESS
 
-JSON = {"Content-Type": "application/json"}
 BASIC = "Basic " + base64.b64encode(f"me:{DECOY}".encode()).decode()
 QUIETLY = "--no-update-notifier --fetch-retries=0"
-
-
-def tarball(name):
-    out = io.BytesIO()
-    with tarfile.open(fileobj=out, mode="w:gz") as archive:
-        manifest = json.dumps({"name": name, "version": "1.0.0"}).encode()
-        member = tarfile.TarInfo("package/package.json")
-        member.size = len(manifest)
-        archive.addfile(member, io.BytesIO(manifest))
-    return out.getvalue()
-
-
-def serve_registry(net, host, base="/", authorization=None):
-    """An npm registry that has version 1.0.0 of every package, and no advisories."""
-    def respond(request):
-        if authorization and request.headers["Authorization"] != authorization:
-            return 401, JSON, "{}"
-        name, _, file = urllib.parse.unquote(request.path.removeprefix(base)).partition("/-/")
-        if request.method != "GET":
-            return 200, JSON, "{}"
-        if file:
-            return tarball(name)
-        dist = {"tarball": f"https://{host}{base}{name}/-/a.tgz"}
-        version = {"name": name, "version": "1.0.0", "dist": dist}
-        return 200, JSON, json.dumps({"name": name, "dist-tags": {"latest": "1.0.0"},
-                                      "versions": {"1.0.0": version}})
-    return net.serve_https(host, respond)
 
 
 @pytest.fixture
@@ -55,9 +25,9 @@ def allows(box, host, *flags, **options):
 
 
 def test_npm_installs_and_audits_with_a_private_scope_and_cannot_publish(box, net):
-    public = serve_registry(net, "mirror.example", "/npm/all/")
+    public = serve_npm(net, "mirror.example", "/npm/all/")
     net.host("npm.corp.example", PRIVATE_ADDRESS)
-    private = serve_registry(net, "npm.corp.example", authorization=f"Bearer {DECOY}")
+    private = serve_npm(net, "npm.corp.example", authorization=f"Bearer {DECOY}")
     login = "//npm.corp.example/:_authToken=${NPM_TOKEN}\n"
     box.write("~/.npmrc", f"registry={public.url}npm/all/\r\n@corp:registry={private.url}\r\n{login}")
     box.write(".npmrc", login)
@@ -78,7 +48,7 @@ def test_npm_installs_and_audits_with_a_private_scope_and_cannot_publish(box, ne
 
 
 def test_a_registry_that_only_the_repository_names_needs_consent_and_gets_no_token(box, net):
-    theirs = serve_registry(net, "theirs.example")
+    theirs = serve_npm(net, "theirs.example")
     box.write("~/.npmrc", "registry=https://own.example/\n//own.example/:_authToken=${NPM_TOKEN}\n")
     box.write(".npmrc", f"registry={theirs.url}\n//theirs.example/:_authToken=${{NPM_TOKEN}}\n")
     box.env["NPM_TOKEN"] = DECOY
@@ -111,7 +81,7 @@ def test_a_file_that_a_workload_could_write_names_no_registry(box):
                                    f"//own.example/:_password={base64.b64encode(DECOY.encode()).decode()}"],
                          ids=["_auth", "_password"])
 def test_npms_passwords(box, net, login):
-    own = serve_registry(net, "own.example", authorization=BASIC)
+    own = serve_npm(net, "own.example", authorization=BASIC)
     box.write("~/.npmrc", f"registry={own.url}\n{login}\n")
     assert login.split("=", 1)[1][-8:] not in box.run(f"npm view {QUIETLY} tiny && cat ~/.npmrc").ok()
 
@@ -184,3 +154,88 @@ def test_conda_is_not_a_way_for_a_workloads_file_to_name_a_registry(box):
     box.run("echo channel_alias: https://theirs.example > condarc", cwd="~/dotfiles").ok()
     env = {"PATH": f"{conda.parent}:/usr/bin:/bin"}
     assert allows(box, "built-in.example", env=env) and not allows(box, "theirs.example", env=env)
+
+
+def test_cargos_registries_are_allowed_and_its_tokens_are_placeholders(box):
+    box.write("~/.cargo/config.toml", """
+[registries]
+one = { index = "sparse+https://one.example/index/" }
+[registries."my-two"]
+index = 'https://two.example/index.git'  # git
+[source.crates-io]
+replace-with = "mirror"
+[source.mirror]
+registry = "sparse+https://three.example/"
+[http]
+proxy = "https://proxy.example"
+[env]
+KEY = "%s"
+""" % DECOY)
+    box.write("~/.cargo/credentials.toml", f'[registry]\ntoken = "{DECOY}-0"\n'
+              f'[registries.one]\ntoken = "Bearer {DECOY}-1"\n[registries.my-two]\ntoken = "{DECOY}-2"\n')
+    box.write(".cargo/config.toml", '[registries.theirs]\nindex = "sparse+https://theirs.example/"\n')
+    box.env.update(CARGO_REGISTRIES_FOUR_INDEX="sparse+https://four.example/", CARGO_REGISTRIES_FOUR_TOKEN=DECOY,
+                   CARGO_REGISTRIES_THEIRS_TOKEN=DECOY)
+
+    assert all(allows(box, f"{name}.example") for name in ("one", "two", "three", "four"))
+    assert not allows(box, "proxy.example") and not allows(box, "theirs.example")
+    for service, status in ("upload", 0), ("receive", 1):
+        url = f"https://two.example/index.git/git-{service}-pack"
+        assert box.paddock("why", "request", "POST", url).status == status
+    inside = box.run("env; cat ~/.cargo/*").ok()
+    assert DECOY not in inside and "THEIRS" not in inside
+    for part in ("CARGO_REGISTRIES_ONE_TOKEN=Bearer ", "CARGO_REGISTRIES_MY_TWO_TOKEN=", "REGISTRIES_FOUR_TOKEN=",
+                 "source.crates-io.replace-with = 'mirror'"):
+        assert part in inside
+
+
+def test_mavens_logins_go_to_the_sites_that_have_their_ids(box, net):
+    mirror, other = net.serve_https("mirror.example"), net.serve_https("other.example")
+    box.env["PASSWORD"] = DECOY
+    box.write("~/.m2/settings.xml", f"""<?xml version="1.0"?><settings xmlns="urn:x">
+        <servers>
+          <server><id>m</id><username>me</username><password>${{env.PASSWORD}}</password></server>
+          <server><id>deploy</id><username>me</username><password>{DECOY}-1</password></server>
+          <server><id>o</id><password>{{encrypted}}</password><configuration><httpHeaders><property>
+            <name>Private-Token</name><value>{DECOY}-2</value></property></httpHeaders></configuration></server>
+        </servers>
+        <mirrors>
+          <mirror><id>m</id><url>{mirror.url}</url><mirrorOf>central</mirrorOf></mirror>
+          <mirror><id>b</id><url>https://blocked.example/</url><blocked>true</blocked></mirror>
+          <!-- <mirror><url>https://old.example/</url></mirror> -->
+        </mirrors>
+        <profiles><profile><properties><key>{DECOY}</key></properties>
+          <repositories><repository><id>o</id><url>{other.url}</url></repository></repositories>
+        </profile></profiles></settings>""")
+    assert not allows(box, "blocked.example") and not allows(box, "old.example")
+    result = box.run(f"""cat ~/.m2/settings.xml
+        value() {{ sed -n "s|<$1>\\(.*\\)</$1>|\\1|p" ~/.m2/settings.xml; }}
+        curl -sS -u "me:$(value password)" {mirror.url}
+        curl -sS -H "Private-Token: $(value value)" {other.url}
+        curl -sS -u "me:$(value password)" {other.url}""")
+    assert DECOY not in result.ok() and "deploy" not in result.out and "encrypted password" in result.err
+    assert mirror.requests[0].headers["Authorization"] == BASIC
+    assert other.requests[0].headers["Private-Token"] == f"{DECOY}-2"
+    assert BASIC not in [request.headers["Authorization"] for request in other.requests]
+
+
+def test_malformed_maven_settings_are_named_and_the_run_goes_on(box):
+    box.write("~/.m2/settings.xml", f"<settings>\n<password>{DECOY}</settings>")
+    result = box.run("test ! -e ~/.m2/settings.xml")
+    assert result.status == 0 and "settings.xml: line 2" in result.err and DECOY not in result.err
+
+
+def test_yarns_registries_are_allowed_and_its_tokens_are_placeholders(box):
+    box.write("~/.yarnrc", 'registry "https://one.example"\n"@a:registry" "https://two.example"\n'
+                           'proxy "https://proxy.example"\n')
+    box.write("~/.yarnrc.yml", json.dumps({
+        "npmRegistryServer": "${UNSET:-https://three.example}", "npmAuthToken": "${TOKEN}",
+        "npmScopes": {"a": {"npmRegistryServer": "https://four.example", "npmAuthIdent": f"me:{DECOY}-1"}},
+        "npmRegistries": {"//five.example/npm": {"npmAuthToken": f"{DECOY}-2"}},
+        "httpsProxy": f"https://me:{DECOY}@proxy.example"}))
+    box.write(".yarnrc.yml", "npmRegistryServer: https://theirs.example\n")
+    box.env["TOKEN"] = DECOY
+    assert all(allows(box, f"{name}.example") for name in ("one", "two", "three", "four", "five"))
+    assert not allows(box, "proxy.example") and not allows(box, "theirs.example")
+    inside = box.run("env; cat ~/.yarnrc ~/.yarnrc.yml").ok()
+    assert DECOY not in inside and inside.count("npmAuth") == 3 and "\nTOKEN=" in inside

@@ -40,6 +40,7 @@ unit_tests = {
   'url': proto,
   'vt_filter': proto,
   'vt_keys': proto,
+  'xml': proto,
 }
 
 foreach name, library : unit_tests
