@@ -1,5 +1,6 @@
 #include "base/confine.h"
 
+#include <fcntl.h>
 #include <linux/capability.h>
 #include <linux/seccomp.h>
 #include <stdbool.h>
@@ -98,8 +99,13 @@ int landlock_enter_nest(struct error *err)
 
     if (landlock_abi() < LANDLOCK_ABI_NESTS)
         return 0;
-    if (create_ruleset((struct ruleset_attr){ .scopes = SCOPE_ABSTRACT_SOCKETS | SCOPE_SIGNALS }, &nest,
-                       err) < 0)
+
+    /* Once any layer restricts files, every layer stops them moving between directories unless it says not. */
+    AUTO_FD root = open("/", O_PATH | O_CLOEXEC);
+    struct ruleset_attr attr = { .files = LANDLOCK_REFER, .scopes = SCOPE_ABSTRACT_SOCKETS | SCOPE_SIGNALS };
+    if (root < 0)
+        return error_sys(err, "cannot open /");
+    if (create_ruleset(attr, &nest, err) < 0 || landlock_allow(&nest, root, LANDLOCK_REFER, err) < 0)
         return err->code;
     return landlock_enforce(&nest, err);
 }

@@ -64,6 +64,13 @@ def test_a_new_pseudo_terminal(box, either):
     assert box.native(either(["script", "-qec", "tty", "/dev/null"])).ok().startswith("/dev/pts/")
 
 
+@pytest.mark.parametrize("where", [".", "~", "/tmp"])
+def test_files_move_and_link_between_directories(box, either, where):
+    # Not mv, which falls back on copying.
+    box.native(either(f"cd $(mktemp -d {where}/XXXXXX) && mkdir a b && touch a/f && ln a/f b/g && "
+                      "python3 -c 'import os; os.rename(\"a/f\", \"b/f\")' && rm -r \"$PWD\"")).ok()
+
+
 def test_the_usual_devices(box, either):
     script = "for name in zero random urandom; do head -c4 /dev/$name; done | tee /dev/null | wc -c"
     assert box.native(either(script)).ok() == "12\n"
