@@ -54,9 +54,11 @@ def serve_npm(net, host, base="/", authorization=None):
         version = {"name": name, "version": "1.0.0"}
         if request.method != "GET":
             return 200, JSON, "{}"
+        archive = tarball("package", {"package.json": json.dumps(version), "index.js": "exports.answer = 42\n"})
         if file:
-            return tarball("package", {"package.json": json.dumps(version), "index.js": "exports.answer = 42\n"})
-        version["dist"] = {"tarball": f"https://{host}{base}{name}/-/a.tgz"}
+            return archive
+        version["dist"] = {"tarball": f"https://{host}{base}{name}/-/a.tgz",
+                           "shasum": hashlib.sha1(archive).hexdigest()}
         return 200, JSON, json.dumps({"name": name, "dist-tags": {"latest": "1.0.0"},
                                       "versions": {"1.0.0": version}})
     return _serve(net, host, authorization, respond)

@@ -2,7 +2,9 @@
 
 import json
 import os
+import shutil
 import socket
+from pathlib import Path
 
 import pytest
 
@@ -153,6 +155,10 @@ def test_maven(box, net):
                for name in ("resources", "compiler", "surefire", "jar")}
     if not all(plugins.values()):
         pytest.skip("Debian's Maven plugins are not installed")
+    store = Path(shutil.which("java")).resolve().parents[1] / "lib/security/cacerts"
+    if not store.exists():  # it is a link into /etc/ssl/certs, which the test network empties
+        outside(box, ["keytool", "-importcert", "-noprompt", "-keystore", box.claim(store.resolve()),
+                      "-storetype", "JKS", "-storepass", "changeit", "-file", CA_FILE]).ok()
     net.host(MIRROR, PRIVATE_ADDRESS)
     mirror = registries.serve_maven(net, MIRROR, authorization=basic("me", DECOY))
     box.write("~/.m2/settings.xml", f"""<settings>

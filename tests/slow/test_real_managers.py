@@ -71,7 +71,7 @@ def test_fnm(box):
     for number in "v20.0.0", "v22.0.0":
         version(box, f"~/.local/share/fnm/node-versions/{number}/installation/bin/node", number)
     outside(box, "fnm default 20.0.0").ok()
-    box.env.update(json.loads(outside(box, "fnm env --json --shell bash").ok()))
+    box.env.update(json.loads(outside(box, "fnm env --json").ok()))
     put_on_path(box, f"{box.env['FNM_MULTISHELL_PATH']}/bin")
     assert inside(box, ["node"]).ok() == "v20.0.0\n"
     assert inside(box, "fnm use 22 >/dev/null && node").ok() == "v22.0.0\n"
