@@ -100,7 +100,7 @@ int landlock_enter_nest(struct error *err)
     if (landlock_abi() < LANDLOCK_ABI_NESTS)
         return 0;
 
-    /* Once any layer restricts files, every layer stops them moving between directories unless it says not. */
+    /* Once any layer restricts files, each layer forbids moving them between directories by default. */
     AUTO_FD root = open("/", O_PATH | O_CLOEXEC);
     struct ruleset_attr attr = { .files = LANDLOCK_REFER, .scopes = SCOPE_ABSTRACT_SOCKETS | SCOPE_SIGNALS };
     if (root < 0)

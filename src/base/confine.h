@@ -21,7 +21,7 @@ enum {
     LANDLOCK_READ_FILE = 1 << 2,
     LANDLOCK_READ_DIR = 1 << 3,
     LANDLOCK_CHANGE_DIR = 0x37b0, /* remove, rename, and make all but devices */
-    LANDLOCK_REFER = 1 << 13, /* of those: move or link to another directory */
+    LANDLOCK_REFER = 1 << 13,     /* of those: move or link to another directory */
     LANDLOCK_TRUNCATE = 1 << 14,
     LANDLOCK_DEVICE_IOCTL = 1 << 15,
     LANDLOCK_CONNECT_UNIX = 1 << 16,

@@ -105,8 +105,8 @@ static void write_entry(const struct policy *p, const struct registry *r, const 
             buf_add_text(out, "**");
         if (r->is_npm)
             write_post(r->url.path, "/-/npm/v1/security/**", out);
- if (r->is_git)
- write_post(r->url.path, "/git-upload-pack", out);
+        if (r->is_git)
+            write_post(r->url.path, "/git-upload-pack", out);
         buf_add_text(out, "]");
     }
     buf_add_text(out, "}");

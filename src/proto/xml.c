@@ -55,7 +55,8 @@ static bool take_reference(struct slice *s, struct buf *out)
         return false;
 
     int base = slice_skip(s, "x") ? 16 : 10;
-    if (!slice_cut(s, ';', &digits) || !slice_to_text(digits, number, sizeof number) || !ascii_is_alnum(*number))
+    if (!slice_cut(s, ';', &digits) || !slice_to_text(digits, number, sizeof number) ||
+        !ascii_is_alnum(*number))
         return false;
 
     uint32_t code = (uint32_t)strtoul(number, &end, base);
@@ -89,7 +90,8 @@ static int read_text(struct reader *r, struct buf *out, struct error *err)
 
 static int read_start_tag(struct reader *r, struct element *e, bool *ret_empty, struct error *err)
 {
-    struct slice name = slice_skip(&r->rest, "<") ? take_other_than(&r->rest, " \t\r\n/<>!") : slice_of(""), value;
+    struct slice name = slice_skip(&r->rest, "<") ? take_other_than(&r->rest, " \t\r\n/<>!") : slice_of(""),
+                 value;
 
     if (name.len == 0)
         return fault(r, "expected an element", err);
@@ -139,7 +141,8 @@ int xml_parse(struct arena *a, struct slice text, struct element *ret, struct er
     if (slice_has(text, '\0'))
         return error_set(err, -EBADMSG, "it holds NUL bytes. If it is UTF-16, save it as UTF-8");
     slice_skip(&r.rest, "\xef\xbb\xbf");
-    if (read_text(&r, &outside, err) < 0 || read_element(&r, &root, 0, err) < 0 || read_text(&r, &outside, err) < 0)
+    if (read_text(&r, &outside, err) < 0 || read_element(&r, &root, 0, err) < 0 ||
+        read_text(&r, &outside, err) < 0)
         return err->code;
     if (r.rest.len > 0 || slice_trim(buf_slice(&outside)).len > 0)
         return fault(&r, "there is more than one element at the top", err);

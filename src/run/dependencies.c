@@ -19,8 +19,8 @@ static const char *const environments[] = { ".venv", "venv" };
 /* A place to look, and what to say of it. */
 struct place {
     const char *dir;
-    /* Within a package's entry in `dir`, a file that its installer takes from the store. False if the entry is
-     * no package. */
+    /* Within a package's entry in `dir`, a file that its installer takes from the store. False if the entry
+     * is no package. */
     bool (*witness)(const char *entry, char out[PATH_MAX]);
     const char *unshare, *reinstall; /* the cures */
 };
@@ -36,7 +36,8 @@ static bool pnpm_manifest(const char *entry, char out[PATH_MAX])
     const char *version = strchr(entry + 1, '@');
 
     if (!version || text_starts(version, "@file+") || /* linked from the workspace itself */
-        !text_format(out, PATH_MAX, "%s/node_modules/%.*s/package.json", entry, (int)(version - entry), entry))
+        !text_format(out, PATH_MAX, "%s/node_modules/%.*s/package.json", entry, (int)(version - entry),
+                     entry))
         return false;
 
     char *plus = strchr(out + strlen(entry), '+');
@@ -93,9 +94,11 @@ static void for_each_place(const struct run *r, const char *project,
     struct arena *a = r->setting->arena;
     struct place pnpm = { path_join(a, project, "node_modules/.pnpm"), pnpm_manifest,
                           "rm -rf node_modules && pnpm install --package-import-method=copy" };
-    struct place npm = { path_join(a, project, "node_modules"), manifest,
-                         "install them again as copies (bun install --backend=copyfile; Yarn's nmMode: classic)",
-                         "remove node_modules and install again outside" };
+    struct place npm = {
+        path_join(a, project, "node_modules"), manifest,
+        "install them again as copies (bun install --backend=copyfile; Yarn's nmMode: classic)",
+        "remove node_modules and install again outside"
+    };
 
     if (!look(r, &pnpm))
         look(r, &npm);
@@ -117,11 +120,13 @@ static bool mention_shared_files(const struct run *r, const struct place *p)
         if (e->d_type != DT_DIR || !p->witness(e->d_name, file))
             continue;
         seen++;
-        if (fstatat(dirfd(listing), file, &st, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISREG(st.st_mode) || st.st_nlink < 2)
+        if (fstatat(dirfd(listing), file, &st, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISREG(st.st_mode) ||
+            st.st_nlink < 2)
             continue;
         plan_decide(&r->plan, &(struct file_question){ p->dir, .write = true }, &d);
         if (d.allow)
-            say("files in %s are hard links to a store outside, so an edit in here would also change your other "
+            say("files in %s are hard links to a store outside, so an edit in here would also change your "
+                "other "
                 "projects. To part them, outside: %s",
                 shown(r, p->dir), p->unshare);
         return true;
@@ -170,7 +175,8 @@ static bool mention_link(const struct run *r, const char *link, const char *cure
     struct resolved to;
     struct error doubt;
 
-    if (!link || path_resolve(r->setting->arena, link, &to, &doubt) < 0 || to.missing != ENOENT || to.links.len == 0)
+    if (!link || path_resolve(r->setting->arena, link, &to, &doubt) < 0 || to.missing != ENOENT ||
+        to.links.len == 0)
         return false;
 
     const struct mount *m = plan_mount_at(&r->plan, to.path);
@@ -190,9 +196,11 @@ static bool mention_links(const struct run *r, const struct place *p)
 
     for (struct dirent *e; listing && seen++ < ENTRIES_MAX && (e = dir_next(listing));) {
         const char *name = e->d_type == DT_LNK ? e->d_name : NULL;
-        if (e->d_type == DT_DIR && p->witness == wheel_metadata && p->witness(e->d_name, file) && sampled++ < SAMPLE_MAX)
+        if (e->d_type == DT_DIR && p->witness == wheel_metadata && p->witness(e->d_name, file) &&
+            sampled++ < SAMPLE_MAX)
             name = file;
-        if (name && has_changed(r, path_join(a, p->dir, name)) && mention_link(r, path_join(a, p->dir, name), p->reinstall))
+        if (name && has_changed(r, path_join(a, p->dir, name)) &&
+            mention_link(r, path_join(a, p->dir, name), p->reinstall))
             return true;
         if (e->d_type == DT_DIR && e->d_name[0] == '@' && p->witness &&
             mention_links(r, &(struct place){ path_join(a, p->dir, e->d_name), .reinstall = p->reinstall }))
@@ -210,7 +218,8 @@ static void mention_yarn_cache(const struct run *r, const char *map)
 
     if (has_changed(r, map) && file_read_direct(map, &text, &st, &unreadable) == 0 &&
         slice_contains(buf_slice(&text), slice_of("/berry/cache/")))
-        say("%s names packages in Yarn's cache, which is in the private home. To use it outside, run yarn install there",
+        say("%s names packages in Yarn's cache, which is in the private home. To use it outside, run yarn "
+            "install there",
             shown(r, map));
 }
 

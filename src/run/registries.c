@@ -213,12 +213,15 @@ static const char *installed_condarc(struct setting *s)
 {
     const char *program = getenv("CONDA_EXE");
 
-    return program && program[0] == '/' ? path_join(s->arena, path_parent(s->arena, path_parent(s->arena, program)), ".condarc") : "";
+    return program && program[0] == '/'
+               ? path_join(s->arena, path_parent(s->arena, path_parent(s->arena, program)), ".condarc")
+               : "";
 }
 
 static int add_conda(struct setting *s, struct error *err)
 {
-    const char *files[] = { "/etc/conda/.condarc", "/etc/conda/condarc", installed_condarc(s), "~/.condarc", "~/.mambarc" };
+    const char *files[] = { "/etc/conda/.condarc", "/etc/conda/condarc", installed_condarc(s), "~/.condarc",
+                            "~/.mambarc" };
     bool has_alias = getenv("CONDA_CHANNEL_ALIAS");
 
     for (size_t i = 0; i < COUNT(files); i++) {
@@ -242,7 +245,8 @@ int registries_add(struct setting *s, struct error *err)
     if (policy_choice(&s->policy, KEY_PRESET)->number < NET_BALANCED)
         return 0;
     if (registries_add_npm(s, err) < 0 || add_listings(s, err) < 0 || add_apt(s, err) < 0 ||
-        add_conda(s, err) < 0 || registries_add_cargo(s, err) < 0 || registries_add_maven(s, err) < 0 || registries_add_yarn(s, err) < 0)
+        add_conda(s, err) < 0 || registries_add_cargo(s, err) < 0 || registries_add_maven(s, err) < 0 ||
+        registries_add_yarn(s, err) < 0)
         return err->code;
     return is_balanced(s) ? preset_add_balanced(&s->policy, err) : 0;
 }

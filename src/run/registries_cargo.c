@@ -81,7 +81,8 @@ static int read_inline_table(struct cargo *c, const struct field *f, const char 
     while (slice_next_field(&rest, ',', &pair)) {
         struct fields one;
         if (fields_parse(a, FIELDS_INI, slice_trim(pair), &one, err) == 0 && one.all.len > 0 &&
-            choose(c, arena_printf(a, "%s.%s", f->name, one.all.items[0].key), one.all.items[0].value, where, err) < 0)
+            choose(c, arena_printf(a, "%s.%s", f->name, one.all.items[0].key), one.all.items[0].value, where,
+                   err) < 0)
             return err->code;
     }
     return 0;
@@ -107,14 +108,15 @@ static int read_file(struct cargo *c, const char *home, const char *name, struct
 }
 
 /* `stem` is the registry's variable less INDEX. *ret is the index for inside, or NULL. */
-static int add_index(struct cargo *c, const char *index, const char *where, const char *stem, const char *token,
-                     const char **ret, struct error *err)
+static int add_index(struct cargo *c, const char *index, const char *where, const char *stem,
+                     const char *token, const char **ret, struct error *err)
 {
     struct setting *s = c->setting;
     struct slice url = slice_of(index);
     bool is_sparse = slice_skip(&url, "sparse+");
     struct registry r = { .is_git = !is_sparse, .is_chosen = true, .where = where };
-    const char *variable = arena_printf(s->arena, "%sTOKEN", stem), *plain = (const char *)url.ptr, *placeholder;
+    const char *variable = arena_printf(s->arena, "%sTOKEN", stem), *plain = (const char *)url.ptr,
+               *placeholder;
 
     if (!variable)
         return error_nomem(err);
@@ -131,7 +133,8 @@ static int add_index(struct cargo *c, const char *index, const char *where, cons
         survey_point_variable(s, variable, placeholder, err) < 0)
         return err->code;
     /* Whichever provider the user has, inside the token is in that variable. */
-    return survey_point_variable(s, arena_printf(s->arena, "%sCREDENTIAL_PROVIDER", stem), "cargo:token", err);
+    return survey_point_variable(s, arena_printf(s->arena, "%sCREDENTIAL_PROVIDER", stem), "cargo:token",
+                                 err);
 }
 
 static const char *kept_token(struct cargo *c, const char *stem)
@@ -150,7 +153,8 @@ static const char *kept_token(struct cargo *c, const char *stem)
 static int add_registry(struct cargo *c, const char *variable, const char *index, const char *where,
                         const char **ret, struct error *err)
 {
-    const char *stem = arena_copy(c->setting->arena, slice_from(variable, (size_t)(strrchr(variable, '_') + 1 - variable)));
+    const char *stem =
+        arena_copy(c->setting->arena, slice_from(variable, (size_t)(strrchr(variable, '_') + 1 - variable)));
 
     return stem ? add_index(c, index, where, stem, kept_token(c, stem), ret, err) : error_nomem(err);
 }
@@ -159,11 +163,13 @@ static int add_variables(struct cargo *c, struct error *err)
 {
     for (char **pair = environ; *pair; pair++) {
         const char *equals = text_starts(*pair, PREFIX) ? strchr(*pair, '=') : NULL, *inside = NULL;
-        const char *name = equals ? arena_copy(c->setting->arena, slice_from(*pair, (size_t)(equals - *pair))) : "";
+        const char *name =
+            equals ? arena_copy(c->setting->arena, slice_from(*pair, (size_t)(equals - *pair))) : "";
         if (!name)
             return error_nomem(err);
-        if (text_ends(name, "_INDEX") && (add_registry(c, name, equals + 1, name, &inside, err) < 0 ||
-                                          (inside && survey_point_variable(c->setting, name, inside, err) < 0)))
+        if (text_ends(name, "_INDEX") &&
+            (add_registry(c, name, equals + 1, name, &inside, err) < 0 ||
+             (inside && survey_point_variable(c->setting, name, inside, err) < 0)))
             return err->code;
     }
     return 0;

@@ -64,8 +64,8 @@ static int add_url(struct maven *m, struct settings *file, const struct element 
 
     if (value_of(m, xml_child(parent, "url"), &site.url, err) < 0 ||
         (!text_is(xml_child(parent, "blocked")->text, "true") &&
-         survey_allow(m->setting, slice_of(site.url), (struct registry){ .is_chosen = true, .where = file->path },
-                      NULL, &inside, err) < 0))
+         survey_allow(m->setting, slice_of(site.url),
+                      (struct registry){ .is_chosen = true, .where = file->path }, NULL, &inside, err) < 0))
         return err->code;
     xml_write(&file->inside, "url", inside ? inside : strchr(site.url, '@') ? "" : site.url);
 
@@ -76,7 +76,8 @@ static int add_url(struct maven *m, struct settings *file, const struct element 
     return 0;
 }
 
-static int carry_children(struct maven *m, struct settings *file, const struct element *parent, struct error *err)
+static int carry_children(struct maven *m, struct settings *file, const struct element *parent,
+                          struct error *err)
 {
     for (size_t i = 0; i < parent->children.len; i++) {
         const struct element *e = &parent->children.items[i];
@@ -97,8 +98,8 @@ static int carry_children(struct maven *m, struct settings *file, const struct e
     return 0;
 }
 
-static int carry_secret(struct maven *m, struct settings *file, const struct strings *urls, const struct element *e,
-                        struct error *err)
+static int carry_secret(struct maven *m, struct settings *file, const struct strings *urls,
+                        const struct element *e, struct error *err)
 {
     struct setting *s = m->setting;
     const char *value, *placeholder;
@@ -107,7 +108,8 @@ static int carry_secret(struct maven *m, struct settings *file, const struct str
         return err->code;
     if (text_starts(value, "{") && text_ends(value, "}"))
         return strings_add(s->arena, &s->notes,
-                           arena_printf(s->arena, "an encrypted password in %s is left out. Write it as ${env.NAME}",
+                           arena_printf(s->arena,
+                                        "an encrypted password in %s is left out. Write it as ${env.NAME}",
                                         file->path),
                            err);
     if (survey_bind(s, urls, value, file->path, &placeholder, err) < 0)
@@ -116,14 +118,16 @@ static int carry_secret(struct maven *m, struct settings *file, const struct str
     return 0;
 }
 
-static int carry_server(struct maven *m, struct settings *file, const struct element *server, struct error *err)
+static int carry_server(struct maven *m, struct settings *file, const struct element *server,
+                        struct error *err)
 {
     const struct element *headers = xml_child(xml_child(server, "configuration"), "httpHeaders");
     const char *id = xml_child(server, "id")->text, *user;
     struct strings urls = { 0 };
 
     for (size_t i = 0; i < m->sites.len; i++)
-        if (text_is(m->sites.items[i].id, id) && strings_add(m->setting->arena, &urls, m->sites.items[i].url, err) < 0)
+        if (text_is(m->sites.items[i].id, id) &&
+            strings_add(m->setting->arena, &urls, m->sites.items[i].url, err) < 0)
             return err->code;
     if (urls.len == 0) /* only a project says where it is, and a project's word binds nothing */
         return 0;
@@ -190,7 +194,8 @@ static const char *global_file(struct setting *s)
 int registries_add_maven(struct setting *s, struct error *err)
 {
     struct settings global = { global_file(s), .inside = BUF_INIT(16 * MIB) },
-                    users = { path_join(s->arena, s->places.home, ".m2/settings.xml"), .inside = BUF_INIT(16 * MIB) };
+                    users = { path_join(s->arena, s->places.home, ".m2/settings.xml"),
+                              .inside = BUF_INIT(16 * MIB) };
     struct maven m = { s };
 
     /* A login in one file may be for a site in the other. */

@@ -1,4 +1,5 @@
-/* Yarn's registries. Version 1 has ~/.yarnrc, and takes its tokens from npm. Later ones have ~/.yarnrc.yml. */
+/* Yarn's registries. Version 1 has ~/.yarnrc, and takes its tokens from npm. Later ones have ~/.yarnrc.yml.
+ */
 #include "run/survey.h"
 
 #include <stdlib.h>
@@ -13,8 +14,9 @@ static const char carried_keys[] = "npmAlwaysAuth enableScripts enableTelemetry 
 
 static int allow(struct setting *s, const char *url, const char *where, const char **ret, struct error *err)
 {
-    return survey_allow(s, slice_of(url), (struct registry){ .is_npm = true, .is_chosen = true, .where = where }, NULL,
-                        ret, err);
+    return survey_allow(s, slice_of(url),
+                        (struct registry){ .is_npm = true, .is_chosen = true, .where = where }, NULL, ret,
+                        err);
 }
 
 static struct slice unquoted(struct slice s)
@@ -43,7 +45,8 @@ static int add_classic(struct setting *s, struct error *err)
         else if (allow(s, value, path, &value, err) < 0)
             return err->code;
         if (value && !strpbrk(key, "\"\\") && !strpbrk(value, "\"\\"))
-            buf_printf(&inside, text_among(value, "true false") ? "\"%s\" %s\n" : "\"%s\" \"%s\"\n", key, value);
+            buf_printf(&inside, text_among(value, "true false") ? "\"%s\" %s\n" : "\"%s\" \"%s\"\n", key,
+                       value);
     }
     return survey_point_file(s, path, &inside, err);
 }
@@ -57,7 +60,8 @@ static int owner_of(struct setting *s, const struct fields *all, const char *par
     const char *chosen = survey_is_started_by_npm() ? NULL : getenv("YARN_NPM_REGISTRY_SERVER");
 
     if (slice_skip(&url, "npmRegistries.")) {
-        name = arena_printf(s->arena, "%s%.*s", url.len > 0 && url.ptr[0] == '/' ? "https:" : "", SLICE_ARGS(url));
+        name = arena_printf(s->arena, "%s%.*s", url.len > 0 && url.ptr[0] == '/' ? "https:" : "",
+                            SLICE_ARGS(url));
         return name ? survey_expand(s->arena, name, "", ret, &variable, err) : error_nomem(err);
     }
     if (!name)
@@ -70,8 +74,8 @@ static int owner_of(struct setting *s, const struct fields *all, const char *par
 }
 
 /* An ident is USER:PASSWORD, or that in base64. */
-static int bind_secret(struct setting *s, const char *url, const char *key, const char *value, const char *where,
-                       const char **ret, struct error *err)
+static int bind_secret(struct setting *s, const char *url, const char *key, const char *value,
+                       const char *where, const char **ret, struct error *err)
 {
     bool is_ident = text_is(key, "npmAuthIdent");
     const char *colon = is_ident ? strchr(value, ':') : NULL, *inside;
@@ -79,7 +83,8 @@ static int bind_secret(struct setting *s, const char *url, const char *key, cons
 
     if (!secret)
         return error_nomem(err);
-    if (allow(s, url, where, &inside, err) < 0 || survey_bind(s, &(struct strings){ &url, 1 }, secret, where, ret, err) < 0)
+    if (allow(s, url, where, &inside, err) < 0 ||
+        survey_bind(s, &(struct strings){ &url, 1 }, secret, where, ret, err) < 0)
         return err->code;
     if (colon)
         *ret = arena_printf(s->arena, "%.*s%s", (int)(secret - value), value, *ret);
@@ -105,7 +110,8 @@ static int carry(struct setting *s, const struct fields *all, const struct field
         *ret = value;
     if (!text_among(f->key, secret_keys))
         return 0;
-    if (owner_of(s, all, f->parent, &url, err) < 0 || (url && bind_secret(s, url, f->key, value, where, ret, err) < 0))
+    if (owner_of(s, all, f->parent, &url, err) < 0 ||
+        (url && bind_secret(s, url, f->key, value, where, ret, err) < 0))
         return err->code;
     return *ret && variable ? survey_point_variable(s, variable, *ret, err) : 0;
 }
@@ -156,12 +162,14 @@ int registries_add_yarn(struct setting *s, struct error *err)
     AUTO_BUF inside = BUF_INIT(16 * MIB);
     struct fields all;
 
-    if (add_classic(s, err) < 0 || survey_read(s, path, FIELDS_YAML, &all, err) < 0 || add_variables(s, &all, err) < 0)
+    if (add_classic(s, err) < 0 || survey_read(s, path, FIELDS_YAML, &all, err) < 0 ||
+        add_variables(s, &all, err) < 0)
         return err->code;
     for (size_t i = 0; i < all.all.len; i++) {
         const struct field *f = &all.all.items[i];
         const char *value = NULL;
-        if ((!*f->parent || text_starts(f->parent, "npmScopes.") || text_starts(f->parent, "npmRegistries.")) &&
+        if ((!*f->parent || text_starts(f->parent, "npmScopes.") ||
+             text_starts(f->parent, "npmRegistries.")) &&
             carry(s, &all, f, path, &value, err) < 0)
             return err->code;
         if (value)

@@ -2,8 +2,8 @@
 
 #include <sys/wait.h>
 
-#include "run/foreground.h"
 #include "policy/agent.h"
+#include "run/foreground.h"
 #include "run/profiles.h"
 #include "run/say.h"
 #include "run/state.h"

@@ -120,7 +120,8 @@ int seeds_plant(struct arena *a, const char *dir, const char *inside, const stru
     for (size_t i = 0; i < p->seeds.len; i++) {
         const struct seed *s = &p->seeds.items[i];
         if (plant(a, home, stamps, s->path + strlen(inside) + 1, s, err) < 0 &&
-            strings_add(a, notes, arena_printf(a, "%s is missing or old inside: %s", s->path, err->text), err) < 0)
+            strings_add(a, notes, arena_printf(a, "%s is missing or old inside: %s", s->path, err->text),
+                        err) < 0)
             return err->code;
     }
     return 0;

@@ -4,7 +4,8 @@
  * Invariant: nothing is copied out of it, and no link in it is followed.
  *
  * A copy is made anew when the original has changed, so a choice that was made inside lasts until then.
- * HOME:seeds has a file for each, named by its path's digest: "paddock-seed 1 " and a digest of the original. */
+ * HOME:seeds has a file for each, named by its path's digest: "paddock-seed 1 " and a digest of the original.
+ */
 #pragma once
 
 #include "sandbox/plan.h"

@@ -4,8 +4,8 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "run/foreground.h"
 #include "run/carry/carry.h"
+#include "run/foreground.h"
 #include "run/home.h"
 #include "run/say.h"
 #include "run/seeds.h"
@@ -51,9 +51,10 @@ static int plan_run(struct run *r, struct error *err)
         setting_plan(r->setting, &r->programs, &r->setting->argv, r->id, &draft, &r->plan, err) < 0 ||
         home_prepare(r->setting->arena, home, r->setting->places.real_home, &r->plan, &r->home_lock, err) <
             0 ||
-        run_review_prepare(r, err) < 0 || seeds_plant(r->setting->arena, home, r->setting->places.real_home, &r->plan, &r->setting->notes, err) < 0 ||
- send_plan(r, MSG_LAYOUT, err) < 0 ||
-        run_certificates_ask(r, err) < 0)
+        run_review_prepare(r, err) < 0 ||
+        seeds_plant(r->setting->arena, home, r->setting->places.real_home, &r->plan, &r->setting->notes,
+                    err) < 0 ||
+        send_plan(r, MSG_LAYOUT, err) < 0 || run_certificates_ask(r, err) < 0)
         return err->code;
     if (claim_directory(r, r->setting->places.config, err) < 0 ||
         claim_directory(r, SYSTEM_CONFIG, err) < 0 || plan_finish(draft, &r->plan, err) < 0 ||

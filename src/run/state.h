@@ -1,9 +1,9 @@
 /* state: a run in progress. Private to the supervisor. */
 #pragma once
 
-#include "run/control.h"
 #include <time.h>
 
+#include "run/control.h"
 #include "run/desk.h"
 #include "run/logins.h"
 #include "run/notice.h"
@@ -57,8 +57,8 @@ struct run {
     struct watch watch;
 
     struct timespec began; /* just before the command did; zero until then */
-    bool asked_to_stop; /* we have passed on a SIGTSTP */
-    int stopped_by;     /* the signal that stopped the command, until that is dealt with */
+    bool asked_to_stop;    /* we have passed on a SIGTSTP */
+    int stopped_by;        /* the signal that stopped the command, until that is dealt with */
     struct {
         const char *why;             /* NULL until we end the run ourselves */
         int64_t time_up_at, kill_at; /* as clock_ms; 0 for never */
@@ -120,6 +120,7 @@ void run_attention_finish(struct run *r);
 void run_desktop_start(struct run *r);
 void run_browser_open(struct run *r, struct slice url, int client);
 void run_paste(struct run *r, uint32_t part, int client);
+
 /* dependencies.c: before the command starts, and after it has ended. */
 void run_dependencies_before(struct run *r);
 void run_dependencies_after(const struct run *r);

@@ -55,8 +55,8 @@ bool survey_is_started_by_npm(void)
     return getenv("npm_execpath") || getenv("npm_command") || getenv("npm_lifecycle_event");
 }
 
-int survey_expand(struct arena *a, const char *text, const char *prefix, const char **ret, const char **ret_whole,
-                  struct error *err)
+int survey_expand(struct arena *a, const char *text, const char *prefix, const char **ret,
+                  const char **ret_whole, struct error *err)
 {
     AUTO_BUF out = BUF_INIT(MIB);
     const char *rest = text, *open, *close;

@@ -34,16 +34,16 @@ MUST_USE int survey_point_variable(struct setting *s, const char *name, const ch
 MUST_USE int survey_point_file(struct setting *s, const char *name, const struct buf *text,
                                struct error *err);
 
-/* Binds `secret` to the hosts of those registries, which have been allowed. *ret stands for it inside. A scheme
- * before it, as in "Bearer TOKEN", stays. */
+/* Binds `secret` to the hosts of those registries, which have been allowed. *ret stands for it inside. A
+ * scheme before it, as in "Bearer TOKEN", stays. */
 MUST_USE int survey_bind(struct setting *s, const struct strings *urls, const char *secret, const char *where,
                          const char **ret, struct error *err);
 
 /* Tells the user that `path` is not used, for the reason in `err`. */
 MUST_USE int survey_pass_over(struct setting *s, const char *path, struct error *err);
 
-/* Replaces ${NAME}, ${NAME?} and ${NAME:-DEFAULT}, where each name follows `prefix`. *ret is NULL if one of the
- * first kind is not set. *ret_whole is the variable if it gave all of the text, or NULL. */
+/* Replaces ${NAME}, ${NAME?} and ${NAME:-DEFAULT}, where each name follows `prefix`. *ret is NULL if one of
+ * the first kind is not set. *ret_whole is the variable if it gave all of the text, or NULL. */
 MUST_USE int survey_expand(struct arena *a, const char *text, const char *prefix, const char **ret,
                            const char **ret_whole, struct error *err);
 

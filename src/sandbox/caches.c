@@ -35,7 +35,8 @@ static int pass_cache_variables(struct draft *d, struct error *err)
 {
     for (size_t i = 0; i < COUNT(cache_variables); i++) {
         const char *name = cache_variables[i], *value = getenv(name);
-        if (value && value[0] == '/' && toolchain_hide_credentials(d, value, err) < 0) /* it may be under /usr */
+        if (value && value[0] == '/' &&
+            toolchain_hide_credentials(d, value, err) < 0) /* it may be under /usr */
             return err->code;
         if (value && !draft_getenv(d, name) && path_within(value, d->request->places->home) &&
             !strchr(value, ':') && !strstr(value, "/..") && draft_setenv(d, name, value, err) < 0)
@@ -63,7 +64,8 @@ static int move_destinations(struct draft *d, struct error *err)
     const char *bin = in_home(d, INSTALLED "/bin");
     if (!bin)
         return error_nomem(err);
-    return moved ? draft_setenv(d, "PATH", arena_printf(d->arena, "%s:%s", draft_getenv(d, "PATH"), bin), err) : 0;
+    return moved ? draft_setenv(d, "PATH", arena_printf(d->arena, "%s:%s", draft_getenv(d, "PATH"), bin), err)
+                 : 0;
 }
 
 /* pnpm cannot link from the home to the workspace, which are two mounts, and so would put a store in the
@@ -81,7 +83,9 @@ static int place_pnpm_store(struct draft *d, struct error *err)
     if (!program && !file_exists(AT_FDCWD, lock))
         return 0;
 
-    const char *store = home ? path_join(d->arena, home, "store") : data ? path_join(d->arena, data, "pnpm/store") : "";
+    const char *store = home   ? path_join(d->arena, home, "store")
+                        : data ? path_join(d->arena, data, "pnpm/store")
+                               : "";
     if (store && (!path_within(store, d->request->places->home) || strpbrk(store, "\r\n;#")))
         store = in_home(d, "~/.local/share/pnpm/store");
 
@@ -91,7 +95,8 @@ static int place_pnpm_store(struct draft *d, struct error *err)
     /* Up to version 10 it reads the file, and from then on the variable. */
     if (draft_seed(d, path_join(d->arena, d->request->places->real_home, ".config/pnpm/rc"), text, err) < 0)
         return err->code;
-    return draft_getenv(d, "pnpm_config_store_dir") ? 0 : draft_setenv(d, "pnpm_config_store_dir", store, err);
+    return draft_getenv(d, "pnpm_config_store_dir") ? 0
+                                                    : draft_setenv(d, "pnpm_config_store_dir", store, err);
 }
 
 int draft_caches(struct draft *d, struct error *err)

@@ -8,10 +8,10 @@ struct draft {
     struct arena *arena;
     const struct request *request;
     struct plan plan;
-    LIST(struct cover) to_cover;   /* as spelt, links and all; draft_covers resolves them */
-    const char *ignored;           /* the user's global gitignore */
-    struct strings to_mask;        /* found by the search */
-    struct strings stood_in;       /* the canonical paths that have a stand-in */
+    LIST(struct cover) to_cover;  /* as spelt, links and all; draft_covers resolves them */
+    const char *ignored;          /* the user's global gitignore */
+    struct strings to_mask;       /* found by the search */
+    struct strings stood_in;      /* the canonical paths that have a stand-in */
     struct strings manager_roots; /* of the version managers in use */
     struct pointers blanks; /* toolchains' settings, to be shown as this text unless a pointer has better */
     bool git_signs, git_finds_key; /* what git's configuration says of signing */

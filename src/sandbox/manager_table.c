@@ -5,7 +5,8 @@
 
 const struct manager managers[] = {
     { "ASDF_DATA_DIR", "~/.asdf", "asdf",
-      .shown = "asdf.sh asdf.fish bin lib scripts completions defaults help.txt version.txt plugins/* installs/*/*",
+      .shown = "asdf.sh asdf.fish bin lib scripts completions defaults help.txt version.txt plugins/* "
+               "installs/*/*",
       .copied = "shims", .defaults = "~/.tool-versions ~/.asdfrc",
       .passed = "ASDF_DIR ASDF_*_VERSION ASDF_TOOL_VERSIONS_FILENAME" },
     { NULL, "~/.conda", "conda", .shown = "envs/*", .copied = "environments.txt",
@@ -38,7 +39,8 @@ const struct manager managers[] = {
     { "UV_PYTHON_INSTALL_DIR", "%/uv/python", "*", .shown = "*", .defaults = "~/.config/uv/.python-version" },
     { "VOLTA_HOME", "~/.volta", .shown = "bin tools", .copied = "layout.v*" },
     /* What any installation may be found by. */
-    { .passed = "CUDA_HOME DOTNET_ROOT GONOPROXY GONOSUMDB GOPRIVATE GOROOT GOTOOLCHAIN GRADLE_HOME JAVA_HOME M2_HOME MAVEN_HOME "
+    { .passed = "CUDA_HOME DOTNET_ROOT GONOPROXY GONOSUMDB GOPRIVATE GOROOT GOTOOLCHAIN GRADLE_HOME "
+                "JAVA_HOME M2_HOME MAVEN_HOME "
                 "PKG_CONFIG_PATH VIRTUAL_ENV" },
 };
 

@@ -162,10 +162,12 @@ static int add_defaults(struct draft *d, const char *files, struct error *err)
     struct slice file;
 
     for (struct slice rest = slice_of(files ? files : ""); slice_next_field(&rest, ' ', &file);) {
-        const char *path = path_expand(d->arena, arena_copy(d->arena, file), "/", d->request->places->real_home);
+        const char *path =
+            path_expand(d->arena, arena_copy(d->arena, file), "/", d->request->places->real_home);
         if (!path)
             return error_nomem(err);
-        if ((text_ends(path, ".toml") ? seed_tools_section(d, path, err) : draft_seed(d, path, NULL, err)) < 0)
+        if ((text_ends(path, ".toml") ? seed_tools_section(d, path, err) : draft_seed(d, path, NULL, err)) <
+            0)
             return err->code;
     }
     return 0;
@@ -178,9 +180,13 @@ static int find_root(struct draft *d, const struct manager *m, const char **ret,
     struct slice root;
 
     *ret = named && named[0] == '/' && file_exists(AT_FDCWD, named) ? named : NULL;
-    for (struct slice rest = slice_of(m->roots && !named ? m->roots : ""); slice_next_field(&rest, ' ', &root);) {
+    for (struct slice rest = slice_of(m->roots && !named ? m->roots : "");
+         slice_next_field(&rest, ' ', &root);) {
         bool in_data = slice_skip(&root, "%"), is_moved = in_data && data && data[0] == '/';
-        const char *spelt = arena_printf(d->arena, "%s%.*s", is_moved ? data : in_data ? "~/.local/share" : "",
+        const char *spelt = arena_printf(d->arena, "%s%.*s",
+                                         is_moved  ? data
+                                         : in_data ? "~/.local/share"
+                                                   : "",
                                          SLICE_ARGS(root));
         const char *path = path_expand(d->arena, spelt, "/", d->request->places->home);
         if (!path)

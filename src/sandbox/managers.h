@@ -2,7 +2,8 @@
  * planner.
  *
  * Invariant: of a manager's directory only the parts that its row names are shown, read-only. All else in it
- *            is the private home's, so its locks, downloads and caches are writable and are not the host's. */
+ *            is the private home's, so its locks, downloads and caches are writable and are not the host's.
+ */
 #pragma once
 
 #include "sandbox/draft.h"

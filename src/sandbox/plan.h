@@ -112,7 +112,7 @@ struct plan {
     struct strings trust_files;       /* made empty, under INSIDE_TRUST */
     struct strings trust_directories; /* the n-th also shows the files of INSIDE_TRUST/n */
     struct certificates certificates; /* for the supervisor; it does not reach the back end */
-    LIST(struct seed) seeds; /* likewise */
+    LIST(struct seed) seeds;          /* likewise */
     LIST(struct masked_file) masked;  /* likewise */
 };
 

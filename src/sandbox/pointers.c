@@ -14,7 +14,8 @@ int draft_pointer_variables(struct draft *d, struct error *err)
 }
 
 /* With `anywhere`, also where the host's file is not shown. */
-static int show_files(struct draft *d, const struct pointers *all, bool anywhere, const char *rule, struct error *err)
+static int show_files(struct draft *d, const struct pointers *all, bool anywhere, const char *rule,
+                      struct error *err)
 {
     for (size_t i = 0; i < all->len; i++) {
         const struct pointer *p = &all->items[i];
@@ -27,7 +28,8 @@ static int show_files(struct draft *d, const struct pointers *all, bool anywhere
 
         /* A cover needs a file to cover, and none is ever made in the real home. */
         bool is_shown = draft_shows(d, r.path);
-        if (draft_has_stand_in(d, r.path) || (is_shown ? revealed || r.missing || !S_ISREG(r.st.st_mode) : !anywhere))
+        if (draft_has_stand_in(d, r.path) ||
+            (is_shown ? revealed || r.missing || !S_ISREG(r.st.st_mode) : !anywhere))
             continue;
         if (draft_stand_in(d, p->file, (struct stand_in){ slice_of(p->text), rule, is_shown }, err) < 0)
             return err->code;

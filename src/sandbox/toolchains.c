@@ -102,7 +102,8 @@ int toolchain_hide_credentials(struct draft *d, const char *dir, struct error *e
     for (size_t i = 0; fd >= 0 && i < COUNT(credential_files); i++) {
         if (!file_exists(fd, credential_files[i].name))
             continue;
-        const char *path = path_join(d->arena, dir, credential_files[i].name), *blank = credential_files[i].blank;
+        const char *path = path_join(d->arena, dir, credential_files[i].name),
+                   *blank = credential_files[i].blank;
         struct pointer *p = blank && path ? LIST_PUSH(d->arena, &d->blanks) : NULL;
         if (p)
             *p = (struct pointer){ .file = path, .text = blank };
