@@ -18,6 +18,20 @@ int tree_open_parent(const char *path)
     return file_open_direct(AT_FDCWD, parent, O_PATH | O_DIRECTORY);
 }
 
+int tree_make_directories(int top, struct slice path)
+{
+    AUTO_FD dir = openat(top, ".", O_PATH | O_CLOEXEC);
+    char name[NAME_MAX + 1];
+
+    for (struct slice part; dir >= 0 && slice_next_field(&path, '/', &part);) {
+        AUTO_FD outer = fd_move(&dir);
+        errno = ENAMETOOLONG;
+        if (slice_to_text(part, name, sizeof name) && (mkdirat(outer, name, 0777) == 0 || errno == EEXIST))
+            dir = file_open_direct(outer, name, O_PATH | O_DIRECTORY);
+    }
+    return fd_move(&dir);
+}
+
 /* By way of /proc, so that what is opened is what was examined. */
 static int reopen(int dir, const char *name, mode_t type, mode_t needed, struct stat *st)
 {

@@ -9,6 +9,9 @@
 /* Opens the directory that holds the clean, absolute `path`, through no link. -1 with errno. */
 int tree_open_parent(const char *path);
 
+/* Opens the directory at the clean, relative `path`, and makes what is missing of it. -1 with errno. */
+int tree_make_directories(int top, struct slice path);
+
 /* Opens a regular file for reading, even if its owner, the user, has forbidden that. Anything else is
  * EINVAL. -1 with errno. */
 int tree_open_file(int dir, const char *name);

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "changes/commits.h"
 #include "run/json.h"
 #include "workspace/guarded.h"
 #include "workspace/ignored.h"
@@ -211,7 +212,10 @@ static int find_repository(const struct classifier *c, struct item *item, struct
     const char *path = item->change->path, *at = strstr(item->name, "/.git/");
 
     if (w->git_common && path_within(path, w->git_common)) {
-        item->class = CLASS_GIT;
+        bool is_history = commits_stand_for(w, path, item->change->host.at != NULL);
+        if (!is_history && text_starts(path + strlen(w->git_common), "/info/"))
+            return 0;
+        item->class = is_history ? CLASS_GIT : CLASS_NESTED_GIT;
         item->group = w->git_common;
         return 0;
     }
@@ -245,7 +249,8 @@ static int classify(struct classifier *c, struct item *item, struct error *err)
         if (find_repository(c, item, err) < 0)
             return err->code;
         ignored = NULL;
-        if (item->class != CLASS_GIT &&
+        if (!(c->selection->workspace.git_common &&
+              path_within(change->path, c->selection->workspace.git_common)) &&
             ignorer_ask(&c->ignorer, change->path, is_directory, &ignored, err) < 0)
             return err->code;
         if (ignored) {

@@ -5,7 +5,7 @@
  *            checked anew; refs and the index are written afresh. A ref moves only from the value that the
  * run began with, and no hook runs.
  *
- * For `diff`:  commits_find, commits_describe.
+ * For `diff`:  commits_find, commits_examine, commits_describe.
  * For `apply`: commits_find, commits_stage, and as a step of the journal commits_play.
  * For `undo`:  commits_play backwards.
  * The layer's git directory must be left as it is. What has been played is not found again. */
@@ -22,7 +22,7 @@ struct move {
     /* Where it arrives: `name`; another name if the host has moved that meanwhile; NULL if it cannot. */
     const char *arrives;
 
-    /* After commits_describe, for a branch or a detached HEAD. */
+    /* After commits_examine, for a branch or a detached HEAD. */
     struct strings subjects; /* "ID SUBJECT" of the newest few commits that it gained; unescaped */
     size_t gained, lost;
 };
@@ -37,17 +37,24 @@ struct commits {
     /* Private. */
     const struct layer *layer;        /* NULL if there is nothing to look at */
     const char *git_common, *git_dir; /* in its `upper` */
-    struct refs base, host, after;
-    bool head_follows; /* the host's HEAD will be where the run's is */
+    struct refs base, host, after;    /* settled */
+    bool head_follows;                /* the host's HEAD will be where the run's is */
 };
+
+/* Whether these functions speak for a change to `path`, which the host has or lacks. The rest of a git
+ * directory are files like any other: submodules, added worktrees, new LFS objects, and what is in `info`. */
+bool commits_stand_for(const struct workspace *w, const char *path, bool host_has_it);
 
 /* `run` is the run's directory, and `w` its workspace. Runs no program, and changes nothing. */
 MUST_USE int commits_find(const struct setting *s, const struct workspace *w, const char *run,
                           const struct layers_of_run *layers, struct commits *ret, struct error *err);
 
-/* Fills in the subjects, and appends an escaped, indented line for each move, commit and note. `out` may be
- * NULL. */
-MUST_USE int commits_describe(struct commits *c, struct buf *out, struct error *err);
+/* Fills in the subjects and the counts. */
+MUST_USE int commits_examine(struct commits *c, struct error *err);
+
+/* An escaped, indented line for each move, subject and note; and the moves as an array, or NULL. */
+void commits_describe(const struct commits *c, struct buf *out);
+struct json_t *commits_as_json(const struct commits *c);
 
 /* Verifies and imports the objects, which nothing refers to yet, and writes what is to be done into the new
  * directory `dir`. *ret is false, and `dir` is not made, if there is nothing: not even a staged file. */

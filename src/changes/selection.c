@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "run/aftermath.h"
+#include "run/resume.h"
 #include "run/say.h"
 
 int selection_take(const struct setting *s, char ***args, struct wanted *w, const char *usage,
@@ -85,10 +86,13 @@ int selection_load(const struct setting *s, const struct wanted *w, struct selec
     if (runs_pick(&ret->runs, w->run, s->workspace.root, &ret->run, err) < 0)
         return w->run && file_exists(AT_FDCWD, w->run) ? error_advise(err, "Before a path, put --")
                                                        : err->code;
+    resume_follow(&ret->runs, &ret->run);
     if (changes_load(s->arena, ret->run.dir, &ret->changes, err) < 0 || find_workspace(ret, err) < 0 ||
         selection_classify(ret, err) < 0)
         return err->code;
-    return w->paths.len > 0 ? narrow(ret, &w->paths, err) : 0;
+    return w->paths.len > 0
+               ? narrow(ret, &w->paths, err)
+               : commits_find(s, &ret->workspace, ret->run.dir, &ret->changes.layers, &ret->commits, err);
 }
 
 void selection_close(struct selection *s)

@@ -1,6 +1,7 @@
 /* selection: the changes that a command line names, `[RUN] [-- PATH...]`, each with what it is. */
 #pragma once
 
+#include "changes/commits.h"
 #include "run/runs.h"
 #include "run/setting.h"
 #include "workspace/changes.h"
@@ -37,6 +38,7 @@ struct selection {
     struct workspace workspace; /* the run's */
     struct changes changes;     /* all of the run's */
     LIST(struct item) items;    /* those that are wanted, in path order */
+    struct commits commits;     /* none if paths are named */
 };
 
 #define AUTO_SELECTION __attribute__((cleanup(selection_close))) struct selection

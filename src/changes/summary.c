@@ -155,6 +155,9 @@ int summary_write(const struct selection *s, bool colour, struct buf *out, struc
     for (enum class class = CLASS_GUARDED; class <= CLASS_ORDINARY; class ++)
         if (add_section(s, class, colour, &progress, out, err) < 0)
             return err->code;
+    if (s->commits.moves.len + s->commits.notes.len > 0)
+        buf_add_text(out, colour ? "\n\033[1mCommits\033[m\n" : "\nCommits\n");
+    commits_describe(&s->commits, out);
     add_folded(s, CLASS_IGNORED, out);
     add_folded(s, CLASS_NESTED_GIT, out);
     return buf_check(out, err);
@@ -199,8 +202,8 @@ int summary_write_json(const struct selection *s, struct buf *out, struct error 
             if (s->items.items[i].class == class && add_json(&s->items.items[i], list, err) < 0)
                 return err->code;
 
-    json_auto_t *all =
-        json_pack("{s:i, s:s, s:o, s:s, s:O}", "version", JSON_VERSION, "run", s->run.id, "workspace",
-                  json_escaped(s->workspace.root), "mode", mode_of(s), "changes", list);
+    json_auto_t *all = json_pack("{s:i, s:s, s:o, s:s, s:O, s:o}", "version", JSON_VERSION, "run", s->run.id,
+                                 "workspace", json_escaped(s->workspace.root), "mode", mode_of(s), "changes",
+                                 list, "refs", commits_as_json(&s->commits));
     return json_line(all, out, err);
 }

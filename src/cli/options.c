@@ -3,6 +3,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "run/resume.h"
 
 struct option {
     const char *name, *value; /* the second names the value in the help; NULL if there is none */
@@ -102,11 +103,27 @@ static int set_yolo(struct cli *c, const struct option *o, const char *value, st
     return 0;
 }
 
+/* The new run goes by the old one's name, unless it is given another. */
+static int resume(struct cli *c, const struct option *o, const char *value, struct error *err)
+{
+    struct run_info run;
+    bool is_clone;
+
+    if (resume_find(c->arena, &c->setting.places, value, c->setting.workspace.root, &run, &is_clone, err) < 0)
+        return err->code;
+    c->options.resume = run.dir;
+    if (!c->options.name && *run.name)
+        c->options.name = run.name;
+    return add_entry(c, o, is_clone ? "clone" : "review", err);
+}
+
 static const struct option options[] = {
     { "--review", NULL, add_review, KEY_WORKSPACE,
       "work on a copy; see it with diff, and take it with apply" },
     { "--workspace", "MODE", add_entry, KEY_WORKSPACE,
       "write (the default), review, clone (commits only), read or none" },
+    { "--resume", "RUN", resume, KEY_WORKSPACE, "go on with an earlier review or clone" },
+    { "--continue", NULL, resume, KEY_WORKSPACE, "the same, with this workspace's latest" },
     { "--read", "PATH", add_path, KEY_READ, "show a file or directory, read-only" },
     { "--write", "PATH", add_path, KEY_WRITE, "let the command change it" },
     { "--hide", "PATTERN", add_pattern, KEY_HIDE, "take files away again, by gitignore pattern" },

@@ -124,6 +124,8 @@ static int await_init(struct run *r, struct error *err)
         if (take(r, m, err) < 0)
             return err->code;
     }
+    if (run_review_diagnose(r, err))
+        return err->code;
     return error_wrap(err, "cannot set up the sandbox") < 0 ? spawn_diagnose(err) : 0;
 }
 

@@ -80,6 +80,9 @@ MUST_USE int run_open_record(struct run *r, struct error *err);
 MUST_USE int run_review_prepare(struct run *r, struct error *err);
 void run_review_mention(const struct run *r);
 
+/* After init has failed: if an overlay was the cause, puts the reason and the cure in `err`. */
+bool run_review_diagnose(const struct run *r, struct error *err);
+
 /* secrets.c: between planning and sending the plan. */
 MUST_USE int run_bind_secrets(struct run *r, struct error *err);
 

@@ -90,6 +90,9 @@ void plan_decide(const struct plan *p, const struct file_question *q, struct dec
         text_format(ret->rule, sizeof ret->rule, "a version manager's; the private home has a copy");
     } else if (m && m->kind != MOUNT_HOST && m->writable) {
         decide_private(m, q, ret);
+    } else if (m && m->layered == LAYERED_CLONE && !q->write && !q->seen_inside) {
+        text_format(ret->reason, sizeof ret->reason,
+                    "a clone shows it as it was last committed, or else not at all");
     } else if (m && m->layered && q->write) {
         text_format(ret->reason, sizeof ret->reason,
                     "it changes a copy; the host's file waits for paddock apply");

@@ -31,6 +31,7 @@ sandbox_lib = static_library(
   'linux/usher_call.c',
   'manager_table.c',
   'managers.c',
+  'linux/usher_rename.c',
   'masking.c',
   'masks.c',
   'plan.c',

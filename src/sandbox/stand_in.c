@@ -20,7 +20,7 @@ bool draft_shows(const struct draft *d, const char *path)
 {
     const struct mount *m = plan_mount_at(&d->plan, path);
 
-    return m && m->kind == MOUNT_HOST;
+    return m && m->kind == MOUNT_HOST && m->layered != LAYERED_CLONE;
 }
 
 bool draft_has_stand_in(const struct draft *d, const char *path)

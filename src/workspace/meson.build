@@ -1,6 +1,7 @@
 workspace_needs = [policy]
 workspace_lib = static_library(
   'workspace',
+  'base_refs.c',
   'baseline.c',
   'changes.c',
   'accepted.c',

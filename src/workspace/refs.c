@@ -49,6 +49,14 @@ int refs_add(struct arena *a, struct refs *r, const char *name, const char *valu
     return 0;
 }
 
+int refs_add_all(struct arena *a, struct refs *r, const struct refs *more, struct error *err)
+{
+    for (size_t i = 0; i < more->len; i++)
+        if (refs_add(a, r, more->items[i].name, more->items[i].value, err) < 0)
+            return err->code;
+    return 0;
+}
+
 int refs_parse(struct arena *a, struct slice packed, struct refs *r, struct error *err)
 {
     for (struct slice line; slice_next_field(&packed, '\n', &line);) {
@@ -174,19 +182,25 @@ int refs_read_loose(struct arena *a, const char *git_common, struct refs *r, str
     return 0;
 }
 
-int refs_read(struct arena *a, const char *git_dir, const char *git_common, struct refs *ret,
+int refs_read(struct arena *a, const char *git_dir, const char *git_common, struct repository_refs *ret,
               struct error *err)
 {
-    struct refs loose = { 0 };
-
     /* Loose ones first, as git does: packing writes the new file before it removes them. */
-    *ret = (struct refs){ 0 };
-    if (refs_read_one(a, git_dir, "HEAD", &loose, err) < 0 ||
-        refs_read_loose(a, git_common, &loose, err) < 0 || refs_read_packed(a, git_common, ret, err) < 0)
+    *ret = (struct repository_refs){ 0 };
+    if (refs_read_one(a, git_dir, "HEAD", &ret->loose, err) < 0 ||
+        refs_read_loose(a, git_common, &ret->loose, err) < 0 ||
+        refs_read_packed(a, git_common, &ret->packed, err) < 0 ||
+        refs_add_all(a, &ret->all, &ret->packed, err) < 0 || refs_add_all(a, &ret->all, &ret->loose, err) < 0)
         return err->code;
-    for (size_t i = 0; i < loose.len; i++)
-        if (refs_add(a, ret, loose.items[i].name, loose.items[i].value, err) < 0)
-            return err->code;
-    refs_settle(ret);
+    refs_settle(&ret->packed);
+    refs_settle(&ret->loose);
+    refs_settle(&ret->all);
     return 0;
+}
+
+bool refs_are_unreadable(const char *git_common)
+{
+    AUTO_FD dir = open(git_common, O_PATH | O_CLOEXEC);
+
+    return dir >= 0 && file_exists(dir, "reftable");
 }

@@ -28,6 +28,7 @@ bool ref_is_name(struct slice text);
 /* These append. For one name, what comes later wins. */
 MUST_USE int refs_add(struct arena *a, struct refs *r, const char *name, const char *value,
                       struct error *err);
+MUST_USE int refs_add_all(struct arena *a, struct refs *r, const struct refs *more, struct error *err);
 MUST_USE int refs_parse(struct arena *a, struct slice packed, struct refs *r, struct error *err);
 
 /* Sorts by name, and drops what was replaced or deleted. */
@@ -48,6 +49,13 @@ MUST_USE int refs_read_one(struct arena *a, const char *git_dir, const char *nam
 MUST_USE int refs_read_packed(struct arena *a, const char *git_common, struct refs *r, struct error *err);
 MUST_USE int refs_read_loose(struct arena *a, const char *git_common, struct refs *r, struct error *err);
 
-/* All that one work tree sees, settled. `git_dir` has its HEAD. */
-MUST_USE int refs_read(struct arena *a, const char *git_dir, const char *git_common, struct refs *ret,
-                       struct error *err);
+struct repository_refs {
+    struct refs packed, loose, all; /* settled */
+};
+
+/* What one work tree sees. `git_dir` has its HEAD. */
+MUST_USE int refs_read(struct arena *a, const char *git_dir, const char *git_common,
+                       struct repository_refs *ret, struct error *err);
+
+/* Whether the repository keeps its refs in a reftable, which nothing here reads. */
+bool refs_are_unreadable(const char *git_common);

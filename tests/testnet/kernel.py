@@ -39,6 +39,10 @@ def mount(source, target, kind=None, flags=0, options=None):
     _call("mount", source, target, kind, flags, options)
 
 
+def unmount(target):
+    _call("umount2", target, _MNT_DETACH)
+
+
 def make_read_only(target):
     attributes = (ctypes.c_uint64 * 4)(_MOUNT_ATTR_RDONLY)
     _call("syscall", _SYS_MOUNT_SETATTR, _AT_FDCWD, target, _AT_RECURSIVE, attributes,
