@@ -42,6 +42,7 @@ proto_lib = static_library(
   'url.c',
   'vt_filter.c',
   'vt_keys.c',
+  'vt_modes.c',
   'vt_strings.c',
   'xml.c',
   dependencies: proto_needs, include_directories: includes,

@@ -107,11 +107,17 @@ static uint8_t watch_latin(struct vt_filter *f, uint8_t c)
     return was == LATIN_DATA && c == '?' && !f->clipboard_reads ? '!' : c;
 }
 
+/* How many bytes follow this one in UTF-8. C1_LEAD has a state of its own. */
+static unsigned continuations(uint8_t c)
+{
+    return c >= 0xf8 ? 0 : c >= 0xf0 ? 3 : c >= 0xe0 ? 2 : c > C1_LEAD ? 1 : 0;
+}
+
 static void in_text(struct vt_filter *f, uint8_t c, struct buf *out)
 {
     bool continues = f->owed > 0 && (c & 0xc0) == 0x80;
 
-    f->owed = continues ? f->owed - 1 : c >= 0xf8 ? 0 : c >= 0xf0 ? 3 : c >= 0xe0 ? 2 : c > C1_LEAD ? 1 : 0;
+    f->owed = continues ? f->owed - 1 : continuations(c);
     if (c == ESC || c == C1_LEAD) {
         hold(f, c, c == ESC ? ESCAPE : LEAD);
     } else if (continues || !introduce(f, c, c)) {
@@ -146,37 +152,6 @@ static void in_escape(struct vt_filter *f, uint8_t c, struct buf *out)
     }
 }
 
-static void note_private_mode(struct vt_modes *m, uint64_t mode, bool on)
-{
-    if (mode == 47 || mode == 1047 || mode == 1049)
-        m->alternate = on;
-    else if (mode == 2004)
-        m->bracketed_paste = on;
-    else if (mode == 6)
-        m->origin = on;
-    else if (mode == 7)
-        m->no_wrap = !on;
-    else if (mode == 25)
-        m->no_cursor = !on;
-}
-
-static void note_modes(struct vt_modes *m, struct slice parameters, uint8_t final)
-{
-    uint64_t values[2] = { 0 }, value;
-    struct slice field;
-
-    if ((final == 'h' || final == 'l') && slice_skip(&parameters, "?"))
-        while (slice_next_field(&parameters, ';', &field) && slice_to_u64(field, &value))
-            note_private_mode(m, value, final == 'h');
-    if (final != 'r')
-        return;
-    for (size_t i = 0; i < COUNT(values) && slice_next_field(&parameters, ';', &field); i++)
-        if (field.len > 0 && !(slice_to_u64(field, &values[i]) && values[i] <= UINT16_MAX))
-            return;
-    m->top = (uint32_t)values[0];
-    m->bottom = (uint32_t)values[1];
-}
-
 static void in_csi(struct vt_filter *f, uint8_t c, struct buf *out)
 {
     if (is_ignored(c) || (c >= ' ' && c < '@')) {
@@ -187,7 +162,7 @@ static void in_csi(struct vt_filter *f, uint8_t c, struct buf *out)
         f->removed = "print to a file or a printer";
         drop(f, out);
     } else {
-        note_modes(&f->modes, held_body(f), c);
+        vt_modes_note(&f->modes, held_body(f), c);
         hold(f, c, TEXT);
         pass(f, false, out);
     }
@@ -277,7 +252,7 @@ static bool judge(struct vt_filter *f, bool ended)
     if (v == VT_READS_CLIPBOARD && !f->clipboard_reads)
         condemn(f, "read the clipboard");
     if (v == VT_REACHES_HOST)
-        condemn(f, "reach files or programs on the host");
+        condemn(f, "reach files, programs or settings of the host");
     return v != VT_UNDECIDED && !f->doomed;
 }
 
@@ -361,6 +336,17 @@ static void step(struct vt_filter *f, uint8_t c, struct buf *out)
     states[f->state](f, c, out);
 }
 
+/* The length of a whole character of several bytes that is no C1 control and holds no OSC, or 0. */
+static size_t plain_character(const uint8_t *p, const uint8_t *end)
+{
+    size_t len = *p > C1_LEAD ? 1 + continuations(*p) : 1;
+
+    for (size_t i = 1; i < len; i++)
+        if (p + i == end || (p[i] & 0xc0) != 0x80 || p[i] == C1_OSC)
+            return 0;
+    return len > 1 ? len : 0;
+}
+
 /* How many bytes at the front would pass and change nothing. */
 static size_t plain_run(const struct vt_filter *f, const uint8_t *at, const uint8_t *end)
 {
@@ -368,8 +354,8 @@ static size_t plain_run(const struct vt_filter *f, const uint8_t *at, const uint
 
     if (f->state != TEXT || f->owed > 0 || f->latin != LATIN_NONE)
         return 0;
-    while (p < end && *p < 0x80 && (*p > ESC || (*p > BEL && *p < CAN)))
-        p++;
+    for (size_t len = 1; p < end && len > 0; p += len)
+        len = *p < 0x80 ? *p > ESC || (*p > BEL && *p < CAN) : plain_character(p, end);
     return (size_t)(p - at);
 }
 

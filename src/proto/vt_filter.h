@@ -10,14 +10,9 @@
 #pragma once
 
 #include "base/buf.h"
+#include "proto/vt_modes.h"
 
 enum { VT_HELD_MAX = 1024 * 1024 };
-
-/* What the output has done to the terminal, as far as one who borrows it must know. Zero is a reset one. */
-struct vt_modes {
-    bool alternate, bracketed_paste, origin, no_wrap, no_cursor;
-    uint32_t top, bottom; /* the scrolling region; 0 is the screen's edge */
-};
 
 /* A zeroed one is ready. */
 struct vt_filter {

@@ -49,7 +49,7 @@ static enum vt_verdict judge_iterm(struct slice head, bool ended)
     static const char harmless[] =
         "AddAnnotation AddHiddenAnnotation Block Capabilities ClearCapturedOutput ClearScrollback Copy "
         "CopyToClipboard CurrentDir CursorShape EndCopy FileEnd FilePart HighlightCursorLine PopKeyLabels "
-        "PushKeyLabels RemoteHost ReportCellSize RequestAttention SetBadgeFormat SetColors SetKeyLabel "
+        "PushKeyLabels RemoteHost ReportCellSize RequestAttention SetColors SetKeyLabel "
         "SetMark "
         "SetUserVar ShellIntegrationVersion StealFocus UnicodeVersion";
     struct slice name = head;
@@ -70,15 +70,26 @@ static enum vt_verdict judge_iterm(struct slice head, bool ended)
     return shown && only_has(head, "inline=", ";:", "1") ? VT_PASS : VT_REACHES_HOST;
 }
 
+/* A font could make a question unreadable, and Konsole takes any setting of a profile, even its command. */
+static enum vt_verdict judge_font(struct slice head, bool ended)
+{
+    if (!ended)
+        return VT_UNDECIDED;
+    return slice_is(head, "?") || (slice_skip(&head, "CursorShape=") && head.len == 1) ? VT_PASS
+                                                                                       : VT_REACHES_HOST;
+}
+
 static const struct suspect {
     uint32_t number;
     enum vt_verdict (*judge)(struct slice head, bool ended); /* NULL: it never passes */
 } suspects[] = {
     { 46, NULL }, /* xterm: names a log file */
+    { 50, judge_font },
     { 51, NULL }, /* Emacs's terminals: open a file, or call a function */
     { 52, judge_clipboard },
-    { 55, NULL }, /* rxvt: writes the scrollback to a file */
-    { 72, NULL }, /* kitty: drag and drop */
+    { 55, NULL },  /* rxvt: writes the scrollback to a file */
+    { 72, NULL },  /* kitty: drag and drop */
+    { 710, NULL }, /* rxvt: sets the font */
     { 1337, judge_iterm },
     { 5113, NULL }, /* kitty: file transfer */
     { 5522, judge_kitty_clipboard },

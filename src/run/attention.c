@@ -34,7 +34,7 @@ static void notify_desktop(const void *argument, int fd)
 /* This one also works over SSH. Terminals that know several would show each, so only one is sent. */
 static void notify_terminal(struct terminal *t)
 {
-    const char *type = getenv("TERM") ? getenv("TERM") : "";
+    const char *given = getenv("TERM"), *type = given ? given : "";
     bool by_777 = text_starts(type, "foot") || text_starts(type, "rxvt") || getenv("VTE_VERSION") ||
                   getenv("WT_SESSION") || getenv("KONSOLE_VERSION");
     const char *how = strstr(type, "kitty") ? "99;;" : by_777 ? "777;notify;paddock;" : "9;";

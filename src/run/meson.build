@@ -63,6 +63,7 @@ run_lib = static_library(
   'supervise.c',
   'survey.c',
   'terminal.c',
+  'terminal_input.c',
   'watch.c',
   c_args: '-DHELPERS_FROM_BIN="@0@"'.format(helpers_from_bin),
   dependencies: run_needs, include_directories: includes, implicit_include_directories: false,

@@ -15,7 +15,7 @@ static void take_line(void *owner, const char *line)
 
 void notices_open(struct notices *n, struct terminal *t)
 {
-    *n = (struct notices){ t, BUF_INIT(2 * KEPT_BYTES), BUF_INIT(4 * KEPT_BYTES) };
+    *n = (struct notices){ t, BUF_INIT(MIB), BUF_INIT(MIB) };
     if (t->descriptors >> STDERR_FILENO & 1)
         say_divert(take_line, n);
 }

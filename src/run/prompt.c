@@ -159,8 +159,8 @@ static void hear_key(struct prompt *p, struct vt_input in)
         enter_word(p);
     } else if (in.key == VT_BACKSPACE && len > 0) {
         p->word[len - 1] = '\0';
-    } else if (in.key >= ' ' && in.key < 0x7f && len + 1 < sizeof p->word) {
-        p->word[len] = in.key == ' ' ? '_' : ascii_lower((char)in.key);
+    } else if (in.key > ' ' && in.key < 0x7f && len + 1 < sizeof p->word) {
+        p->word[len] = ascii_lower((char)in.key);
         p->word[len + 1] = '\0';
     }
     show_word(p);

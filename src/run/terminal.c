@@ -10,7 +10,6 @@
 enum {
     TICK_MS = 25,     /* nothing announces a change of modes, so it is looked for */
     BRISK_WAITS = 50, /* of a millisecond each, while a paste goes in */
-    PAUSE_MS = 250,   /* after which an ESC was the Escape key */
     SHRUNK_MS = 200,  /* for the command to notice a size, before it changes back */
     BATCH_BYTES = 1024,
     CHUNK_BYTES = 16 * 1024,
@@ -275,43 +274,6 @@ static bool is_readable(int fd)
     return poll(&(struct pollfd){ fd, POLLIN }, 1, 0) > 0;
 }
 
-static bool is_paste_key(struct vt_input in)
-{
-    return in.key == 'v' && in.modifiers != 0 && (in.modifiers & ~(uint32_t)(VT_CTRL | VT_ALT)) == 0;
-}
-
-/* Queues input for the command, up to the reserved key. What follows that was typed ahead, and is dropped. */
-static void take_input(struct terminal *t, struct slice bytes)
-{
-    int64_t now = clock_ms();
-
-    if (now - t->heard_at >= PAUSE_MS)
-        (void)vt_keys_pause(&t->keys);
-    t->heard_at = now;
-    for (size_t i = 0, start = t->inward.len; i < bytes.len; i++) {
-        struct vt_input in = vt_keys_next(&t->keys, bytes.ptr[i]);
-
-        /* Through a pipe, a query gets round the filter. Its answer does not. */
-        if (in.kind != VT_CLIPBOARD_DATA || !t->piped || t->filter.clipboard_reads)
-            buf_add(&t->inward, slice_from(bytes.ptr + i, 1));
-        if (in.kind == VT_KEY && is_paste_key(in))
-            t->paste_key_at = now;
-        if (t->reserving && in.kind == VT_KEY && in.key == TERMINAL_KEY && in.modifiers == VT_CTRL &&
-            in.len <= t->inward.len - start) {
-            struct slice key = slice_from(bytes.ptr + i + 1 - in.len, in.len);
-            if (i + 1 + key.len <= bytes.len && memcmp(key.ptr, key.ptr + key.len, key.len) == 0) {
-                i += key.len; /* twice: the key itself */
-                continue;
-            }
-            buf_truncate(&t->inward, t->inward.len - key.len);
-            buf_free(&t->summons);
-            buf_add(&t->summons, key);
-            t->summoned = true;
-            return;
-        }
-    }
-}
-
 /* The user's terminal has echoed these lines already, so the pty must not. */
 static void pass_lines(struct terminal *t)
 {
@@ -323,7 +285,7 @@ static void pass_lines(struct terminal *t)
         ssize_t n = read(t->input, line, sizeof line);
         if (n < 0)
             break;
-        take_input(t, slice_from(line, (size_t)n));
+        terminal_take_input(t, slice_from(line, (size_t)n));
         if (t->summoned)
             break;
         ended = (users.c_lflag & ICANON) && (n == 0 || line[n - 1] != '\n');
@@ -352,7 +314,7 @@ static void pass_keys(struct terminal *t)
     if (n > 0 && t->lent)
         buf_add(&t->typed, slice_from(keys, (size_t)n));
     else if (n > 0)
-        take_input(t, slice_from(keys, (size_t)n));
+        terminal_take_input(t, slice_from(keys, (size_t)n));
 }
 
 /* Returns whether there was any. */

@@ -82,3 +82,7 @@ void terminal_take_back(struct terminal *t);
 void terminal_release(struct terminal *t);
 
 void terminal_close(struct terminal *t);
+
+/* terminal_input.c, for terminal_relay: queues input for the command, up to the reserved key. What follows
+ * that was typed ahead of the question, and is dropped. */
+void terminal_take_input(struct terminal *t, struct slice bytes);

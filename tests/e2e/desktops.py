@@ -5,8 +5,17 @@ import os
 import select
 import struct
 import termios
+import zlib
 
 from testnet import wait_until
+
+
+def _chunk(kind, data):
+    return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+
+
+PNG = (b"\x89PNG\r\n\x1a\n" + _chunk(b"IHDR", struct.pack(">2I5B", 1, 1, 8, 0, 0, 0, 0)) +
+       _chunk(b"IDAT", zlib.compress(b"\0\0")) + _chunk(b"IEND", b""))
 
 
 class Wire:

@@ -7,6 +7,7 @@ import time
 
 import pytest
 
+from desktops import PNG, install, install_browser
 from mock_model import LAST_WORDS
 from real_agents import AGENTS, OWN_INSTRUCTIONS, SECRET, TIME_LIMIT, UNLISTED_HOST, Session
 from secrecy import JSON
@@ -156,3 +157,27 @@ def test_a_full_screen_agent_takes_resize_ctrl_z_and_ctrl_c(box, net):
 
     wait_until(interrupt, terminal.screen)
     terminal.expect_prompt()
+
+
+def test_a_full_screen_agent_gets_a_pasted_image_and_a_question_over_it(box, net):
+    session = Session("claude", box, net)
+    box.write("~/.claude.json", json.dumps({
+        "hasCompletedOnboarding": True, "customApiKeyResponses": {"approved": [session.key[-20:]]},
+        "projects": {str(box.work): {"hasTrustDialogAccepted": True}}}))
+    box.write("~/image", PNG)
+    install(box, "xclip", 'case "$*" in *TARGETS) echo image/png;; *) cat ~/image;; esac')
+    opened = install_browser(box)
+    terminal = Terminal(box)
+    terminal.enter(session.command())
+    terminal.expect("bypass permissions on")
+    terminal.press("C-v")
+    terminal.expect("[Image #1]")
+
+    opener = box.start_native(["paddock", "exec", "--", "xdg-open", "https://other.example.com/"])
+    terminal.expect("press Ctrl-] to answer")
+    terminal.press("C-]")
+    terminal.expect("Answer, then Enter:")
+    terminal.press("y", "Enter")
+    opener.finish().ok()
+    terminal.expect("[Image #1]")
+    assert opened() == ["https://other.example.com/"]

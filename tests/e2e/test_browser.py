@@ -65,7 +65,8 @@ def test_every_opener_passes_the_normalised_url_as_one_argument(box, opened):
 
 def test_anything_else_is_refused_when_nobody_can_be_asked(box, opened):
     urls = ["https://other.example.com/?key=hush", "http://login.example.com/authorize", f"{LOGIN}/more",
-            "https://login.example.com:8443/authorize", "https://login.example.com@other.example.com/authorize",
+            "https://login.example.com:8443/authorize",
+            "https://login.example.com@other.example.com/authorize",
             "https://a.sso.example.com/device/%2e%2e/x", "https://a.sso.example.com/device/..\\x",
             "https://sso.example.com/device/x", "file:///etc/passwd", "javascript:alert(1)", "README.md"]
     result = box.run(["sh", "-c", 'for url; do xdg-open "$url"; echo $?; done', "-", *urls])

@@ -5,10 +5,9 @@ import socket
 
 import pytest
 
-from desktops import Wire, install
+from desktops import PNG, Wire, install
 from testnet import Terminal, wait_until
 
-PNG = b"\x89PNG\r\n\x1a\n" + bytes(range(256))
 QUERY = r"printf 'a\033]52;c;?\007b\033_Gt=f;Lw==\033\\c\033]52;c;aGk=\007end'"
 FETCH = "xclip -selection clipboard -t image/png -o"
 
@@ -25,13 +24,14 @@ def copy(box):
     server.expect("7")
 
     def put(content, kind):
-        box.start_native(["xclip", "-quiet", "-selection", "clipboard", "-t", kind, box.write("~/copied", content)])
-        wait_until(lambda: box.native(f"xclip -selection clipboard -o -t {kind}").stdout == content, "it is copied")
+        xclip = ["xclip", "-selection", "clipboard", "-t", kind]
+        box.start_native([*xclip, "-quiet", box.write("~/copied", content)])
+        wait_until(lambda: box.native([*xclip, "-o"]).stdout == content, "it is copied")
     return put
 
 
 @pytest.mark.parametrize("clipboard, query", [("paste", b""), ("read", b"\x1b]52;c;?\a")])
-def test_the_terminal_gets_no_request_for_files_and_none_for_the_clipboard_unless_it_is_open(box, clipboard, query):
+def test_requests_for_files_and_for_a_closed_clipboard_are_removed(box, clipboard, query):
     box.policy(desktop={"clipboard": clipboard})
     wire = Wire(box)
     box.start(QUERY, "--quiet", **wire.streams).finish()
@@ -106,10 +106,10 @@ def test_x11_and_the_clipboard_are_closed_until_opened(box, copy):
 def test_the_session_bus_is_closed_until_opened(box):
     address = box.env["DBUS_SESSION_BUS_ADDRESS"] = f"unix:path={box.home}/bus"
     box.start_native(["dbus-daemon", "--session", "--address", address, "--print-address"]).expect("guid")
-    call = (f"dbus-send --bus={address} --print-reply --dest=org.freedesktop.DBus / org.freedesktop.DBus.GetId")
-    box.assert_stopped(call)
+    call = "--print-reply --dest=org.freedesktop.DBus / org.freedesktop.DBus.GetId"
+    box.assert_stopped(f"dbus-send --bus={address} {call}")
     box.policy(desktop={"bus": True})
-    assert "string" in box.run(call.replace(f"--bus={address}", "--session")).ok()
+    assert "string" in box.run(f"dbus-send --session {call}").ok()
 
 
 @pytest.mark.parametrize("key, name, variable", [("wayland", "wayland-0", "WAYLAND_DISPLAY"),
@@ -123,13 +123,13 @@ def test_a_key_shows_its_socket_and_no_other(box, key, name, variable):
         listener = box.enter_context(socket.socket(socket.AF_UNIX))
         listener.bind(str(box.claim(f"~/run/{each}")))
         listener.listen()
-    connect = f"import os, socket; socket.socket(socket.AF_UNIX).connect(os.environ['{variable}'].split(':')[-1])"
+    connect = f"import socket; socket.socket(socket.AF_UNIX).connect('${{{variable}#unix:}}')"
     box.run(f'python3 -c "{connect}" && ! test -e {box.home}/run/bus').ok()
 
 
 def test_a_repository_cannot_open_the_desktop_but_can_close_the_clipboard(box):
-    box.write("paddock.yaml", "version: 1\ndesktop: {open: [https://example.com], clipboard: read, x11: true,\n"
-                              "  wayland: true, bus: true, sound: true}\n")
+    box.write("paddock.yaml", "version: 1\ndesktop: {open: [https://example.com], clipboard: read,\n"
+                              "  x11: true, wayland: true, bus: true, sound: true}\n")
     box.run("true").refused(*(f"desktop.{key}: " for key in "open clipboard x11 wayland bus sound".split()),
                             "Risk: the command can record your microphone")
     box.write("paddock.yaml", "version: 1\ndesktop: {clipboard: none}\n")

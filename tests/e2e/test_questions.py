@@ -1,7 +1,9 @@
 """A question is answered on the run's terminal, by the user and by nobody else."""
 
+import os
 import re
 import shlex
+import signal
 
 import pytest
 
@@ -47,7 +49,8 @@ def open_question(terminal):
 def test_one_yes_opens_one_page_and_the_screen_comes_back(box, opened):
     install(box, "notify-send", 'printf "%s\\n" "$@" >> ~/notified')
     notified = box.write("~/notified")
-    terminal = start(box, f'echo earlier; xdg-open "{URL}?a&b"; echo "status $?."; read -r x; echo "${{x^^}}"')
+    terminal = start(box, f'echo earlier; xdg-open "{URL}?a&b"; echo "status $?.";'
+                          'read -r x; echo "${{x^^}}"')
     open_question(terminal)
     assert URL in terminal.screen() and "earlier" not in terminal.screen()
     assert "always" not in terminal.screen() and opened() == []
@@ -108,7 +111,8 @@ def test_only_keys_pressed_at_the_real_prompt_answer(box, opened):
     provoked = b"y\r" + b"\x1b[1;1Ry\r" * 8  # an answerback, and positions that the workload asked for
     wire.send(provoked + b"".join(b"\x1b[%sR" % place for place in probes) + b"y\r")
     wire.expect(READY.encode())
-    wire.send(b"\x1b]ly\x1b\\\r\x1b]52;c;y\a\r\x1bP1$ry\x1b\\\r\x1b[Myyy\r\x1b[?121u\r\x1b[200~y\r\x1b[201~\rz")
+    wire.send(b"\x1b]ly\x1b\\\r\x1b]52;c;y\a\r\x1bP1$ry\x1b\\\r")
+    wire.send(b"\x1b[Myyy\r\x1b[?121u\r\x1b[200~y\r\x1b[201~\rz")
     assert b"forged" not in wire.expect(b"Enter: z") and opened() == []
 
     wire.send(b"\x7f\x1b[121u\x1b[121;1:3u\x1b[13u")
@@ -127,3 +131,17 @@ def test_a_question_that_outlives_the_run_is_a_no(box, opened):
     terminal.expect("the run ended before")
     terminal.expect_prompt()
     assert opened() == [] and READY not in terminal.screen()
+
+
+@pytest.mark.parametrize("set_up, times", [(":", 1), ("stty raw; printf '\\033[?1049h'", 2)],
+                         ids=["among lines", "over a picture, and again at the end"])
+def test_a_notice_suits_the_screen(box, set_up, times):
+    wire = Wire(box)
+    run = box.start(f"{set_up}; printf ready; until test -e go; do sleep 0.02; done", **wire.streams)
+    wire.expect(b"ready")
+    os.kill(int(box.native(["pgrep", "-P", str(run.pid), "-f", "paddock-gateway"]).ok()), signal.SIGKILL)
+    shown = wire.expect(b"the network is closed").partition(b"ready")[2]
+    assert shown.startswith(b"\r\npaddock: ") if times == 1 else b"\n" not in shown
+    box.write("go")
+    run.finish()
+    assert wire.seen().count(b"the network is closed") == times

@@ -5,6 +5,7 @@ endif
 
 unit_tests = {
   'addr': policy,
+  'asking': run,
   'authority': gateway,
   'connect': proto,
   'decide': policy,
@@ -30,6 +31,8 @@ unit_tests = {
   'plan': sandbox,
   'protocol_rules': policy,
   'proxy': policy,
+  'published': run,
+  'source': gateway,
   'request_rules': policy,
   'sigv4': proto,
   'binding': policy,

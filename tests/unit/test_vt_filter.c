@@ -18,6 +18,7 @@ static const struct row {
     { "a link", E "]8;;https://example.com/?a" ST "text" E "]8;;" ST, SAME },
     { "colour queries and resets", E "]11;?\a" E "]104\a" E "]112" ST, SAME },
     { "the console's palette", E "]P0112233" E "]Rtext", SAME },
+    { "Konsole's cursor", E "]50;CursorShape=1\a", SAME },
     { "a sixel", E "P0;1q#0~~" ST, SAME },
     { "a capability query", E "P+q544e" ST E "P$qm" ST, SAME },
     { "a copy", E "]52;c;aGk=\a" E "]52;;aGk=" ST E "]52;c;\a", SAME },
@@ -70,6 +71,7 @@ static const struct row {
     { "a download whose name says inline", E "]1337;File=name=inline=1:AA\a", "" },
     { "an upload, and a URL", E "]1337;RequestUpload=format=tgz\a" E "]1337;OpenURL=:eA==\a", "" },
     { "iTerm2's ssh mode", E "P2000pdata" ST, "" },
+    { "a font or a profile", E "]50;Command=sh\a" E "]50;CursorShape=1;Command=sh\a" E "]710;x\a", "" },
     { "printing",
       E "[5ia" E "[?10ib\x9b"
         "0i",
@@ -143,10 +145,35 @@ static void an_endless_head_is_dropped(void **state)
 /* If a removal could join two pieces into a request, a second pass would find it. */
 static void what_has_passed_holds_no_request(void **state)
 {
-    static const char *const pieces[] = { E,   E,     "]",    E "]",   "P",          E "P",  "_",     "[",
-                                          "5", "2",   "52;",  "c;",    "?",          ";",    "\a",    "\\",
-                                          ST,  "\n",  "\x18", "\x9d",  "\x9c",       "\xc2", "tmux;", "@",
-                                          "G", "t=f", "i",    E "[5i", E "]52;c;?\a" };
+    static const char *const pieces[] = { E,
+                                          E,
+                                          "]",
+                                          "\033]",
+                                          "P",
+                                          "\033P",
+                                          "_",
+                                          "[",
+                                          "5",
+                                          "2",
+                                          "52;",
+                                          "c;",
+                                          "?",
+                                          ";",
+                                          "\a",
+                                          "\\",
+                                          "\033\\",
+                                          "\n",
+                                          "\x18",
+                                          "\x9d",
+                                          "\x9c",
+                                          "\xc2",
+                                          "tmux;",
+                                          "@",
+                                          "G",
+                                          "t=f",
+                                          "i",
+                                          "\033[5i",
+                                          "\033]52;c;?\a" };
     uint32_t seed = 1;
 
     (void)state;
