@@ -156,10 +156,8 @@ const struct entry *desktop_lists(const struct policy *p, const struct page *pag
 const char *desktop_risk(enum key key, const struct entry *e)
 {
     static const char *const risks[KEYS] = {
-        [KEY_X11] = "the command can watch your screen and keys, and type into any window, so it can leave "
-                    "the sandbox",
-        [KEY_WAYLAND] = "the command can open windows and read the clipboard, and under some compositors "
-                        "watch the screen and type",
+        [KEY_X11] = "the command can watch your screen and keys, and leave the sandbox by typing",
+        [KEY_WAYLAND] = "the command can open windows, read the clipboard, and perhaps see and type",
         [KEY_BUS] = "the command can read your unlocked keyring and start programs outside the sandbox",
         [KEY_SOUND] = "the command can record your microphone, and load modules into the sound server",
         [KEY_CLIPBOARD] = "the command can read whatever you copy, passwords included, at any time",

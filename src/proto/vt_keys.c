@@ -1,7 +1,7 @@
 #include "proto/vt_keys.h"
 
-enum { ESC = 0x1b, LOCKS = 64 | 128, RELEASE = 3 };
-enum state { GROUND, ESCAPE, CSI, OSC, CLIPBOARD, STRING, SKIP_3, SKIP_2, SKIP_1 };
+enum { ESC = 0x1b, C1_ST = 0x9c, C1_OSC = 0x9d, LOCKS = 64 | 128, RELEASE = 3 };
+enum state { GROUND, ESCAPE, CSI, OSC, MAYBE_OSC, CLIPBOARD, STRING, SKIP_3, SKIP_2, SKIP_1 };
 
 static const struct vt_input nothing = { VT_NOTHING };
 
@@ -70,11 +70,11 @@ static struct vt_input after_escape(struct vt_keys *k, uint8_t c)
 /* Any control ends a string, or Alt-] would take the keyboard away for good. */
 static struct vt_input in_string(struct vt_keys *k, uint8_t c)
 {
-    if (c < ' ') {
+    if (c < ' ' || (c == C1_ST && k->state == CLIPBOARD)) {
         k->state = GROUND;
     } else if (k->state == CLIPBOARD) {
         return (struct vt_input){ VT_CLIPBOARD_DATA };
-    } else if (k->state == OSC && (c == ';' || k->len > sizeof k->text)) {
+    } else if (k->state != STRING && (c == ';' || k->len > sizeof k->text)) {
         struct slice number = slice_from(k->text, k->len - 3);
         k->state = slice_is(number, "52") || slice_is(number, "5522") ? CLIPBOARD : STRING;
     }
@@ -90,14 +90,23 @@ struct vt_input vt_keys_next(struct vt_keys *k, uint8_t c)
         k->state = ESCAPE;
         return nothing;
     }
+    if (k->state == MAYBE_OSC && !ascii_is_digit((char)c) && !(c == ';' && k->len > 3 && k->text[0] == '5')) {
+        k->state = GROUND;
+        k->len = 1;
+    }
     switch (k->state) {
     case GROUND:
-        return plain_key(k, c, 0);
+        if (c != C1_OSC)
+            return plain_key(k, c, 0);
+        k->state = MAYBE_OSC; /* a terminal can be told to reply in 8 bits, but this also ends characters */
+        k->len = 2;
+        return nothing;
     case ESCAPE:
         return after_escape(k, c);
     case CSI:
         return c >= ' ' && c < '@' ? nothing : end_csi(k, c);
     case OSC:
+    case MAYBE_OSC:
     case CLIPBOARD:
     case STRING:
         return in_string(k, c);

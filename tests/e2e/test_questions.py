@@ -50,7 +50,7 @@ def test_one_yes_opens_one_page_and_the_screen_comes_back(box, opened):
     install(box, "notify-send", 'printf "%s\\n" "$@" >> ~/notified')
     notified = box.write("~/notified")
     terminal = start(box, f'echo earlier; xdg-open "{URL}?a&b"; echo "status $?.";'
-                          'read -r x; echo "${{x^^}}"')
+                          'read -r x; echo "${x^^}"')
     open_question(terminal)
     assert URL in terminal.screen() and "earlier" not in terminal.screen()
     assert "always" not in terminal.screen() and opened() == []

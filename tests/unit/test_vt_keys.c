@@ -26,6 +26,8 @@ static const struct row {
     { "a paste", E "[200~y\r\x16\x1d" E "[201~n", "0:110/1 " },
     { "the cursor's position", E "[12;34R", "at 12,34 " },
     { "the clipboard", E "]52;c;aa\an", "####0:110/1 " },
+    { "the clipboard, in 8 bits", "\23552;c;aa\234n", "####0:110/1 " },
+    { "a character that ends like that", "\235\x16", "4:118/1 " },
     { "an endless sequence", E "[1111111111111111111111111111111111111111111111111111111111un", "0:110/1 " },
 };
 
