@@ -92,13 +92,32 @@ static int add_listing(struct setting *s, const struct listing *l, struct chosen
                : survey_point_variable(s, l->variable, arena_copy(s->arena, buf_slice(&inside)), err);
 }
 
+/* What `go env -w` has set. The other settings say which modules are not to be asked of a public service. */
+static int read_go_file(struct setting *s, struct chosen out[COUNT(listings)], struct error *err)
+{
+    const char *path = user_file(s, "go/env");
+    struct fields all;
+
+    if (survey_read(s, path, FIELDS_ENV, &all, err) < 0)
+        return err->code;
+    for (const struct field *f = all.all.items; all.all.len > 0 && f < all.all.items + all.all.len; f++) {
+        for (size_t i = 0; f->kind == FIELD_VALUE && i < COUNT(listings); i++)
+            if (text_is(f->key, "GOPROXY") && text_is(listings[i].variable, f->key))
+                out[i] = (struct chosen){ f->value, path };
+        if (f->kind == FIELD_VALUE && text_among(f->key, "GONOPROXY GONOSUMDB GOPRIVATE") &&
+            survey_point_variable(s, f->key, f->value, err) < 0)
+            return err->code;
+    }
+    return 0;
+}
+
 static int add_listings(struct setting *s, struct error *err)
 {
     struct chosen chosen[COUNT(listings)] = { 0 };
     struct fields netrc = { 0 };
     bool has_netrc = false;
 
-    if (read_pip_files(s, chosen, err) < 0)
+    if (read_pip_files(s, chosen, err) < 0 || read_go_file(s, chosen, err) < 0)
         return err->code;
     for (size_t i = 0; i < COUNT(listings); i++) {
         const char *value = getenv(listings[i].variable);

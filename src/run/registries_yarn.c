@@ -25,7 +25,8 @@ static struct slice unquoted(struct slice s)
     return s.len >= 2 && s.ptr[0] == '"' && s.ptr[s.len - 1] == '"' ? slice_from(s.ptr + 1, s.len - 2) : s;
 }
 
-static int add_classic(struct setting *s, struct error *err)
+/* *ret says whether it names the registry for all packages. */
+static int add_classic(struct setting *s, bool *ret, struct error *err)
 {
     const char *path = path_join(s->arena, s->places.home, ".yarnrc");
     AUTO_BUF text = BUF_INIT(MIB);
@@ -40,6 +41,7 @@ static int add_classic(struct setting *s, struct error *err)
         const char *key = arena_copy(s->arena, unquoted(word)), *value = arena_copy(s->arena, unquoted(line));
         if (!key || !value)
             return error_nomem(err);
+        *ret |= text_is(key, "registry");
         if (!text_is(key, "registry") && !(key[0] == '@' && text_ends(key, ":registry")))
             value = text_is(key, "ignore-scripts") ? value : NULL;
         else if (allow(s, value, path, &value, err) < 0)
@@ -156,13 +158,35 @@ static int add_variables(struct setting *s, const struct fields *all, struct err
     return 0;
 }
 
+/* Its default is not npm's. Corepack's yarn is not asked, since it would first download one. */
+static int add_default(struct setting *s, struct error *err)
+{
+    static const char *const question[] = { "yarn", "--no-default-rc", "config", "get", "registry", NULL };
+    const char *lock = path_join(s->arena, s->workspace.root, "yarn.lock");
+    const char *program = lock && access(lock, F_OK) == 0 ? survey_find_program(s, "yarn") : NULL;
+    struct resolved r;
+    struct slice answer;
+
+    if (!program || policy_choice(&s->policy, KEY_PRESET)->number != NET_BALANCED)
+        return 0;
+    if (path_resolve(s->arena, program, &r, err) < 0)
+        return err->code;
+    if (strstr(r.path, "/corepack/"))
+        return 0;
+    if (survey_ask(s, program, question, &answer, err) < 0)
+        return err->code;
+    return survey_allow_urls(s, answer, (struct registry){ .is_npm = true, .where = "Yarn's own default" },
+                             err);
+}
+
 int registries_add_yarn(struct setting *s, struct error *err)
 {
     const char *path = path_join(s->arena, s->places.home, ".yarnrc.yml"), *last = "";
     AUTO_BUF inside = BUF_INIT(16 * MIB);
+    bool names_one = getenv("YARN_REGISTRY") || getenv("YARN_NPM_REGISTRY_SERVER");
     struct fields all;
 
-    if (add_classic(s, err) < 0 || survey_read(s, path, FIELDS_YAML, &all, err) < 0 ||
+    if (add_classic(s, &names_one, err) < 0 || survey_read(s, path, FIELDS_YAML, &all, err) < 0 ||
         add_variables(s, &all, err) < 0)
         return err->code;
     for (size_t i = 0; i < all.all.len; i++) {
@@ -175,5 +199,7 @@ int registries_add_yarn(struct setting *s, struct error *err)
         if (value)
             write_setting(f, value, &last, &inside);
     }
+    if (!fields_find(&all, SERVER) && !names_one && add_default(s, err) < 0)
+        return err->code;
     return survey_point_file(s, path, &inside, err);
 }

@@ -18,8 +18,8 @@ def start_postgres(box, net, port=5432):
         pytest.skip("PostgreSQL's server is not installed")
     programs, data, sockets = Path(initdb).parent, net.directory() / "data", net.directory()
     box.native([initdb, "--no-sync", "--auth=trust", "--username=postgres", data], timeout=120).ok()
-    server = net.daemon([programs / "postgres", "-D", data, "-k", sockets, "-h", "127.0.0.1", "-p", str(port), "-F"],
-                        "127.0.0.1", port)
-    wait_until(lambda: not server.running() or
-               box.native([programs / "pg_isready", "-h", sockets, "-p", str(port)]).status == 0, "it is ready")
+    server = net.daemon([programs / "postgres", "-F", "-D", data, "-k", sockets, "-h", "127.0.0.1",
+                         "-p", str(port)], "127.0.0.1", port)
+    is_ready = [programs / "pg_isready", "-h", sockets, "-p", str(port)]
+    wait_until(lambda: not server.running() or box.native(is_ready).status == 0, "PostgreSQL is ready")
     return sockets

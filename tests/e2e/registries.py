@@ -54,7 +54,8 @@ def serve_npm(net, host, base="/", authorization=None):
         version = {"name": name, "version": "1.0.0"}
         if request.method != "GET":
             return 200, JSON, "{}"
-        archive = tarball("package", {"package.json": json.dumps(version), "index.js": "exports.answer = 42\n"})
+        archive = tarball("package", {"package.json": json.dumps(version),
+                                      "index.js": "exports.answer = 42\n"})
         if file:
             return archive
         version["dist"] = {"tarball": f"https://{host}{base}{name}/-/a.tgz",
@@ -68,12 +69,13 @@ def serve_python(net, host="pypi.org", authorization=None):
     def respond(request, path):
         name = path.split("/")[2].partition("-")[0]
         if path.startswith("/simple/"):
-            return 200, {"Content-Type": "text/html"}, f'<a href="/files/{name}-1.0.0-py3-none-any.whl">it</a>'
+            return 200, {"Content-Type": "text/html"}, f'<a href="/get/{name}-1.0.0-py3-none-any.whl">it</a>'
         info = f"{name}-1.0.0.dist-info"
         files = {f"{name}.py": "answer = 42\n",
                  f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0.0\n",
                  f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"}
-        return zipped({**files, f"{info}/RECORD": "".join(f"{file},,\n" for file in [*files, f"{info}/RECORD"])})
+        record = "".join(f"{file},,\n" for file in [*files, f"{info}/RECORD"])
+        return zipped({**files, f"{info}/RECORD": record})
     return _serve(net, host, authorization, respond)
 
 
@@ -86,7 +88,8 @@ def serve_cargo(net, host="index.crates.io", authorization=None):
     def respond(request, path):
         name = path.rpartition("/")[2]
         if name == "config.json":
-            return json.dumps({"dl": f"https://{host}/crates/{{crate}}", "auth-required": bool(authorization)})
+            return json.dumps({"dl": f"https://{host}/crates/{{crate}}",
+                               "auth-required": bool(authorization)})
         if path.startswith("/crates/"):
             return crate(name)
         return json.dumps({"name": name, "vers": "1.0.0", "deps": [], "features": {},

@@ -96,7 +96,8 @@ def test_a_root_outside_the_home_is_read_only(box, moved):
     box.write("/srv/rbenv/version", "1\n")
     root = "/srv/rbenv" if moved == "by a variable" else box.link("~/.rbenv", "/srv/rbenv")
     box.env["RBENV_ROOT"] = str(root)
-    program(box, "/srv/rbenv/shims/tool", SHIM.format(root="$RBENV_ROOT", versions="versions", default=f"{root}/version"))
+    program(box, "/srv/rbenv/shims/tool",
+            SHIM.format(root="$RBENV_ROOT", versions="versions", default=f"{root}/version"))
     put_on_path(box, f"{root}/shims")
     assert box.run(["tool"]).ok() == "works\n"
     box.assert_stopped("touch /srv/rbenv/shims/planted")

@@ -174,8 +174,8 @@ KEY = "%s"
     box.write("~/.cargo/credentials.toml", f'[registry]\ntoken = "{DECOY}-0"\n'
               f'[registries.one]\ntoken = "Bearer {DECOY}-1"\n[registries.my-two]\ntoken = "{DECOY}-2"\n')
     box.write(".cargo/config.toml", '[registries.theirs]\nindex = "sparse+https://theirs.example/"\n')
-    box.env.update(CARGO_REGISTRIES_FOUR_INDEX="sparse+https://four.example/", CARGO_REGISTRIES_FOUR_TOKEN=DECOY,
-                   CARGO_REGISTRIES_THEIRS_TOKEN=DECOY)
+    box.env.update(CARGO_REGISTRIES_FOUR_INDEX="sparse+https://four.example/",
+                   CARGO_REGISTRIES_FOUR_TOKEN=DECOY, CARGO_REGISTRIES_THEIRS_TOKEN=DECOY)
 
     assert all(allows(box, f"{name}.example") for name in ("one", "two", "three", "four"))
     assert not allows(box, "proxy.example") and not allows(box, "theirs.example")
@@ -184,7 +184,7 @@ KEY = "%s"
         assert box.paddock("why", "request", "POST", url).status == status
     inside = box.run("env; cat ~/.cargo/*").ok()
     assert DECOY not in inside and "THEIRS" not in inside
-    for part in ("CARGO_REGISTRIES_ONE_TOKEN=Bearer ", "CARGO_REGISTRIES_MY_TWO_TOKEN=", "REGISTRIES_FOUR_TOKEN=",
+    for part in ("REGISTRIES_ONE_TOKEN=Bearer ", "REGISTRIES_MY_TWO_TOKEN=", "REGISTRIES_FOUR_TOKEN=",
                  "source.crates-io.replace-with = 'mirror'"):
         assert part in inside
 

@@ -1,4 +1,4 @@
-"""Install, build and test inside with each real tool. The result then serves the host, and the other way round."""
+"""Install, build and test inside with each real tool. The result serves the host, and the other way round."""
 
 import json
 import os
@@ -60,7 +60,8 @@ def test_pnpms_store_is_private_and_hard_links_to_the_hosts_are_named(box, node_
     quietly(inside(box, "pnpm add other && echo poison >> node_modules/tiny/index.js"))
     assert snapshot(home / "store") == before
     fetched = len(node_project.requests)
-    quietly(inside(box, "rm -r node_modules/.pnpm/other* && pnpm install --offline && node -e 'require(\"other\")'"))
+    quietly(inside(box, "rm -r node_modules/.pnpm/other* && pnpm install --offline && "
+                        "node -e 'require(\"other\")'"))
     assert len(node_project.requests) == fetched
 
 
@@ -74,11 +75,22 @@ def test_yarn_classic(box, net, node_project):
     assert own.requests
 
 
+def test_yarns_own_default_is_asked_for_where_a_project_uses_it(box):
+    link_program(box, "yarn", "npm/node_modules/yarn/bin/yarn.js")
+    del box.env["npm_config_registry"]
+    box.write("~/.npmrc", "registry=https://own.example/\n")
+    default = outside(box, "yarn --no-default-rc config get registry", env={"HOME": "/tmp"}).ok().strip()
+    assert box.paddock("why", "request", "GET", f"{default}/tiny").status == 1
+    box.write("yarn.lock")
+    assert "Yarn's own default" in box.paddock("why", "request", "GET", f"{default}/tiny").ok()
+
+
 def test_modern_yarn(box, node_project):
     link_program(box, "yarn", "npm/node_modules/berry/bin/yarn.js")
     box.write("~/.npmrc", "registry=https://elsewhere.example/\n")
     box.write("~/.yarnrc.yml", f"enableTelemetry: false\nnpmRegistryServer: {node_project.url}\n"
-                               f"npmRegistries:\n  //{MIRROR}:\n    npmAuthToken: {DECOY}\n    npmAlwaysAuth: true\n")
+                               f"npmRegistries:\n  //{MIRROR}:\n    npmAuthToken: {DECOY}\n"
+                               "    npmAlwaysAuth: true\n")
     result = inside(box, "yarn install && yarn test && cat ~/.yarnrc.yml")
     assert DECOY not in result.ok() and "run yarn install there" in result.err
     assert outside(box, "yarn test").status != 0
@@ -137,21 +149,22 @@ def test_cargo(box, net):
 @needs("go")
 def test_go(box, net):
     proxy = registries.serve_go(net, MIRROR, authorization=basic("me", DECOY))
-    box.env["GOPROXY"] = f"https://me:{DECOY}@{MIRROR}"
+    outside(box, f"go env -w GOPROXY=https://me:{DECOY}@{MIRROR} GONOSUMDB=corp.example").ok()
     box.write("~/go/bin/.keep")
     put_on_path(box, "~/go/bin")
     box.write("go.mod", "module app\n\ngo 1.18\n")
-    box.write("main.go", 'package main\n\nimport "corp.example/tiny"\n\nfunc main() { println(tiny.Answer) }\n')
+    box.write("main.go", 'package main\n\nimport "corp.example/tiny"\n\n'
+                         'func main() { println(tiny.Answer) }\n')
     box.write("main_test.go", 'package main\n\nimport "testing"\n\nfunc TestMain_(t *testing.T) { main() }\n')
-    box.env["GONOSUMDB"] = "corp.example"
-    quietly(inside(box, "go mod tidy && go test && go install"))
+    inside(box, "go mod tidy && go test && go install").ok()
     assert proxy.requests and os.listdir(box.path("~/go")) == ["bin"]
     assert inside(box, "go test -count=1 && app", "--network", "none").err == "42\n"
 
 
 @needs("mvn")
 def test_maven(box, net):
-    plugins = {name: sorted(registries.MAVEN_REPOSITORY.glob(f"org/apache/maven/plugins/maven-{name}-plugin/*/*.jar"))
+    place = registries.MAVEN_REPOSITORY / "org/apache/maven/plugins"
+    plugins = {name: [jar.parent.name for jar in place.glob(f"maven-{name}-plugin/*/*.jar")]
                for name in ("resources", "compiler", "surefire", "jar")}
     if not all(plugins.values()):
         pytest.skip("Debian's Maven plugins are not installed")
@@ -165,9 +178,9 @@ def test_maven(box, net):
         <mirrors><mirror><id>corp</id><url>{mirror.url}</url><mirrorOf>*</mirrorOf></mirror></mirrors>
         <servers><server><id>corp</id><username>me</username><password>{DECOY}</password></server></servers>
         </settings>""")
-    build = "".join(f"<plugin><artifactId>maven-{name}-plugin</artifactId>"
-                    f"<version>{max(jars, key=lambda jar: [int(n) for n in jar.parent.name.split('.')]).parent.name}"
-                    "</version></plugin>" for name, jars in plugins.items())
+    build = "".join(f"<plugin><artifactId>maven-{name}-plugin</artifactId><version>"
+                    f"{max(versions, key=lambda text: [int(n) for n in text.split('.')])}</version></plugin>"
+                    for name, versions in plugins.items())
     box.write("pom.xml", f"""<project><modelVersion>4.0.0</modelVersion>
         <groupId>corp</groupId><artifactId>app</artifactId><version>1</version>
         <properties><maven.compiler.source>11</maven.compiler.source>
@@ -186,7 +199,8 @@ def test_maven(box, net):
 @needs("psql")
 def test_psql_by_port_and_by_socket(box, net):
     sockets = start_postgres(box, net)
-    by_port, by_socket = (f"psql -h {host} -U postgres -Atc 'select 6 * 7'" for host in ("localhost", sockets))
+    query = "psql -U postgres -Atc 'select 6 * 7' -h"
+    by_port, by_socket = f"{query} localhost", f"{query} {sockets}"
     assert "--host-port 5432" in box.assert_stopped(by_port).err
     assert box.run(by_port, "--host-port", 5432).ok() == "42\n"
     box.assert_stopped(by_socket)

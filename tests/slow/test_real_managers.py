@@ -1,7 +1,10 @@
 """Real version managers work with no flags, and leave the host's installation as it was."""
 
 import json
+import os
 import shutil
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -13,7 +16,8 @@ def version(box, path, name):
     return box.write(path, f"#!/bin/sh\necho {name}\n", mode=0o755)
 
 
-@pytest.mark.parametrize("name, tool", [("pyenv", "python"), pytest.param("rbenv", "ruby", marks=needs("rbenv"))])
+@pytest.mark.parametrize("name, tool", [("pyenv", "python"),
+                                        pytest.param("rbenv", "ruby", marks=needs("rbenv"))])
 def test_pyenv_and_rbenv(box, name, tool):
     root = box.path(f"~/.{name}")
     if name == "pyenv":
@@ -36,7 +40,7 @@ def test_pyenv_and_rbenv(box, name, tool):
 
 def test_rustup(box):
     install_rustup(box)
-    before = snapshot(box.path("~/.rustup/settings.toml").parent / "toolchains"), outside(box, "rustup default").ok()
+    before = snapshot(box.path("~/.rustup/toolchains")), outside(box, "rustup default").ok()
     assert inside(box, ["rustc", "--version"]).ok() == outside(box, "rustc --version").ok()
     inside(box, "rustup toolchain link mine $(rustc --print sysroot) && rustup default mine").ok()
     assert inside(box, "rustup default").ok().startswith("mine")
@@ -78,6 +82,19 @@ def test_fnm(box):
     assert outside(box, ["node"]).ok() == inside(box, ["node"]).ok() == "v20.0.0\n"
 
 
+def test_uv_finds_the_hosts_pythons_and_installs_tools_beside_the_hosts(box):
+    link_program(box, "uv", "conda/bin/uv")
+    name = "cpython-%d.%d.%d-linux-%s-gnu" % (*sys.version_info[:3], os.uname().machine)
+    python = box.claim(f"~/.local/share/uv/python/{name}/bin/python3.{sys.version_info[1]}")
+    shutil.copy(sys.executable, python)
+    library = Path(os.__file__).parent
+    box.link(python.parents[1] / "lib" / library.name, library)
+    box.write("~/.local/share/uv/python/.lock")
+    assert inside(box, "uv python find --managed-python").ok() == f"{python}\n"
+    inside(box, "touch $(uv python dir)/.lock && mkdir -p $(uv tool dir --bin) && "
+                "ln -s /bin/true $(uv tool dir --bin)/new && new").ok()
+
+
 def test_conda(box):
     root = gathered("conda")
     version(box, "~/.conda/envs/hosts/bin/tool", "from the host")
@@ -85,7 +102,8 @@ def test_conda(box):
     box.env["CONDA_EXE"] = str(root / "bin/conda")
     put_on_path(box, root / "condabin")
     script = """set -e; eval "$(conda shell.bash hook)"; conda activate hosts; tool
-        conda create -qy --offline --override-channels -c none -n own >/dev/null; conda activate own; echo $CONDA_PREFIX"""
+        conda create -qy --offline --override-channels -c none -n own >/dev/null
+        conda activate own; echo $CONDA_PREFIX"""
     assert inside(box, ["bash", "-c", script]).ok() == f"from the host\n{box.home}/.conda/envs/own\n"
     inside(box, "conda list -n own").ok()
     assert not box.path("~/.conda/envs/own").exists()
