@@ -56,6 +56,8 @@ run_lib = static_library(
   'say.c',
   'secrets.c',
   'seeds.c',
+  'sentry.c',
+  'sentry_alarms.c',
   'setting.c',
   'snapshot.c',
   'start.c',

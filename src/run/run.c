@@ -81,6 +81,7 @@ int run_command(struct setting *s, const struct options *o, int *ret, struct err
     desk_close(&r->desk);
     fd_close(&r->init.channel.fd);
 
+    sentry_close(&r->sentry);
     run_gateway_finish(r);
     fd_close(&r->agent_line.fd);
     conclude(r);

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "run/aftermath.h"
 #include "run/carry/carry.h"
 #include "run/foreground.h"
 #include "run/home.h"
@@ -88,7 +89,12 @@ static int keep_records(struct run *r, struct error *err)
     }
     if (run_masks_remember(r, err) < 0)
         return err->code;
-    return run_open_record(r, err);
+    if (run_open_record(r, err) < 0)
+        return err->code;
+    return sentry_open(&r->sentry, s->arena,
+                       &(struct sentry_orders){ &s->places, &r->plan.outset, &r->record, r->id,
+                                                s->workspace.cwd, r->init.pid },
+                       err);
 }
 
 static int take(struct run *r, struct msg m, struct error *err)
@@ -166,7 +172,8 @@ int run_start(struct run *r, struct error *err)
     if (spawn_init(r->programs.items[PROGRAM_INIT], &mask, &r->init, err) < 0)
         return spawn_diagnose(err);
 
-    if (setting_load(r->setting, r->options, err) < 0)
+    if (aftermath_settle(r->setting->arena, &r->setting->places, err) < 0 ||
+        setting_load(r->setting, r->options, err) < 0)
         return err->code;
 
     /* Without a network, the gateway may still be needed as the SSH agent. */
@@ -194,5 +201,7 @@ int run_start(struct run *r, struct error *err)
         channel_say(&r->init.channel, MSG_START, 0, err) < 0)
         return err->code;
     foreground_let_go_of_pipes();
+    for (size_t i = 0; i < r->plan.searched.len; i++)
+        listings_save(r->plan.searched.items[i].listings);
     return 0;
 }

@@ -11,6 +11,7 @@
 #include "run/published.h"
 #include "run/record.h"
 #include "run/run.h"
+#include "run/sentry.h"
 #include "run/terminal.h"
 #include "run/watch.h"
 #include "sandbox/linux/spawn.h"
@@ -55,6 +56,7 @@ struct run {
     struct control control;
     struct logins logins;
     struct watch watch;
+    struct sentry sentry;
 
     struct timespec began; /* just before the command did; zero until then */
     bool asked_to_stop;    /* we have passed on a SIGTSTP */

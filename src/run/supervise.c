@@ -94,6 +94,7 @@ static int turn(struct run *r, struct error *err)
         INIT,
         GATEWAY,
         CONTROL,
+        SENTRY,
         WATCH,
         TERMINAL = WATCH + WATCH_POLLS,
         DESK = TERMINAL + TERMINAL_POLLS,
@@ -111,11 +112,14 @@ static int turn(struct run *r, struct error *err)
         clock_sooner(watch_watch(&r->watch, fds + WATCH), terminal_watch(&r->terminal, fds + TERMINAL));
     timeout = clock_sooner(timeout, run_stop_timeout(r));
     timeout = clock_sooner(timeout, due);
+    timeout = clock_sooner(timeout, sentry_watch(&r->sentry, fds + SENTRY));
     if (poll(fds, ALL, clock_sooner(timeout, logins_timeout(&r->logins))) < 0)
         return errno == EINTR ? 0 : error_sys(err, "poll");
 
     if ((fds[INIT].revents && hear_init(r, &heard, err) < 0) ||
         (fds[SIGNALS].revents && forward_signal(r, err) < 0))
+        return err->code;
+    if (!r->ended && sentry_serve(&r->sentry, fds + SENTRY, err) < 0)
         return err->code;
     if (!r->ended && watch_fired(&r->watch, fds + WATCH) && recover(r, err) < 0)
         return err->code;

@@ -102,10 +102,13 @@ int cover_through_links(struct draft *d, enum cover_kind kind, const char *path,
                         struct error *err)
 {
     struct resolved r;
+    bool is_awaited = false;
 
     if (path_resolve(d->arena, path, &r, err) < 0 || cover_pin_links(d, &r, rule, err) < 0)
         return err->code;
-    if (r.missing)
+    if (kind == COVER_GUARD && cover_await(d, &r, rule, &is_awaited, err) < 0)
+        return err->code;
+    if (r.missing || is_awaited)
         return r.missing == EACCES ? hide_locked_parent(d, kind, r.path, err) : 0;
     if (cover_add(d, kind, r.path, rule, err) < 0)
         return err->code;
@@ -252,6 +255,8 @@ static int check_workspace_is_shown(const struct draft *d, struct error *err)
 
 int draft_covers(struct draft *d, struct error *err)
 {
+    if (cover_learn_rivals(d, err) < 0)
+        return err->code;
     for (size_t i = 0; i < d->to_cover.len; i++) {
         const struct cover *c = &d->to_cover.items[i];
         if (cover_through_links(d, c->kind, c->path, c->rule, err) < 0)
@@ -264,7 +269,7 @@ int draft_covers(struct draft *d, struct error *err)
     if (pin_parents(d, err) < 0)
         return err->code;
     settle(d);
-    if (cover_make_stand_ins(d, err) < 0)
+    if (cover_note_outset(d, err) < 0 || cover_make_stand_ins(d, err) < 0)
         return err->code;
     return policy_choice(d->request->policy, KEY_WORKSPACE)->number == WORKSPACE_NONE
                ? 0

@@ -23,6 +23,21 @@ MUST_USE int cover_git_directory(struct draft *d, const char *dir, struct error 
 /* The same file: guards a `.git` file, and what its repository has git run from that work tree. */
 MUST_USE int cover_git_pointer(struct draft *d, const char *file, struct error *err);
 
+/* The same file: pins a way that git takes to a git directory, and guards its end if the search does not. */
+MUST_USE int cover_git_link(struct draft *d, const char *path, struct error *err);
+
+/* absent.c: what the sweep needs to know. Other live runs are rivals, and what their workloads may just have
+ * planted is disputed: it gets no cover, and so counts as new here too. */
+MUST_USE int cover_learn_rivals(struct draft *d, struct error *err);
+bool cover_is_disputed(const struct draft *d, const struct finding *f);
+
+/* Notes a guarded path that is not there, or is disputed. *ret: it is one of those. */
+MUST_USE int cover_await(struct draft *d, const struct resolved *r, const char *rule, bool *ret,
+                         struct error *err);
+
+/* Once the covers are final. */
+MUST_USE int cover_note_outset(struct draft *d, struct error *err);
+
 /* private_files.c: hides what is not for everyone in the mount of /etc. */
 MUST_USE int cover_private_files(struct draft *d, const struct mount *mount, struct error *err);
 
@@ -30,6 +45,7 @@ MUST_USE int cover_private_files(struct draft *d, const struct mount *mount, str
 MUST_USE int cover_search(struct draft *d, struct error *err);
 
 /* masks.c: the search adds the paths that may need a mask to d->to_mask, and then they get one. */
+extern const char cover_mask_names[]; /* globs, which pass all that the next could want */
 bool cover_may_mask(const char *path, const char *name);
 MUST_USE int cover_masks(struct draft *d, struct error *err);
 

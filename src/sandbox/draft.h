@@ -15,6 +15,8 @@ struct draft {
     struct strings manager_roots; /* of the version managers in use */
     struct pointers blanks; /* toolchains' settings, to be shown as this text unless a pointer has better */
     bool git_signs, git_finds_key; /* what git's configuration says of signing */
+
+    struct outsets rivals; /* the other live runs that can write where this one can */
 };
 
 /* draft.c */

@@ -68,9 +68,10 @@ static const struct known_file *known_file(const char *path)
     return NULL;
 }
 
+const char cover_mask_names[] = ".* credentials* config* hosts.yml pip.conf";
+
 bool cover_may_mask(const char *path, const char *name)
 {
-    /* The search asks about every file, so most must be dismissed at a glance. */
     return (name[0] == '.' || text_starts(name, "credentials") || text_starts(name, "config") ||
             text_is(name, "hosts.yml") || text_is(name, "pip.conf")) &&
            known_file(path);

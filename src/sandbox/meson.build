@@ -1,6 +1,7 @@
 sandbox_needs = [workspace, dependency('libmnl'), dependency('threads')]
 sandbox_lib = static_library(
   'sandbox',
+  'absent.c',
   'agent_files.c',
   'caches.c',
   'certificates.c',

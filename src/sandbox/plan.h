@@ -9,6 +9,7 @@
 #include "policy/policy.h"
 #include "policy/ssh.h"
 #include "sandbox/certificates.h"
+#include "workspace/outset.h"
 #include "workspace/remembered.h"
 
 /* paddock's own directory inside. At the top, where no grant can get in its way. */
@@ -114,6 +115,10 @@ struct plan {
     struct certificates certificates; /* for the supervisor; it does not reach the back end */
     LIST(struct seed) seeds;          /* likewise */
     LIST(struct masked_file) masked;  /* likewise */
+
+    /* For the supervisor too: what the search has listed, and what the sweep starts from. */
+    LIST(struct searched_tree) searched;
+    struct outset outset;
 };
 
 /* The innermost mount, not a link, at or above `path`. NULL if there is none. */

@@ -4,37 +4,36 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "policy/pattern.h"
 #include "workspace/guarded.h"
-#include "workspace/walk.h"
 #include "workspace/written.h"
 
-enum { FOR_PATTERNS = 1, FOR_NAMES = 2, FOR_MASKS = 4 };
-
-struct matcher {
-    struct pattern pattern;
-    enum cover_kind kind;
-    const struct entry *entry;
-    const char *rule;
-};
-
-struct name {
-    const char *text, *reason;
-};
+enum { FOR_MASKS = FOR_CALLER };
 
 struct search {
     struct draft *draft;
+    struct matchers matchers;
+    struct finder *finder;
     const struct mount *mount; /* the one being walked */
-    LIST(struct matcher) matchers;
-    LIST(struct name) names;
+    bool holds_mounts;
+    LIST(struct finding) findings;
 };
+
+/* The entries of one file share a number. */
+static uint32_t layer_of(const struct entries *all, const struct entry *e)
+{
+    uint32_t first = 0;
+
+    while (all->items[first].origin.file != e->origin.file)
+        first++;
+    return first;
+}
 
 static int add_matcher(struct search *s, enum key key, const struct entry *e, const char *base,
                        struct error *err)
 {
     struct draft *d = s->draft;
     char origin[ORIGIN_TEXT_MAX];
-    struct matcher m = { .kind = key == KEY_HIDE ? COVER_HIDE : COVER_GUARD, .entry = e };
+    struct matcher m = { .hides = key == KEY_HIDE, .layer = layer_of(&d->request->policy->keys[key], e) };
     struct resolved root;
 
     if (pattern_compile(d->arena, e->text, base, d->request->places->home, &m.pattern, err) < 0)
@@ -89,106 +88,42 @@ static int add_matchers(struct search *s, enum key key, struct error *err)
     return 0;
 }
 
-static int add_names(struct search *s, struct error *err)
+static int note(void *context, const struct finding *f, struct error *err)
 {
-    struct slice text;
+    struct search *s = context;
+    const char *path = arena_copy(s->draft->arena, slice_of(f->path));
+    struct finding *slot = path ? LIST_PUSH(s->draft->arena, &s->findings) : NULL;
 
-    for (size_t i = 0; i < n_guarded; i++) {
-        for (struct slice rest = slice_of(guarded[i].names);
-             guarded[i].where == GUARDED_ANYWHERE && slice_next_field(&rest, ' ', &text);) {
-            struct name *n = LIST_PUSH(s->draft->arena, &s->names);
-            if (!n || !(n->text = arena_copy(s->draft->arena, text)))
-                return error_nomem(err);
-            n->reason = guarded[i].reason;
-        }
-    }
+    if (!slot)
+        return error_nomem(err);
+    *slot = *f;
+    slot->path = path;
     return 0;
 }
 
-/* "!" undoes only the earlier patterns of its own list, so no layer can reveal what another hides. */
-static bool is_undone(const struct search *s, size_t i, const char *path, bool is_directory)
+static int cover_finding(struct draft *d, const struct finding *f, struct error *err)
 {
-    const struct matcher *m = &s->matchers.items[i];
+    enum cover_kind kind = f->kind == FOUND_HIDDEN ? COVER_HIDE : COVER_GUARD;
 
-    for (const struct matcher *later = m + 1; later < s->matchers.items + s->matchers.len; later++)
-        if (later->pattern.negated && later->kind == m->kind &&
-            later->entry->origin.file == m->entry->origin.file &&
-            pattern_matches(&later->pattern, path, is_directory))
-            return true;
-    return false;
-}
-
-/* Hiding comes first in the list, and so wins. */
-static const struct matcher *match(const struct search *s, const char *path, bool is_directory)
-{
-    for (size_t i = 0; i < s->matchers.len; i++) {
-        const struct matcher *m = &s->matchers.items[i];
-        if (!m->pattern.negated && pattern_matches(&m->pattern, path, is_directory) &&
-            !is_undone(s, i, path, is_directory))
-            return m;
-    }
-    return NULL;
-}
-
-static bool patterns_reach_into(const struct search *s, const char *dir)
-{
-    for (size_t i = 0; i < s->matchers.len; i++) {
-        const struct matcher *m = &s->matchers.items[i];
-        if (!m->pattern.negated && (m->kind == COVER_HIDE || s->mount->writable) &&
-            pattern_reaches_into(&m->pattern, dir))
-            return true;
-    }
-    return false;
-}
-
-static int cover_visited(struct search *s, enum cover_kind kind, const struct visit *v, const char *rule,
-                         struct error *err)
-{
-    if (v->type == DT_LNK || (v->type == DT_DIR && kind == COVER_GUARD))
-        return cover_through_links(s->draft, kind, v->path, rule, err);
-    return cover_add(s->draft, kind, v->path, rule, err);
-}
-
-static int look_for_repository(struct search *s, struct visit *v, struct error *err)
-{
-    struct draft *d = s->draft;
-
-    if (text_is(v->name, ".git")) {
-        if (v->type == DT_DIR) /* one that is in shape is found by its objects */
-            return workspace_is_git_directory(AT_FDCWD, v->path) ? 0 : cover_git_directory(d, v->path, err);
-        if (v->type == DT_LNK)
-            return cover_through_links(d, COVER_PIN, v->path, "it leads git to the repository", err);
-        return cover_git_pointer(d, v->path, err);
-    }
-    if (v->dir == AT_FDCWD)
+    if (cover_is_disputed(d, f))
         return 0;
-    if (text_is(v->name, "commondir") && (file_exists(v->dir, "gitdir") || file_exists(v->dir, "HEAD")))
-        return cover_git_directory(d, path_parent(d->arena, v->path), err);
-    if (!text_among(v->name, "objects refs logs lfs") || !workspace_is_git_directory(v->dir, "."))
-        return 0;
-    v->descend &= ~(unsigned)FOR_NAMES;
-    return text_is(v->name, "objects") ? cover_git_directory(d, path_parent(d->arena, v->path), err) : 0;
-}
-
-static int look_for_names(struct search *s, struct visit *v, struct error *err)
-{
-    for (size_t i = 0; i < s->names.len; i++) {
-        const struct name *n = &s->names.items[i];
-        if (n->text[0] == v->name[0] && text_is(n->text, v->name) &&
-            !text_is(v->path, s->draft->request->workspace->root)) {
-            v->descend &= ~(unsigned)FOR_NAMES;
-            return cover_visited(s, COVER_GUARD, v, n->reason, err);
-        }
-    }
-    if (v->type == DT_DIR && v->dir != AT_FDCWD && text_among(v->name, guarded_not_searched))
-        v->descend &= ~(unsigned)FOR_NAMES;
-    return look_for_repository(s, v, err);
+    if (f->kind == FOUND_GIT_DIRECTORY)
+        return cover_git_directory(d, f->path, err);
+    if (f->kind == FOUND_GIT_POINTER)
+        return cover_git_pointer(d, f->path, err);
+    if (f->kind == FOUND_GIT_LINK)
+        return cover_git_link(d, f->path, err);
+    if (f->type == DT_LNK || (f->type == DT_DIR && kind == COVER_GUARD))
+        return cover_through_links(d, kind, f->path, f->rule, err);
+    return cover_add(d, kind, f->path, f->rule, err);
 }
 
 static int look_for_masks(struct search *s, struct visit *v, struct error *err)
 {
     struct draft *d = s->draft;
 
+    if (!sieve_passes(&s->finder->sieve, v->name))
+        return 0;
     if (v->type == DT_DIR && v->dir != AT_FDCWD &&
         (text_is(v->name, ".git") || text_among(v->name, guarded_not_searched)))
         v->descend &= ~(unsigned)FOR_MASKS;
@@ -200,30 +135,12 @@ static int look_for_masks(struct search *s, struct visit *v, struct error *err)
 static int visit(void *context, struct visit *v, struct error *err)
 {
     struct search *s = context;
-    bool is_directory = v->type == DT_DIR;
 
-    if (is_directory && plan_mount_at(&s->draft->plan, v->path) != s->mount)
+    if (v->type == DT_DIR && s->holds_mounts && plan_mount_at(&s->draft->plan, v->path) != s->mount)
         return 0; /* another mount's to search */
-
-    /* A pattern for directories takes in a link, which may stand for one. */
-    const struct matcher *m = match(s, v->path, is_directory || v->type == DT_LNK);
-    if (m && v->type == DT_LNK && !file_is_directory(AT_FDCWD, v->path))
-        m = match(s, v->path, false);
-    if (m && cover_visited(s, m->kind, v, m->rule, err) < 0)
+    if (finder_visit(&(struct hunt){ s->finder, s->mount->writable, note, s }, v, err) < 0)
         return err->code;
-    if (m && m->kind == COVER_HIDE) {
-        /* Hiding `objects` must not keep its repository from being recognised, and guarded. */
-        int r = v->inherited & FOR_NAMES ? look_for_repository(s, v, err) : 0;
-        v->descend = 0;
-        return r;
-    }
-
-    v->descend = v->inherited & ~(unsigned)FOR_PATTERNS;
-    if (is_directory && patterns_reach_into(s, v->path))
-        v->descend |= FOR_PATTERNS;
-    if ((v->inherited & FOR_MASKS) && look_for_masks(s, v, err) < 0)
-        return err->code;
-    return v->inherited & FOR_NAMES ? look_for_names(s, v, err) : 0;
+    return v->descend & FOR_MASKS ? look_for_masks(s, v, err) : 0;
 }
 
 /* A workload could lock a directory in one run, and unlock it in the next. */
@@ -244,42 +161,79 @@ static bool writes_to_host(const struct plan *p)
     return false;
 }
 
+static int search_tree(struct search *s, const char *root, unsigned purpose, struct error *err)
+{
+    struct draft *d = s->draft;
+    struct walker w = { visit, hide_unlistable, s, &s->finder->sieve };
+
+    /* Most mounts are not entered at all. */
+    if (purpose || s->matchers.len > 0) {
+        struct searched_tree *tree = LIST_PUSH(d->arena, &d->plan.searched);
+        if (!tree || !(w.listings = listings_new(d->arena, d->request->places->state, root, w.sieve)))
+            return error_nomem(err);
+        *tree = (struct searched_tree){ root, w.listings };
+    }
+    return walk(&w, root, purpose | FOR_ROOT, err);
+}
+
 static int search_mount(struct search *s, struct error *err)
 {
-    const struct mount *mount = s->mount;
+    const struct plan *p = &s->draft->plan;
+    const struct mount *mount = s->mount, *next = mount + 1;
     const char *root = s->draft->request->workspace->root;
 
     for (const char *dir = mount->path; s->matchers.len > 0 && !text_is(dir, "/");) {
         dir = path_parent(s->draft->arena, dir);
         if (!dir)
             return error_nomem(err);
-        const struct matcher *m = match(s, dir, true);
-        if (m && cover_add(s->draft, m->kind, mount->path, m->rule, err) < 0)
+        const struct matcher *m = finder_match(&s->matchers, dir, true);
+        if (m && cover_add(s->draft, m->hides ? COVER_HIDE : COVER_GUARD, mount->path, m->rule, err) < 0)
             return err->code;
     }
-    unsigned purpose = mount->writable && writes_to_host(&s->draft->plan) ? FOR_NAMES : 0;
+    s->holds_mounts = next < p->mounts.items + p->mounts.len && path_within(next->path, mount->path);
+
+    unsigned purpose = mount->writable && writes_to_host(p) ? FOR_NAMES : 0;
     if (mount->writable || text_is(mount->path, root))
         purpose |= FOR_MASKS;
-    if (walk(&(struct walker){ visit, hide_unlistable, s }, mount->path, purpose, err) < 0)
+    if (search_tree(s, mount->path, purpose, err) < 0)
         return err->code;
 
     /* A read-only workspace has no mount of its own inside a wider read-only one. */
-    if (mount->writable || text_is(mount->path, root) || plan_mount_at(&s->draft->plan, root) != mount)
+    if (mount->writable || text_is(mount->path, root) || plan_mount_at(p, root) != mount)
         return 0;
-    return walk(&(struct walker){ visit, hide_unlistable, s }, root, FOR_MASKS, err);
+    return search_tree(s, root, FOR_MASKS, err);
 }
 
 int cover_search(struct draft *d, struct error *err)
 {
-    struct search s = { .draft = d };
+    struct search s = { .draft = d, .finder = arena_alloc(d->arena, sizeof *s.finder) };
 
-    if (add_matchers(&s, KEY_HIDE, err) < 0 || add_matchers(&s, KEY_GUARD, err) < 0 || add_names(&s, err) < 0)
+    if (!s.finder)
+        return error_nomem(err);
+    if (add_matchers(&s, KEY_HIDE, err) < 0)
         return err->code;
+
+    size_t hides = s.matchers.len;
+    if (add_matchers(&s, KEY_GUARD, err) < 0 ||
+        finder_init(d->arena, s.finder, s.matchers, d->request->workspace->root, err) < 0 ||
+        sieve_add_each(d->arena, &s.finder->sieve, cover_mask_names, err) < 0)
+        return err->code;
+    d->plan.outset.sieve = &s.finder->sieve;
+    if (s.matchers.len > hides)
+        d->plan.outset.guards = (struct matchers){ s.matchers.items + hides, s.matchers.len - hides };
+
     for (size_t i = 0; i < d->plan.mounts.len; i++) {
         s.mount = &d->plan.mounts.items[i];
         if ((s.mount->kind == MOUNT_HOST && search_mount(&s, err) < 0) ||
             (s.mount->public_only && cover_private_files(d, s.mount, err) < 0))
             return err->code;
     }
+
+    /* Again, since a run that began during the search could have planted what it found. */
+    if (cover_learn_rivals(d, err) < 0)
+        return err->code;
+    for (size_t i = 0; i < s.findings.len; i++)
+        if (cover_finding(d, &s.findings.items[i], err) < 0)
+            return err->code;
     return 0;
 }

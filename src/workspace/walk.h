@@ -4,7 +4,7 @@
  * Invariant: no link is followed, and nothing is skipped silently. */
 #pragma once
 
-#include "base/error.h"
+#include "workspace/listings.h"
 
 struct visit {
     const char *path, *name; /* valid during the call */
@@ -20,7 +20,20 @@ struct walker {
     /* A directory that was to be entered, but that the user may not list or enter. */
     int (*barred)(void *context, const char *path, struct error *err);
     void *context;
+
+    /* The rest are optional. */
+    const struct sieve *sieve; /* what is neither a directory nor a link is visited only if it passes */
+    struct listings *listings; /* made with that sieve */
+
+    /* Called before a directory is listed, with what its entries will inherit. */
+    void (*entering)(void *context, const char *path, unsigned inherited);
+
+    /* Told of each directory that cannot be finished. With it, that is no failure, and the walk goes on. */
+    void (*skipped)(void *context, const struct error *why);
+
+    /* Opens the user's own directories up for as long as it takes, instead of calling `barred`. */
+    bool unlocks;
 };
 
-/* `root` is canonical, and is visited first, with `inherited`. */
+/* `root` is canonical, and is visited first, with `inherited`. -ENOENT: it is not there. */
 MUST_USE int walk(const struct walker *w, const char *root, unsigned inherited, struct error *err);

@@ -13,7 +13,14 @@ bool workspace_is_git_directory(int dir, const char *path)
 
     /* git insists on HEAD. We do not: a workload can remove it, and put it back in the next run. */
     return fd >= 0 && file_exists(fd, "objects") && file_exists(fd, "refs") &&
-           (file_exists(fd, "HEAD") || file_exists(fd, "config"));
+           (file_exists(fd, "HEAD") || (file_exists(fd, "config") && !file_is_directory(fd, "config")));
+}
+
+bool workspace_is_linked_directory(const char *path)
+{
+    AUTO_FD fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+    return fd >= 0 && file_exists(fd, "commondir") && (file_exists(fd, "gitdir") || file_exists(fd, "HEAD"));
 }
 
 int workspace_read_pointer(struct arena *a, const char *file, const char *prefix, const char **ret,

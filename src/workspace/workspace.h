@@ -25,6 +25,9 @@ MUST_USE int workspace_find(struct arena *a, const char *cwd, const char *home, 
 /* Whether the directory has the shape of a repository. */
 bool workspace_is_git_directory(int dir, const char *path);
 
+/* Whether it has the shape of a linked worktree's git directory. */
+bool workspace_is_linked_directory(const char *path);
+
 /* Reads a pointer file such as .git or commondir, and makes the path after `prefix` absolute.
  * *ret is NULL if there is no such file, or it says something else. */
 MUST_USE int workspace_read_pointer(struct arena *a, const char *file, const char *prefix, const char **ret,
