@@ -9,7 +9,8 @@ struct cli {
     char **args; /* those not yet taken; ends in NULL */
     struct setting setting;
     struct options options;
-    struct buf out; /* printed on standard output when the command returns */
+    const char *users_path; /* PATH, before the shims were taken off it */
+    struct buf out;         /* printed on standard output when the command returns */
 };
 
 /* Each returns the exit status, or a negative errno, which ends in status 125. */
@@ -24,6 +25,7 @@ MUST_USE int command_gc(struct cli *c, struct error *err);
 MUST_USE int command_ps(struct cli *c, struct error *err);
 MUST_USE int command_exec(struct cli *c, struct error *err);
 MUST_USE int command_stop(struct cli *c, struct error *err);
+MUST_USE int command_shim(struct cli *c, struct error *err);
 MUST_USE int command_secret(struct cli *c, struct error *err);
 MUST_USE int command_doctor(struct cli *c, struct error *err);
 MUST_USE int command_help(struct cli *c, struct error *err);
@@ -65,6 +67,9 @@ extern const struct command cli_commands[];
 /* help.c: for `paddock` alone, and for `paddock COMMAND --help`. */
 MUST_USE int help_briefly(struct cli *c, struct error *err);
 int help_with(struct cli *c, const struct command *command);
+
+/* shim.c: takes the shims off PATH, once the setting is found. */
+MUST_USE int shim_leave_path(struct cli *c, struct error *err);
 
 /* main.c: the nearest subcommand to a word that is none. */
 const char *cli_nearest_command(const char *word);

@@ -16,6 +16,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/probe.h"
+#include "run/delegation.h"
 #include "run/json.h"
 
 enum { PATIENCE_MS = 30 * 1000 };
@@ -159,6 +160,21 @@ static void add_check(struct cli *c, struct report *r, const char *name, bool ok
                    name, buf_text(&text));
 }
 
+/* The limits are a choice, so a machine that lacks them is only limited. */
+static void examine_limits(struct cli *c, struct report *r)
+{
+    static const struct limits all = { .memory_kib = MIB, .processes = 100, .millicpus = 1000 };
+    struct cgroup cgroup = { 0 };
+    AUTO_FD procs = -1;
+    struct error err;
+
+    bool ok = setting_find(c->arena, &c->setting, &err) == 0 &&
+              delegation_obtain(&c->setting, &all, 0, &cgroup, &procs, &err) == 0;
+    cgroup_remove(&cgroup);
+    add_check(c, r, "limits", ok, false,
+              slice_of(ok ? "a cgroup took limits on memory, processes and CPUs" : err.text));
+}
+
 static int examine(struct cli *c, struct stage *s, struct report *r, struct error *err)
 {
     AUTO_BUF results = BUF_INIT(MIB);
@@ -183,6 +199,7 @@ static int examine(struct cli *c, struct stage *s, struct report *r, struct erro
         add_check(c, r, probes[i].name, held, probes[i].required,
                   slice_of(held ? probes[i].proved : probes[i].failed));
     }
+    examine_limits(c, r);
     return 0;
 }
 

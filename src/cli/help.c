@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "run/profiles.h"
 
 static const char headline[] = "paddock runs a command inside a boundary that the kernel enforces.\n";
 
@@ -17,7 +18,8 @@ static void add_usage(const struct command *command, const char *indent, struct 
 
 int help_briefly(struct cli *c, struct error *err)
 {
-    (void)err;
+    struct strings agents = { 0 };
+
     buf_add_text(&c->out, headline);
     if (file_exists(AT_FDCWD, INSIDE_SOCKET)) {
         buf_add_text(
@@ -36,7 +38,13 @@ int help_briefly(struct cli *c, struct error *err)
                  "  paddock run --allow example.com      your shell, with one more host\n"
                  "  paddock why read ~/.ssh/id_ed25519   would that be allowed?\n"
                  "\n");
-    buf_add_text(&c->out, "For every command and option: paddock --help\n");
+    if (profiles_installed(c->arena, &agents, err) < 0)
+        return err->code;
+    buf_add_text(&c->out,
+                 agents.len > 0 ? "Agents on this machine:" : "No agent that paddock knows is on PATH.");
+    for (size_t i = 0; i < agents.len; i++)
+        buf_printf(&c->out, "%s %s", i > 0 ? "," : "", agents.items[i]);
+    buf_add_text(&c->out, "\nFor every command and option: paddock --help\n");
     return 0;
 }
 

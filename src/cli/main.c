@@ -33,6 +33,8 @@ const struct command cli_commands[] = {
     { "exec", command_exec, true, "[RUN] [-- COMMAND [ARG...]]",
       "Run one more command, or a shell, in a run's sandbox." },
     { "stop", command_stop, true, "[RUN] [--grace SECONDS]", "End a run: TERM, and after 5 seconds KILL." },
+    { "shim", command_shim, true, "install AGENT | uninstall AGENT | list",
+      "Make the sandbox the default for an agent's own command." },
     { "secret", command_secret, true, "set NAME | list | rm NAME", "Keep secrets in your keyring." },
     { "doctor", command_doctor, false, "[--json]", "Try what this machine can enforce." },
     { "help", command_help, false, "[COMMAND]", "Show all of this, or one command's part." },
@@ -92,7 +94,7 @@ static int dispatch(struct cli *c, struct error *err)
             chosen = *command;
     if (cli_take(c, "--help") || cli_take(c, "-h"))
         return chosen.name ? help_with(c, &chosen) : command_help(c, err);
-    if (chosen.needs_setting && setting_find(c->arena, &c->setting, err) < 0)
+    if (chosen.needs_setting && (setting_find(c->arena, &c->setting, err) < 0 || shim_leave_path(c, err) < 0))
         return err->code;
     return chosen.run(c, err);
 }

@@ -18,6 +18,7 @@ cli_lib = static_library(
   'ps.c',
   'run.c',
   'secret.c',
+  'shim.c',
   'sign.c',
   'stop.c',
   'why.c',

@@ -23,6 +23,12 @@ static int add_entry(struct cli *c, const struct option *o, const char *value, s
     return add(c, o->key, (struct entry){ .text = value }, err);
 }
 
+static int add_true(struct cli *c, const struct option *o, const char *value, struct error *err)
+{
+    (void)value;
+    return add_entry(c, o, "true", err);
+}
+
 /* In a file a path is relative to the workspace; on a command line, to where it is typed. */
 static const char *absolute(struct cli *c, const char *path)
 {
@@ -134,6 +140,7 @@ static const struct option options[] = {
     { "--publish", "PORT", add_entry, KEY_PUBLISH, "put a server inside on the host's loopback" },
     { "--host-port", "PORT", add_entry, KEY_HOST_PORTS, "put a service of the host's loopback inside" },
     { "--env", "NAME[=VALUE]", add_variable, KEY_PASS, "pass a variable in, or set one" },
+    { "--gpu", NULL, add_true, KEY_GPU, "let the command use the GPUs, and so reach their kernel driver" },
     { "--policy", "FILE", add_policy_file, KEYS, "add a policy file" },
     { "--profile", "NAME", add_profile, KEYS, "add a profile, with a private home of its own" },
     { "--snapshot", NULL, set_snapshot, KEYS, "copy the workspace first, for `paddock undo`" },
@@ -158,7 +165,7 @@ static int take_option(struct cli *c, struct error *err)
 
     if (!name)
         return error_nomem(err);
-    if (text_among(name, "--vm --gpu"))
+    if (text_among(name, "--vm"))
         return error_set(err, -EINVAL, "%s is not supported yet. Leave it out", name);
     for (; o < options + COUNT(options) && !text_is(o->name, name); o++)
         nearest_offer(&nearest, o->name);

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "policy/agent.h"
 #include "policy/desktop.h"
+#include "policy/limits.h"
 #include "policy/mask.h"
 #include "policy/pattern.h"
 #include "policy/proxy.h"
@@ -186,6 +187,12 @@ const struct key_info policy_keys[KEYS] = {
     [KEY_AGENT_SETTINGS] = { "agent", "settings", SHAPE_LIST, WIDENS, agent_check_settings, .structured = true },
     [KEY_AGENT_SHOW] = { "agent", "show", SHAPE_LIST, WIDENS, agent_check_path },
     [KEY_AGENT_ENDPOINTS] = { "agent", "endpoints", SHAPE_LIST, WIDENS, agent_check_endpoint, .structured = true },
+    [KEY_MEMORY] = { "limits", "memory", SHAPE_SINGLE, CEILING, limits_check_size },
+    [KEY_PROCESSES] = { "limits", "processes", SHAPE_SINGLE, CEILING, limits_check_count },
+    [KEY_CPUS] = { "limits", "cpus", SHAPE_SINGLE, CEILING, limits_check_cpus },
+    [KEY_TIME] = { "limits", "time", SHAPE_SINGLE, CEILING, limits_check_time },
+    [KEY_TMP] = { "limits", "tmp", SHAPE_SINGLE, CEILING, limits_check_size },
+    [KEY_GPU] = { "devices", "gpu", SHAPE_SINGLE, ORDERED, NULL, "false true", "" },
     [KEY_SSH_KEYS] = { "ssh", "keys", SHAPE_LIST, WIDENS, ssh_check_key },
     [KEY_SSH_HOSTS] = { "ssh", "hosts", SHAPE_LIST, WIDENS, ssh_check_host },
     [KEY_SSH_COMMITS] = { "ssh", "sign_commits", SHAPE_SINGLE, ORDERED, NULL, "false true", "" },

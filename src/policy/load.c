@@ -93,7 +93,7 @@ static enum key find_key(const char *section, const char *name)
 
 static int read_section(const struct source *s, const struct node *section, struct error *err)
 {
-    if (text_among(section->key, "checks rules limits mcp vm"))
+    if (text_among(section->key, "checks rules mcp vm"))
         return unsupported(section, err);
     enum key first = find_key(section->key, NULL);
     if (first == KEYS)

@@ -17,6 +17,7 @@ policy_lib = static_library(
   'host.c',
   'keys.c',
   'layers.c',
+  'limits.c',
   'load.c',
   'mask.c',
   'net.c',

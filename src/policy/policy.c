@@ -8,6 +8,7 @@ int policy_defaults(struct arena *a, struct policy *ret, struct error *err)
     *ret = (struct policy){ .arena = a };
     if (policy_add(ret, KEY_WORKSPACE, (struct entry){ .text = "write" }, err) < 0 ||
         policy_add(ret, KEY_PRESET, (struct entry){ .text = "balanced" }, err) < 0 ||
+        policy_add(ret, KEY_GPU, (struct entry){ .text = "false" }, err) < 0 ||
         policy_add(ret, KEY_SSH_COMMITS, (struct entry){ .text = "false" }, err) < 0 ||
         policy_add(ret, KEY_CLIPBOARD, (struct entry){ .text = "paste" }, err) < 0 ||
         policy_add(ret, KEY_X11, (struct entry){ .text = "false" }, err) < 0 ||
@@ -70,6 +71,8 @@ bool policy_is_widened_by(const struct policy *p, enum key key, const struct ent
     if (key == KEY_WORKSPACE && e->number == WORKSPACE_READ &&
         policy_choice(p, key)->number == WORKSPACE_CLONE)
         return true;
+    if (policy_keys[key].effect == CEILING)
+        return p->keys[key].len > 0 && e->number > policy_choice(p, key)->number;
     if (policy_keys[key].effect == ORDERED)
         return e->number > policy_choice(p, key)->number;
     return policy_keys[key].effect == WIDENS;

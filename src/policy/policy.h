@@ -35,6 +35,12 @@ enum key {
     KEY_AGENT_SETTINGS,
     KEY_AGENT_SHOW,
     KEY_AGENT_ENDPOINTS,
+    KEY_MEMORY,
+    KEY_PROCESSES,
+    KEY_CPUS,
+    KEY_TIME,
+    KEY_TMP,
+    KEY_GPU,
     KEY_SSH_KEYS,
     KEY_SSH_HOSTS,
     KEY_SSH_COMMITS,
@@ -76,7 +82,8 @@ struct policy {
 struct key_info {
     const char *section, *name; /* a section that is one key has the name "" */
     enum { SHAPE_SINGLE, SHAPE_LIST, SHAPE_MAP } shape;
-    enum { WIDENS, NARROWS, ORDERED } effect; /* ORDERED: an earlier choice is narrower */
+    /* ORDERED: an earlier choice is narrower. CEILING: so is a lower number, and having none is widest. */
+    enum { WIDENS, NARROWS, ORDERED, CEILING } effect;
     int (*check)(struct arena *a, struct entry *e, struct error *err);
     const char *choices, *choices_to_come; /* separated by spaces */
     bool structured;                       /* an item may be a map; for SHAPE_MAP, a value may be anything */

@@ -61,6 +61,7 @@ int run_command(struct setting *s, const struct options *o, int *ret, struct err
         -1;
     r->home_lock = r->agent_line.fd = -1;
     r->watch = (struct watch){ .plan = &r->plan, .mount_table = -1, .inotify = -1 };
+    r->cgroup_procs = -1;
     r->control = (struct control){ .events = -1, .listener = -1 };
     r->status = W_EXITCODE(EXIT_PADDOCK, 0);
     desk_init(&r->desk, &r->plan, &s->net, &r->denials);
@@ -73,6 +74,7 @@ int run_command(struct setting *s, const struct options *o, int *ret, struct err
     terminal_close(&r->terminal);
     run_attention_finish(r);
     control_close(&r->control);
+    run_limits_finish(r);
 
     /* Before init lets go of the mounts, so that tearing them down falls to it and not to us. */
     fd_close(&r->storeroom);

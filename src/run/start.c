@@ -173,7 +173,7 @@ int run_start(struct run *r, struct error *err)
         return spawn_diagnose(err);
 
     if (aftermath_settle(r->setting->arena, &r->setting->places, err) < 0 ||
-        setting_load(r->setting, r->options, err) < 0)
+        setting_load(r->setting, r->options, err) < 0 || run_limits_prepare(r, err) < 0)
         return err->code;
 
     /* Without a network, the gateway may still be needed as the SSH agent. */
@@ -182,7 +182,7 @@ int run_start(struct run *r, struct error *err)
         keep_records(r, err) < 0 || run_certificates_compose(r, err) < 0 || run_proxy_announce(r, err) < 0 ||
         await_init(r, err) < 0 || (gateway && run_gateway_await(r, err) < 0))
         return err->code;
-    if (foreground_pass_descriptors(&r->init.channel, argv, err) < 0)
+    if (foreground_pass_descriptors(&r->init.channel, argv, err) < 0 || run_limits_start(r, err) < 0)
         return err->code;
     if (run_snapshot(r, err) < 0)
         return err->code;

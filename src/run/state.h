@@ -14,6 +14,7 @@
 #include "run/sentry.h"
 #include "run/terminal.h"
 #include "run/watch.h"
+#include "sandbox/linux/cgroup.h"
 #include "sandbox/linux/spawn.h"
 
 struct run {
@@ -54,6 +55,8 @@ struct run {
         unsigned looks; /* at the clipboard, since then */
     } paste;
     struct control control;
+    struct cgroup cgroup;
+    int cgroup_procs; /* until init has it */
     struct logins logins;
     struct watch watch;
     struct sentry sentry;
@@ -135,6 +138,12 @@ MUST_USE int run_supervise(struct run *r, struct error *err);
 
 /* If init is gone this does not fail, since reading its channel will say why. */
 MUST_USE int run_tell_init(const struct run *r, enum msg_type type, int number, struct error *err);
+
+/* limits.c: before the gateway is started; just before the command is; and while init still holds the mounts.
+ */
+MUST_USE int run_limits_prepare(struct run *r, struct error *err);
+MUST_USE int run_limits_start(struct run *r, struct error *err);
+void run_limits_finish(struct run *r);
 
 /* stop.c: `why` goes to the log, and must last. The timeout is for poll. */
 MUST_USE int run_stop(struct run *r, const char *why, uint32_t grace_s, struct error *err);

@@ -101,7 +101,7 @@ void plan_decide(const struct plan *p, const struct file_question *q, struct dec
         suggest_flag(q, ret);
     } else if (!m && (path_within(q->path, "/proc") || path_within(q->path, "/dev") ||
                       path_within(q->path, INSIDE_DIR))) {
-        if (!q->seen_inside &&
+        if (!q->seen_inside && !strings_have(&p->devices, q->path) &&
             !text_among(q->path, "/dev/null /dev/zero /dev/full /dev/random /dev/urandom /dev/tty"))
             deny(ret, "the sandbox has its own", "the host's devices and processes are not shown");
     } else if (!m) {

@@ -59,6 +59,8 @@ void plan_encode(const struct plan *p, struct buf *out)
         put_number(out, p->files.items[i].private);
     }
     put_strings(out, &p->sockets);
+    put_strings(out, &p->devices);
+    put_number(out, p->scratch_kib);
     put_strings(out, &p->argv);
     put_strings(out, &p->env);
     put_text(out, p->cwd);
@@ -157,6 +159,8 @@ int plan_decode(struct arena *a, struct slice bytes, struct plan *ret, struct er
         ret->files.items[i].private = get_number(&r, true);
     }
     get_strings(&r, &ret->sockets);
+    get_strings(&r, &ret->devices);
+    ret->scratch_kib = get_number(&r, UINT32_MAX);
     get_strings(&r, &ret->argv);
     get_strings(&r, &ret->env);
     ret->cwd = get_text(&r);

@@ -93,6 +93,8 @@ struct plan {
     LIST(struct cover) covers;
     LIST(struct generated) files;
     struct strings sockets; /* the host's sockets, or directories of them, that may be connected to */
+    struct strings devices; /* the host's device nodes, besides the harmless ones that every sandbox has */
+    uint32_t scratch_kib;   /* the size of each MOUNT_SCRATCH; 0 for the kernel's default */
 
     struct strings argv, env;
     const char *cwd;

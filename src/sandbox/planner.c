@@ -41,7 +41,8 @@ int plan_begin(struct arena *a, const struct request *request, struct draft **re
     if (draft_grants(d, err) < 0 || draft_system(d, err) < 0 || draft_environment(d, err) < 0 ||
         draft_pointer_variables(d, err) < 0 || draft_toolchains(d, err) < 0 ||
         draft_agent_files(d, err) < 0 || draft_ssh(d, err) < 0 || draft_desktop(d, err) < 0 ||
-        draft_git_settings(d, err) < 0 || draft_git_signing(d, err) < 0 || draft_network(d, err) < 0)
+        draft_git_settings(d, err) < 0 || draft_git_signing(d, err) < 0 || draft_gpu(d, err) < 0 ||
+        draft_network(d, err) < 0)
         return err->code;
     draft_settle_mounts(d);
     d->plan.certificates.authority = draft_inspects(d);

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "policy/limits.h"
 
 static const char *const system_paths[] = {
     "/usr",
@@ -49,6 +50,7 @@ static int add_private_paths(struct draft *d, struct error *err)
     const struct request *request = d->request;
     struct resolved home, source;
 
+    d->plan.scratch_kib = policy_limits(request->policy).tmp_kib;
     for (size_t i = 0; i < COUNT(scratch_paths); i++)
         if (draft_mount(d,
                         (struct mount){ MOUNT_SCRATCH, scratch_paths[i], .writable = true,

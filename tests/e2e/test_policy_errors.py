@@ -40,7 +40,7 @@ FAULTS = {
     "too large": (V + "# filler\n" * 120_000, None, []),
 }
 NOT_YET = [
-    "checks: {tests: [make]}", "limits: {cpus: 1}",
+    "checks: {tests: [make]}",
     "rules: [{name: a, match: {host: example.com}, at_most: {count: 1, per: 1m}}]",
     "network: {unlisted: ask}",
 ]

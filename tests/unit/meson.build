@@ -21,6 +21,8 @@ unit_tests = {
   'h1': proto,
   'hello': proto,
   'inflate': proto,
+  'job': proto,
+  'limits': policy,
   'line_diff': proto,
   'msg': proto,
   'names': gateway,

@@ -29,19 +29,29 @@ static int add_new(int dir, const char *name, const char *type, const char *cons
     return mount_attach(*ret, point, err);
 }
 
-static int add_dev(int root, const struct landlock *rules, struct error *err)
+static int add_device(int dev, const char *path, struct error *err)
+{
+    AUTO_FD point = -1;
+
+    if (point_make(dev, path + strlen("/dev/"), false, &point, err) < 0 ||
+        mount_bind(AT_FDCWD, path, point, MOUNT_DEVICE, err) < 0)
+        return error_wrap(err, "cannot show %s", path);
+    return 0;
+}
+
+static int add_dev(const struct strings *granted, int root, const struct landlock *rules, struct error *err)
 {
     AUTO_FD dev = -1;
     AUTO_FD pts = -1;
 
     if (point_make(root, "dev", true, &dev, err) < 0)
         return err->code;
-    for (size_t i = 0; i < COUNT(devices); i++) {
-        AUTO_FD point = -1;
-        if (point_make(dev, devices[i] + strlen("/dev/"), false, &point, err) < 0 ||
-            mount_bind(AT_FDCWD, devices[i], point, MOUNT_DEVICE, err) < 0)
-            return error_wrap(err, "cannot show %s", devices[i]);
-    }
+    for (size_t i = 0; i < COUNT(devices); i++)
+        if (add_device(dev, devices[i], err) < 0)
+            return err->code;
+    for (size_t i = 0; i < granted->len; i++)
+        if (add_device(dev, granted->items[i], err) < 0)
+            return err->code;
     for (size_t i = 0; i < COUNT(links); i++)
         if (symlinkat(links[i].target, dev, links[i].name) < 0)
             return error_sys(err, "cannot create /dev/%s", links[i].name);
@@ -101,7 +111,8 @@ static int add_proc(int root, int storeroom, const struct landlock *rules, struc
     return landlock_allow(rules, proc, OPEN_FILES, err);
 }
 
-int kernel_files_add(int root, int storeroom, const struct landlock *rules, struct error *err)
+int kernel_files_add(const struct strings *granted, int root, int storeroom, const struct landlock *rules,
+                     struct error *err)
 {
-    return add_dev(root, rules, err) < 0 ? err->code : add_proc(root, storeroom, rules, err);
+    return add_dev(granted, root, rules, err) < 0 ? err->code : add_proc(root, storeroom, rules, err);
 }

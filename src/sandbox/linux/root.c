@@ -19,18 +19,27 @@ struct branch {
     bool is_hosts;
 };
 
-static int make_tree(const struct mount *m, int *ret, struct error *err)
+static int make_scratch(uint32_t kib, int *ret, struct error *err)
+{
+    char size[16];
+
+    text_format(size, sizeof size, "%uk", kib);
+    return mount_new("tmpfs", (const char *const[]){ "mode", "1777", kib ? "size" : NULL, size, NULL },
+                     MOUNT_WRITABLE, ret, err);
+}
+
+static int make_tree(const struct plan *p, const struct mount *m, int *ret, struct error *err)
 {
     if (m->layered)
         return overlay_make(m, ret, err);
     if (m->kind == MOUNT_SCRATCH)
-        return mount_new("tmpfs", (const char *const[]){ "mode", "1777", NULL }, MOUNT_WRITABLE, ret, err);
+        return make_scratch(p->scratch_kib, ret, err);
     return mount_copy(AT_FDCWD, m->kind == MOUNT_HOST ? m->path : m->source,
                       m->writable ? MOUNT_WRITABLE : MOUNT_READ_ONLY, ret, err);
 }
 
-static int add_mount(const struct mount *m, const struct branch *around, const struct landlock *rules,
-                     int *ret, struct error *err)
+static int add_mount(const struct plan *p, const struct mount *m, const struct branch *around,
+                     const struct landlock *rules, int *ret, struct error *err)
 {
     const char *relative = m->path + strlen(around->path) + 1;
     AUTO_FD tree = -1;
@@ -39,7 +48,7 @@ static int add_mount(const struct mount *m, const struct branch *around, const s
 
     if (m->kind == MOUNT_LINK)
         return point_make_link(around->fd, relative, m->source, err);
-    if (make_tree(m, &tree, err) < 0)
+    if (make_tree(p, m, &tree, err) < 0)
         return err->code;
     if (fstat(tree, &st) < 0 ||
         (around->is_hosts && (point = file_open_direct(around->fd, relative, O_PATH)) < 0))
@@ -70,7 +79,7 @@ static int add_mounts(struct arena *a, const struct plan *p, int root, const str
 
         for (; top > stack && !path_within(m->path, top->path); top--)
             fd_close(&top->fd);
-        if (add_mount(m, top, rules, &tree, err) < 0)
+        if (add_mount(p, m, top, rules, &tree, err) < 0)
             r = error_wrap(err, "cannot show %s", m->path);
         if (tree >= 0)
             *++top = (struct branch){ m->path, tree, m->kind == MOUNT_HOST };
@@ -177,7 +186,7 @@ int root_enter(struct arena *a, const struct plan *p, const struct landlock *rul
         mount_attach(root, old_root, err) < 0 || landlock_allow(rules, root, LANDLOCK_READ_DIR, err) < 0 ||
         add_mounts(a, p, root, rules, err) < 0 || allow_sockets(p, rules, err) < 0 ||
         allow_scratch_sockets(p, root, rules, err) < 0 || cover_make_storeroom(root, &storeroom, err) < 0 ||
-        kernel_files_add(root, storeroom, rules, err) < 0)
+        kernel_files_add(&p->devices, root, storeroom, rules, err) < 0)
         return err->code;
     if (mount_pivot(root, err) < 0 || listen_inside(INSIDE_SOCKET, SOCK_SEQPACKET, &listener, err) < 0 ||
         (p->agent && listen_inside(INSIDE_AGENT, SOCK_STREAM, &agent, err) < 0))
