@@ -8,6 +8,7 @@ from pathlib import Path
 
 import inspection
 import relay
+import review
 import startup
 from compare import table
 from testnet import Box, Network
@@ -35,6 +36,7 @@ def main() -> None:
             comparisons += relay.measure(box, net, rounds=11, large_mib=512, connections=100)
         sizes = inspection.Sizes(2, 4, 100, 2, 20) if quick else inspection.Sizes(7, 512, 30000, 100, 5120)
         comparisons += inspection.measure(box, net, sizes)
+        comparisons += review.measure(box, quick)
     print(table(comparisons))
 
 

@@ -211,6 +211,14 @@ static int find_repository(const struct classifier *c, struct item *item, struct
     const struct workspace *w = &c->selection->workspace;
     const char *path = item->change->path, *at = strstr(item->name, "/.git/");
 
+    /* In a clone of a linked worktree or a submodule, where the host has only a pointer. */
+    if (item->change->layer && item->change->layer->lower && w->git_common &&
+        !path_within(w->git_common, w->root) &&
+        (text_starts(item->name, ".git/") || text_is(item->name, ".git"))) {
+        item->class = CLASS_GIT;
+        item->group = path_join(c->arena, w->root, ".git");
+        return item->group ? 0 : error_nomem(err);
+    }
     if (w->git_common && path_within(path, w->git_common)) {
         bool is_history = commits_stand_for(w, path, item->change->host.at != NULL);
         if (!is_history && text_starts(path + strlen(w->git_common), "/info/"))
@@ -249,7 +257,8 @@ static int classify(struct classifier *c, struct item *item, struct error *err)
         if (find_repository(c, item, err) < 0)
             return err->code;
         ignored = NULL;
-        if (!(c->selection->workspace.git_common &&
+        if (item->class != CLASS_GIT &&
+            !(c->selection->workspace.git_common &&
               path_within(change->path, c->selection->workspace.git_common)) &&
             ignorer_ask(&c->ignorer, change->path, is_directory, &ignored, err) < 0)
             return err->code;

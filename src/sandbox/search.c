@@ -176,6 +176,47 @@ static int search_tree(struct search *s, const char *root, unsigned purpose, str
     return walk(&w, root, purpose | FOR_ROOT, err);
 }
 
+/* A directory of paddock's own whose files appear in a layered mount. */
+struct detour {
+    struct search *search;
+    size_t prefix;
+};
+
+static const char *as_shown(const struct detour *t, const char *path)
+{
+    return arena_printf(t->search->draft->arena, "%s%s", t->search->mount->path, path + t->prefix);
+}
+
+static int visit_as_shown(void *context, struct visit *v, struct error *err)
+{
+    const struct detour *t = context;
+    struct visit shown = *v;
+
+    if (!(shown.path = as_shown(t, v->path)))
+        return error_nomem(err);
+    shown.name = path_name(shown.path);
+
+    int r = finder_visit(&(struct hunt){ t->search->finder, false, note, t->search }, &shown, err);
+    v->descend = shown.descend;
+    return r;
+}
+
+static int hide_as_shown(void *context, const char *path, struct error *err)
+{
+    const struct detour *t = context;
+
+    return hide_unlistable(t->search, as_shown(t, path), err);
+}
+
+/* For `hide` patterns alone. What is committed is never masked, and nor is what a workload wrote itself. */
+static int search_layer(struct search *s, const char *dir, struct error *err)
+{
+    if (!dir || s->matchers.len == 0)
+        return 0;
+    return walk(&(struct walker){ visit_as_shown, hide_as_shown, &(struct detour){ s, strlen(dir) } }, dir,
+                FOR_ROOT, err);
+}
+
 static int search_mount(struct search *s, struct error *err)
 {
     const struct plan *p = &s->draft->plan;
@@ -190,6 +231,12 @@ static int search_mount(struct search *s, struct error *err)
         if (m && cover_add(s->draft, m->hides ? COVER_HIDE : COVER_GUARD, mount->path, m->rule, err) < 0)
             return err->code;
     }
+    if (mount->layered && (search_layer(s, mount->upper, err) < 0 || search_layer(s, mount->source, err) < 0))
+        return err->code;
+
+    /* Of a clone the host's files are not shown. But `why` has no checkout to search. */
+    if (mount->layered == LAYERED_CLONE && mount->source && !writes_to_host(p))
+        return 0;
     s->holds_mounts = next < p->mounts.items + p->mounts.len && path_within(next->path, mount->path);
 
     unsigned purpose = mount->writable && writes_to_host(p) ? FOR_NAMES : 0;

@@ -35,6 +35,7 @@ unit_tests = {
   'proxy': policy,
   'published': run,
   'source': gateway,
+  'refs': workspace,
   'request_rules': policy,
   'sigv4': proto,
   'binding': policy,
