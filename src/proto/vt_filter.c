@@ -347,6 +347,18 @@ static size_t plain_character(const uint8_t *p, const uint8_t *end)
     return len > 1 ? len : 0;
 }
 
+/* The length of a whole sequence that sets colours, or 0. They are most of some programs' output. */
+static size_t plain_style(const uint8_t *p, const uint8_t *end)
+{
+    const uint8_t *at = p + 1;
+
+    if (at == end || *at++ != '[')
+        return 0;
+    while (at < end && *at >= '0' && *at <= ';')
+        at++;
+    return at < end && *at == 'm' ? (size_t)(at + 1 - p) : 0;
+}
+
 /* How many bytes at the front would pass and change nothing. */
 static size_t plain_run(const struct vt_filter *f, const uint8_t *at, const uint8_t *end)
 {
@@ -355,7 +367,10 @@ static size_t plain_run(const struct vt_filter *f, const uint8_t *at, const uint
     if (f->state != TEXT || f->owed > 0 || f->latin != LATIN_NONE)
         return 0;
     for (size_t len = 1; p < end && len > 0; p += len)
-        len = *p < 0x80 ? *p > ESC || (*p > BEL && *p < CAN) : plain_character(p, end);
+        if (*p == ESC)
+            len = vt_filter_at_rest(f) ? plain_style(p, end) : 0;
+        else
+            len = *p < 0x80 ? *p > ESC || (*p > BEL && *p < CAN) : plain_character(p, end);
     return (size_t)(p - at);
 }
 
