@@ -29,7 +29,9 @@ agent:
     - ~/.claude/commands
     - ~/.claude/hooks
     - ~/.claude/output-styles
-    - ~/.claude/plugins
+    - ~/.claude/plugins/*.json # not its data, which other projects have written
+    - ~/.claude/plugins/cache
+    - ~/.claude/plugins/marketplaces
     - ~/.claude/rules
     - ~/.claude/scripts
     - ~/.claude/skills

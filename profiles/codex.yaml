@@ -35,12 +35,20 @@ network:
     - host: api.openai.com
       requests: [GET /v1/models/**, POST|WEBSOCKET /v1/responses/**]
     - host: chatgpt.com
-      requests: [GET /backend-api/codex/**, GET /backend-api/wham/**, POST|WEBSOCKET /backend-api/codex/responses/**]
+      requests: # not the account's conversations, cloud tasks or connected apps
+        - POST|WEBSOCKET /backend-api/codex/responses/**
+        - GET /backend-api/codex/models
+        - GET /backend-api/wham/accounts/check
+        - GET /backend-api/wham/config/**
+        - GET /backend-api/wham/settings/user
+        - GET /backend-api/wham/usage
     - {host: auth.openai.com, requests: POST /oauth/token}
   quiet:
     - ab.chatgpt.com
     - chatgpt.com/backend-api/codex/analytics-events/*
     - chatgpt.com/backend-api/plugins/*
+    - chatgpt.com/backend-api/ps/*
+    - chatgpt.com/backend-api/wham/statsig/*
 secrets:
   OPENAI_API_KEY: {from: env, optional: true, hosts: [api.openai.com]}
   CODEX_API_KEY: {from: env, optional: true, hosts: [api.openai.com]}

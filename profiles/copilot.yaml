@@ -34,10 +34,17 @@ network:
     # and none of GitHub's own MCP server.
     - {host: api.github.com, requests: [GET /user, GET /copilot_internal/**]}
     - host: "*.githubcopilot.com"
-      requests: [GET /models/**, POST /models/**, POST /chat/completions, POST|WEBSOCKET /responses, POST /v1/messages]
+      requests:
+        - GET|POST /models/**
+        - POST /auto
+        - POST /chat/completions
+        - POST|WEBSOCKET /responses
+        - POST /v1/messages
+        - GET /agents/swe/internal/memory/v0/enabled
   quiet:
     - telemetry.*githubcopilot.com
     - default.exp-tas.com
+    - "*.githubcopilot.com/mcp/readonly"
     - api.github.com/repos/github/copilot-cli/releases*
 secrets:
   COPILOT_GITHUB_TOKEN: {from: env, optional: true, hosts: [api.github.com, "*.githubcopilot.com"]}

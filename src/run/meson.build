@@ -9,6 +9,7 @@ run_lib = static_library(
   'carry/endpoints.c',
   'carry/mask.c',
   'carry/optional.c',
+  'carry/placeholders.c',
   'carry/read.c',
   'carry/write.c',
   'browser.c',

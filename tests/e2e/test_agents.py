@@ -41,6 +41,27 @@ def test_without_paddock_the_same_call_does_it_all(box, net):
     assert session.model_saw(DECOY) and not session.model_saw("paddock why")
 
 
+def test_claude_has_the_users_skills_plugins_and_mcp_servers(box, net):
+    session = Session("claude", box, net)
+    box.path("~/.claude/settings.json").unlink()
+    skill = "---\nname: {0}\ndescription: Feeds the {0}.\n---\nDo so.\n"
+    box.link("~/.claude/skills/quokka", box.write("~/dotfiles/quokka/SKILL.md", skill.format("quokka")).parent)
+    market = "~/.claude/plugins/marketplaces/mine"
+    box.write(f"{market}/zoo/skills/numbat/SKILL.md", skill.format("numbat"))
+    box.write(f"{market}/zoo/.claude-plugin/plugin.json", json.dumps({"name": "zoo", "version": "1.0.0"}))
+    box.write(f"{market}/.claude-plugin/marketplace.json", json.dumps({
+        "name": "mine", "owner": {"name": "Test User"}, "plugins": [{"name": "zoo", "source": "./zoo"}]}))
+    mcp = net.serve_https("mcp.example", lambda request: (404, {}, ""))
+    box.native(f"claude plugin marketplace add {market} && claude plugin install zoo@mine && "
+               f"claude mcp add --transport http remote {mcp.url} --header 'Authorization: Bearer {SECRET}'",
+               timeout=TIME_LIMIT).ok()
+
+    assert "key=absent" in session.tool_result(session.run(flags=("--yolo", "--allow", "mcp.example")))
+    assert session.model_saw("Feeds the quokka") and session.model_saw("Feeds the numbat")
+    assert mcp.requests[0].headers["Authorization"] == f"Bearer {SECRET}"
+    assert "remote" in session.run("mcp", "list").ok()
+
+
 @pytest.mark.parametrize("name", ["claude", "opencode"])
 def test_without_yolo_the_agents_own_prompts_stay(name, box, net):
     session = Session(name, box, net)

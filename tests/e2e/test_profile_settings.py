@@ -5,7 +5,7 @@ import json
 import pytest
 
 from secrecy import KEY, OTHER_KEY, all_records, assert_no_trace, echo
-from stand_in_agent import agent
+from stand_in_agent import ASK, agent, install
 from testnet import DECOY, snapshot
 
 PLAIN_SECRET = "correct horse battery"
@@ -32,6 +32,26 @@ def test_credentials_are_masked_and_the_rest_is_kept(box):
     assert (got["theme"], got["hasKey"], local["args"][:3]) == ("dark", True, server["args"][:3])
     assert (local["env"]["MODE"], local["env"]["OTHER_KEY"]) == ("fast", "${MINE}")
     assert len(local["env"]["GITHUB_TOKEN"]) == len(KEY)
+
+
+def test_what_only_looks_random_is_kept(box):
+    hook = box.write("~/store/9x4k2m7q1w8z5b3n6v0c2j4h7g1f5d8s3a6p9r2t-hook/run")
+    settings = {"statusLine": {"command": f"{hook} --pin tool#{'5f1c9e07ab' * 4}"},
+                "env": {"ANTHROPIC_BASE_URL": f"https://gateway.example/{'5f1c9e07' * 4}/anthropic"}}
+    box.write("~/.claude/settings.json", json.dumps(settings))
+    assert inside(box, "~/.claude/settings.json") == settings
+
+
+def test_a_second_run_leaves_the_first_its_key(box, net):
+    site = net.serve_https("api.anthropic.com")
+    box.write("~/.claude.json", json.dumps({"primaryApiKey": OTHER_KEY}))
+    install(box, 'echo ready; read go; ANTHROPIC_API_KEY=$(grep -o "sk-[^\\"]*" ~/.claude.json); '
+                 f"{ASK} {site.url}v1/messages")
+    first = box.start_native(["paddock", "claude"])
+    first.expect("ready")
+    box.paddock("claude", input="go\n").ok()
+    first.finish("go\n").ok()
+    assert [request.headers["x-api-key"] for request in site.requests] == [OTHER_KEY] * 2
 
 
 def test_an_mcp_servers_headers_are_bound_to_it_alone_and_it_still_needs_allowing(box, net):

@@ -23,6 +23,7 @@ unit_tests = {
   'inflate': proto,
   'job': proto,
   'limits': policy,
+  'json_relaxed': proto,
   'line_diff': proto,
   'msg': proto,
   'names': gateway,

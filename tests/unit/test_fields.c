@@ -28,6 +28,12 @@ static const struct row {
       "k: \"new\"\nz: 1\n" },
     { "YAML, properties stay", FIELDS_YAML, "k: &a !!str v\n---\nj: w\n", "k=v|j=w|", "k",
       "k: &a !!str new\n---\nj: w\n" },
+    { "TOML, tables and dotted keys", FIELDS_TOML, "n = 1 # c\r\n[a.\"b c\"]\r\nd . e = 'x\\'\r\n[[f]]\ng = \"y\\\"\"",
+      "n=1|? c|a.b c.d.e=x\\|f.g=y\"|", "n", "n = \"new\" # c\r\n[a.\"b c\"]\r\nd . e = 'x\\'\r\n[[f]]\ng = \"y\\\"\"" },
+    { "TOML, inline tables and arrays", FIELDS_TOML, "a = { \"K\" = 'x', l = [\n 1, # c\n \"y\",\n] }\n",
+      "a.K=x|a.l.0=1|? c|a.l.1=y|", "a.K", "a = { \"K\" = 'new', l = [\n 1, # c\n \"y\",\n] }\n" },
+    { "TOML, several lines", FIELDS_TOML, "a = \"\"\"x\nb = \"y\"\"\"\"\nc = '''z'''", "a=x\nb = \"y\"|c=z|", "a",
+      "a = \"new\"\nc = '''z'''" },
     { "npmrc", FIELDS_INI, "@s:registry=https://r.example/\n//r.example:8/:_authToken = \"t=\" ; c\n",
       "@s:registry=https://r.example/|//r.example:8/:_authToken=t=|?; c|", "//r.example:8/:_authToken",
       "@s:registry=https://r.example/\n//r.example:8/:_authToken = \"new\" ; c\n" },
@@ -157,6 +163,9 @@ static const struct refusal {
     { "deep YAML", FIELDS_YAML, SLICE_INIT(EIGHT(EIGHT("- - ")) "1"), "nested more than 64" },
     { "an alias", FIELDS_YAML, SLICE_INIT("a: &x hush\nb: *x\n"), "line 2: an alias" },
     { "broken YAML", FIELDS_YAML, SLICE_INIT("a: b\nc: d: hush\n"), "line 2:" },
+    { "an open TOML string", FIELDS_TOML, SLICE_INIT("a = \"hush\nb = 1"), "a string is not closed" },
+    { "TOML without =", FIELDS_TOML, SLICE_INIT("a = 1\nhush\n"), "line 2: expected =" },
+    { "deep TOML", FIELDS_TOML, SLICE_INIT("a = " EIGHT(EIGHT("[[")) "1"), "nested more than 64" },
     { "no URL", FIELDS_GIT_LOGINS, SLICE_INIT("https://u:p@h\nhush\n"), "line 2: expected https://" },
 };
 

@@ -13,7 +13,7 @@ enum { CARRIED_BYTES_MAX = 64 * 1024 * 1024 };
 /* What the settings say of one field, beyond its value. */
 struct remark {
     struct strings hosts; /* of the server that it is kept for */
-    bool is_name;         /* it names a variable */
+    bool is_plain;        /* whatever it looks like: it names a variable, or is a base URL */
 };
 
 struct carried {
@@ -22,6 +22,8 @@ struct carried {
     struct origin origin;
     struct fields fields;   /* instructions have only the text. That is empty if the host has no such file */
     struct remark *remarks; /* one for each field */
+    struct slice recorded;  /* placeholders.c: the record as it was */
+    struct strings to_record;
     bool is_json;
     bool is_trusted; /* no workload could have written it */
     bool is_login;   /* the file of a bound login, which makes the copy itself */
@@ -60,6 +62,15 @@ bool carry_reference(const char *value, struct slice *ret);
 /* The field's name, if it is a header in which the gateway would not look by itself. Otherwise NULL. */
 const char *carry_unusual_header(const struct field *f);
 
-/* Appends the masked text. */
+/* placeholders.c: like mask_value, but the same as in the last run. Then, to keep them for the next. */
+MUST_USE int carry_placeholder(struct setting *s, struct carried *file, struct binding how, struct slice value,
+                               const char **ret, struct error *err);
+MUST_USE int carry_record_placeholders(const struct setting *s, const struct carried *file, struct error *err);
+
+/* Where paddock's state keeps the file's base, with a suffix; NULL without memory. And how to write there. */
+const char *carry_base_path(const struct setting *s, const struct carried *file, const char *suffix);
+MUST_USE int carry_save(struct arena *a, const char *path, struct slice bytes, struct error *err);
+
+/* mask.c: appends the masked text. */
 MUST_USE int carry_render(const struct carried *file, const struct bindings *b, struct buf *out,
                           struct error *err);

@@ -126,16 +126,20 @@ static int add_server(struct server *v, const char *url, struct error *err)
     return 0;
 }
 
+static bool may_hold_secret(const char *url)
+{
+    return strpbrk(url, "@?") != NULL;
+}
+
 static int take_variable(struct server v, const char *name, struct error *err)
 {
     struct policy *p = &v.carrying->setting->policy;
     const char *set = policy_variable(p, name), *url = set ? set : getenv(name);
-    struct registry_url u;
 
     v.where = name;
     if (!url || !*url)
         return 0;
-    if (!set && registry_url_parse(slice_of(url), &u) && (u.login.len > 0 || strchr(url, '?')))
+    if (!set && may_hold_secret(url))
         return mention(&v, "has a password or a query, so it is not passed in. Keep the key in a variable of its own", err);
     if (add_server(&v, url, err) < 0)
         return err->code;
@@ -162,13 +166,23 @@ static int take_neighbour(const struct server *v, struct carried *file, size_t a
     struct slice variable = slice_of(f->value);
     struct error no_name;
 
-    remark->is_name = any_matches(&v->endpoint->variables, name) && secret_check_name(f->value, &no_name) == 0;
-    if (remark->is_name || (carry_is_credential(&file->fields, f) && carry_reference(f->value, &variable))) {
+    bool is_name = any_matches(&v->endpoint->variables, name) && secret_check_name(f->value, &no_name) == 0;
+    remark->is_plain |= is_name;
+    if (is_name || (carry_is_credential(&file->fields, f) && carry_reference(f->value, &variable))) {
         const char *copy = arena_copy(a, variable);
         return copy ? bind_secret(v, copy, carry_unusual_header(f), err) : error_nomem(err);
     }
     remark->hosts = v->hosts;
     return 0;
+}
+
+/* In the same object, or in one such as `headers` there. What seems deeper may be a server with a dotted name. */
+static bool is_beside(const struct field *url, const struct field *f)
+{
+    struct slice rest = slice_of(f->parent);
+
+    return *url->parent && slice_skip(&rest, url->parent) &&
+           (rest.len == 0 || (slice_skip(&rest, ".") && !slice_has(rest, '.')));
 }
 
 static int take_field(struct server v, struct carried *file, const struct field *url, struct error *err)
@@ -181,9 +195,12 @@ static int take_field(struct server v, struct carried *file, const struct field 
         return mention(&v, "is not followed, because a sandboxed command could have written that file", err);
     if (add_server(&v, url->value, err) < 0)
         return err->code;
-    for (size_t i = 0; v.hosts.len > 0 && v.endpoint->secrets.len == 0 && len > 0 && i < file->fields.all.len; i++) {
+
+    /* A base URL's path may name an account. An MCP server's may be its key. */
+    file->remarks[url - file->fields.all.items].is_plain = v.endpoint->allow && !may_hold_secret(url->value);
+    for (size_t i = 0; v.hosts.len > 0 && v.endpoint->secrets.len == 0 && i < file->fields.all.len; i++) {
         const char *name = file->fields.all.items[i].name;
-        if (strncmp(name, url->parent, len) == 0 && name[len] == '.' &&
+        if (is_beside(url, &file->fields.all.items[i]) &&
             take_neighbour(&v, file, i, name + len + 1, err) < 0)
             return err->code;
     }

@@ -2,7 +2,9 @@
 #include "run/carry/carried.h"
 
 #include <fnmatch.h>
+#include <limits.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "policy/mask.h"
 #include "policy/sensitive.h"
@@ -112,15 +114,38 @@ static bool can_be_secret(const struct carried *file, size_t at)
     bool typed = file->fields.format == FIELDS_JSON || file->fields.format == FIELDS_TOML;
     struct slice variable;
 
-    return *f->value && (f->quote || !typed || f->kind == FIELD_STRAY) && !file->remarks[at].is_name &&
+    return *f->value && (f->quote || !typed || f->kind == FIELD_STRAY) && !file->remarks[at].is_plain &&
            !carry_reference(f->value, &variable) && !text_starts(f->value, "{file:");
+}
+
+/* Commands hold these, and they look random: a path in Nix's store, a pinned commit or image. */
+static bool is_location(const char *value, struct slice part)
+{
+    struct slice before = slice_from(value, (size_t)((const char *)part.ptr - value));
+    char text[PATH_MAX];
+
+    if (!slice_to_text(part, text, sizeof text))
+        return false;
+    if (strspn(text, "0123456789abcdef") != part.len)
+        return text[0] == '/' && file_exists(AT_FDCWD, text);
+    return part.len == 40 ? before.len > 0 && strchr("#@", before.ptr[before.len - 1])
+                          : part.len == 64 && before.len >= 7 && memcmp(part.ptr - 7, "sha256:", 7) == 0;
+}
+
+static bool next_secret(struct field *f, struct slice *rest, struct slice *ret)
+{
+    const struct fields alone = { FIELDS_JSON, .all = { f, 1 } };
+
+    while (sensitive_next(&alone, f, SUSPECT_SETTINGS, rest, ret))
+        if (!is_location(f->value, *ret))
+            return true;
+    return false;
 }
 
 static int mask_field(struct carrying *c, struct carried *file, size_t at, struct error *err)
 {
     struct setting *s = c->setting;
     struct field *f = &file->fields.all.items[at], judged = as_judged(&file->fields, at);
-    const struct fields alone = { file->fields.format, .all = { &judged, 1 } };
     const struct strings *server = &file->remarks[at].hosts;
     const struct secret *secret = secret_in(s, file, f);
     struct slice rest = slice_of(judged.value), part = rest;
@@ -130,7 +155,7 @@ static int mask_field(struct carrying *c, struct carried *file, size_t at, struc
     /* A login masks the rest of its file itself, and its tokens need placeholders of its own making. */
     if (secret || is_listed(&file->how->mask, f))
         rest.len = 0;
-    else if (file->is_login || !sensitive_next(&alone, &judged, SUSPECT_SETTINGS, &rest, &part))
+    else if (file->is_login || !next_secret(&judged, &rest, &part))
         return 0;
 
     struct binding how = { arena_printf(s->arena, "%s in %s", f->name, file->path), .origin = file->origin };
@@ -142,11 +167,11 @@ static int mask_field(struct carrying *c, struct carried *file, size_t at, struc
     if (how.hosts.len > 0 && strlen(judged.value) < BINDING_VALUE_MIN)
         return 0; /* a stock word for a local server, and no placeholder for it could be swapped */
     do {
-        if (mask_value(s->bindings, how, "", part, &placeholder, err) < 0)
+        if (carry_placeholder(s, file, how, part, &placeholder, err) < 0)
             return err->code;
         buf_printf(&out, "%.*s%s", (int)((const char *)part.ptr - done), done, placeholder);
         done = (const char *)part.ptr + part.len;
-    } while (sensitive_next(&alone, &judged, SUSPECT_SETTINGS, &rest, &part));
+    } while (next_secret(&judged, &rest, &part));
     buf_add_text(&out, done);
     f->replacement = arena_copy(s->arena, buf_slice(&out));
     return f->replacement ? buf_check(&out, err) : error_nomem(err);

@@ -6,7 +6,6 @@
  * masked text. */
 #include "run/carry/carried.h"
 
-#include "base/digest.h"
 #include "base/text.h"
 #include "base/tree.h"
 #include "run/home.h"
@@ -68,7 +67,7 @@ static const uint8_t *find_line(struct slice text, struct slice wanted)
     return found;
 }
 
-/* Only where the host's lines have changed in place, as those with placeholders do in every run. */
+/* Only where the host's lines have changed in place. Otherwise the host's file is taken whole. */
 static bool merge_lines(const struct versions *v, struct buf *out)
 {
     struct slice base = v->base, hosts = v->hosts, before, now;
@@ -111,11 +110,11 @@ static int update_copy(int dir, const struct carried *file, struct versions v, s
     return unlinkat(dir, name, 0) < 0 && errno != ENOENT ? error_sys(err, "cannot remove the last copy") : 0;
 }
 
-static int write_one(const struct host *h, const char *bases, const struct carried *file, struct error *err)
+static int write_one(const struct host *h, const struct carried *file, struct error *err)
 {
     const struct setting *s = h->setting;
     const char *inside = path_expand(s->arena, file->path, "/", s->places.real_home);
-    const char *base_path = path_join(s->arena, bases, digest_of(slice_of(file->path)).hex);
+    const char *base_path = carry_base_path(s, file, "");
     AUTO_BUF base = BUF_INIT(CARRIED_BYTES_MAX);
     AUTO_BUF hosts = BUF_INIT(CARRIED_BYTES_MAX);
     AUTO_FD dir = -1;
@@ -137,23 +136,17 @@ static int write_one(const struct host *h, const char *bases, const struct carri
         return 0;
     if (home_clear_place(s->arena, h->plan, inside, &dir, err) < 0 || update_copy(dir, file, v, err) < 0)
         return err->code;
-    if (same(v.base, v.hosts))
-        return 0;
-    return file_make_directories(bases, err) < 0 ? err->code
-                                                 : file_replace(AT_FDCWD, base_path, buf_slice(&hosts), err);
+    return same(v.base, v.hosts) ? 0 : carry_save(s->arena, base_path, buf_slice(&hosts), err);
 }
 
 int carry_write(const struct host *h, struct error *err)
 {
     const struct setting *s = h->setting;
 
-    if (s->carried.len == 0)
-        return 0;
-
-    const char *home = setting_private_home(s);
-    const char *bases = home ? arena_printf(s->arena, "%s:carried", home) : NULL;
-    for (size_t i = 0; i < s->carried.len; i++)
-        if (write_one(h, bases, &s->carried.items[i], err) < 0)
-            return error_wrap(err, "cannot copy %s into the private home", s->carried.items[i].path);
+    for (size_t i = 0; i < s->carried.len; i++) {
+        const struct carried *file = &s->carried.items[i];
+        if (carry_record_placeholders(s, file, err) < 0 || write_one(h, file, err) < 0)
+            return error_wrap(err, "cannot copy %s into the private home", file->path);
+    }
     return 0;
 }
