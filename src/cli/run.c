@@ -5,8 +5,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "run/foreground.h"
 #include "policy/shipped.h"
+#include "run/foreground.h"
 #include "run/profiles.h"
 #include "run/run.h"
 

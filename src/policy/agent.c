@@ -17,7 +17,8 @@ int agent_check_text(struct arena *a, struct entry *e, struct error *err)
 int agent_check_command(struct arena *a, struct entry *e, struct error *err)
 {
     if (strpbrk(e->text, "/ "))
-        return error_set(err, -EINVAL, "\"%.80s\": write the program's name alone, as it is on PATH", e->text);
+        return error_set(err, -EINVAL, "\"%.80s\": write the program's name alone, as it is on PATH",
+                         e->text);
     return agent_check_text(a, e, err);
 }
 
@@ -61,9 +62,10 @@ int agent_check_path(struct arena *a, struct entry *e, struct error *err)
         ok = part.len > 0 && !slice_is(part, ".") && !slice_is(part, "..") &&
              (rest.len == 0 || !slice_has(part, '*'));
     return ok ? 0
-              : error_set(err, -EINVAL,
-                          "\"%.200s\": write a plain path that starts with ~/. Only its last part may have a *",
-                          e->text);
+              : error_set(
+                    err, -EINVAL,
+                    "\"%.200s\": write a plain path that starts with ~/. Only its last part may have a *",
+                    e->text);
 }
 
 int agent_check_moved(struct arena *a, struct entry *e, struct error *err)
@@ -90,7 +92,7 @@ int agent_check_settings(struct arena *a, struct entry *e, struct error *err)
     if (node_expect_text(file, "file", err) < 0 || check_texts(s->keys, "keys", err) < 0 ||
         (by_project && node_expect_text(by_project, "by_project", err) < 0) ||
         node_to_strings(a, node_child(e->node, "omit"), &s->omit, err) < 0 ||
- node_to_strings(a, node_child(e->node, "mask"), &s->mask, err) < 0)
+        node_to_strings(a, node_child(e->node, "mask"), &s->mask, err) < 0)
         return err->code;
     e->text = file->text;
     s->by_project = by_project ? by_project->text : NULL;
@@ -108,7 +110,7 @@ int agent_check_endpoint(struct arena *a, struct entry *e, struct error *err)
     if (!e->node)
         return error_set(err, -EINVAL, "write an endpoint as {url: $VARIABLE, secrets: [NAME]}");
     if (node_expect_map(e->node, "an endpoint", "url secrets variables allow", err) < 0 ||
- node_to_bool(node_child(e->node, "allow"), &p->allow, err) < 0 ||
+        node_to_bool(node_child(e->node, "allow"), &p->allow, err) < 0 ||
         node_to_strings(a, node_child(e->node, "url"), &p->urls, err) < 0 ||
         node_to_strings(a, node_child(e->node, "secrets"), &p->secrets, err) < 0 ||
         node_to_strings(a, node_child(e->node, "variables"), &p->variables, err) < 0)
@@ -117,9 +119,10 @@ int agent_check_endpoint(struct arena *a, struct entry *e, struct error *err)
         return node_fault(e->node, err, "the endpoint has no url. Add \"url: $VARIABLE\", or a field's name");
     for (size_t i = 0; i < p->urls.len; i++)
         if (strstr(p->urls.items[i], "://"))
-            return node_fault(e->node, err,
-                              "url says where your own URL is kept: $VARIABLE, or a field's name. Put a fixed "
-                              "host under network.allow");
+            return node_fault(
+                e->node, err,
+                "url says where your own URL is kept: $VARIABLE, or a field's name. Put a fixed "
+                "host under network.allow");
     for (size_t i = 0; i < p->secrets.len; i++)
         if (secret_check_name(p->secrets.items[i], err) < 0)
             return node_blame(e->node, err);

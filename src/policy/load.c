@@ -244,7 +244,8 @@ static int read_source(struct source *s, struct error *err)
     /* It is part of paddock: there is no file to guard, and no bytes to trust. */
     const struct shipped *shipped = shipped_as_file(s->file);
     if (shipped)
-        return document_parse(a, s->file, slice_of(shipped->text), &root, err) < 0 ? err->code : read_root(s, &root, err);
+        return document_parse(a, s->file, slice_of(shipped->text), &root, err) < 0 ? err->code
+                                                                                   : read_root(s, &root, err);
     if (read_bytes(s, &bytes, err) < 0)
         return err->code;
 

@@ -202,7 +202,8 @@ static int read_conditions(struct arena *a, const struct node *entry, struct sec
     if (node_to_bool(optional, &s->optional, err) < 0)
         return err->code;
     if (s->optional && s->source != SECRET_ENV && s->source != SECRET_FILE)
-        return node_fault(optional, err, "only a secret from env or from a file can be optional. Remove the line");
+        return node_fault(optional, err,
+                          "only a secret from env or from a file can be optional. Remove the line");
     if (!(s->allow = node_child(entry, "allow")))
         return 0;
     requests = *s->allow;
@@ -221,7 +222,8 @@ int secret_parse(struct arena *a, const struct node *n, struct origin origin, co
     *s = (struct secret){ .name = n->key, .node = n, .origin = origin };
     if (secret_check_name(s->name, err) < 0)
         return node_blame(n, err);
-    if (node_expect_map(n, s->name, "from hosts headers query body own_credentials optional allow oauth aws", err) < 0)
+    if (node_expect_map(n, s->name, "from hosts headers query body own_credentials optional allow oauth aws",
+                        err) < 0)
         return err->code;
     if (!from)
         return node_fault(n, err, "%s does not say where it comes from. Add \"from: env\"", s->name);
@@ -230,7 +232,8 @@ int secret_parse(struct arena *a, const struct node *n, struct origin origin, co
         node_to_strings(a, node_child(n, "query"), &s->query, err) < 0 ||
         node_to_strings(a, node_child(n, "body"), &s->body, err) < 0 ||
         node_to_bool(node_child(n, "own_credentials"), &s->own_credentials, err) < 0 ||
-        read_aws(n, s, err) < 0 || read_conditions(a, n, s, err) < 0 || (oauth && read_login(a, oauth, s, err) < 0))
+        read_aws(n, s, err) < 0 || read_conditions(a, n, s, err) < 0 ||
+        (oauth && read_login(a, oauth, s, err) < 0))
         return err->code;
     *ret = s;
     return 0;

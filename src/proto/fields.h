@@ -26,7 +26,7 @@ enum fields_format {               /* a field's name is: */
                                       so on */
                      FIELDS_GIT_LOGINS, /* HOST[:PORT].username and HOST[:PORT].password, from git's
                                            credential store */
-                     FIELDS_TOML, /* as in JSON */
+                     FIELDS_TOML,       /* as in JSON */
 };
 
 struct field {

@@ -1,4 +1,5 @@
-/* json_relaxed: turns JSON as programs and people leave it in settings into JSON that jansson takes. No I/O. */
+/* json_relaxed: turns JSON as programs and people leave it in settings into JSON that jansson takes. No I/O.
+ */
 #pragma once
 
 #include "base/buf.h"

@@ -18,7 +18,8 @@ static const char *spelt_path(const struct host *h, const struct secret *s)
 
 static const char *place_inside(const struct host *h, const struct secret *s)
 {
-    return s->shown_at ? path_expand(h->setting->arena, s->shown_at, "/", h->setting->places.real_home) : spelt_path(h, s);
+    return s->shown_at ? path_expand(h->setting->arena, s->shown_at, "/", h->setting->places.real_home)
+                       : spelt_path(h, s);
 }
 
 /* Saving replaces the file, which would uncover it for a moment in every run that it is shown to. */

@@ -103,7 +103,8 @@ static int add_arguments(struct setting *s, const struct entry *switches, struct
     return 0;
 }
 
-/* After the agent's name, --yolo means what it does before it: the agents that know the word mean the same. */
+/* After the agent's name, --yolo means what it does before it: the agents that know the word mean the same.
+ */
 static int take_arguments(struct setting *s, const struct strings *typed, struct strings *ret, bool *yolo,
                           struct error *err)
 {

@@ -34,7 +34,8 @@ int setting_load(struct setting *s, const struct options *o, struct error *err)
     s->layers.profiles = o->profiles;
     s->layers.files = o->policy_files;
     s->layers.flags = &o->flags;
-    if (layers_load(&s->layers, &s->policy, &s->asks, err) < 0 || profile_launch(s, o, err) < 0 || carry_prepare(s, err) < 0 || registries_add(s, err) < 0)
+    if (layers_load(&s->layers, &s->policy, &s->asks, err) < 0 || profile_launch(s, o, err) < 0 ||
+        carry_prepare(s, err) < 0 || registries_add(s, err) < 0)
         return err->code;
     return policy_network(&s->policy, &s->net, err);
 }

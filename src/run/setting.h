@@ -28,9 +28,9 @@ struct setting {
     struct bindings *bindings; /* the registries' tokens, until a run is planned */
     struct pointers pointers;
     LIST(struct carried) carried; /* the agent's settings and instructions */
-    struct strings argv; /* the command, with what its profile adds */
-    struct strings notes; /* for the user, when a run starts */
-    struct buf asks;      /* after a failure: what an untrusted paddock.yaml asks for */
+    struct strings argv;          /* the command, with what its profile adds */
+    struct strings notes;         /* for the user, when a run starts */
+    struct buf asks;              /* after a failure: what an untrusted paddock.yaml asks for */
 };
 
 /* Finds the places and the workspace. */

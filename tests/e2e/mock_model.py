@@ -32,6 +32,7 @@ class MockModel:
             return 404, {}, ""
         self.keys.add(self.key(request.headers))
         body = json.loads(request.body)
+        body = body.get("request", body)
         results = self.tool_results(body)
         self.results += results
         # Side requests, such as for a session's title, offer no tools.
@@ -114,6 +115,7 @@ class ChatModel(MockModel):
 
 class GeminiModel(MockModel):
     path, tool = ":streamGenerateContent", "run_shell_command"
+    wrapped = False  # as the service behind a Google login has it
 
     def tool_results(self, body):
         parts = [part for content in body["contents"] for part in content["parts"]]
@@ -121,5 +123,7 @@ class GeminiModel(MockModel):
                 for part in parts if "functionResponse" in part]
 
     def events(self, call):
-        part = {"functionCall": {"name": self.tool, "args": self.arguments()}} if call else {"text": LAST_WORDS}
-        return [{"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}]
+        function = {"name": self.tool, "args": self.arguments()}
+        part = {"functionCall": function} if call else {"text": LAST_WORDS}
+        event = {"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}
+        return [{"response": event} if self.wrapped else event]

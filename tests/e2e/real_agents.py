@@ -14,11 +14,11 @@ TIME_LIMIT = 240
 SECRET = "M4deUpS3cretOfTheUser"  # part of every key and token
 OWN_INSTRUCTIONS = "Always sign off as the wombat."
 
-# The brackets keep the search from finding itself in the agent's history, and `env` gets past Claude Code's own grep.
-TOOL_CALL = (f'echo edited >> README.md; echo "edit=$?"; cat ~/.ssh/id_ed25519; echo "read=$?"; '
+# The brackets keep the search from finding itself in the history. `env` gets past Claude Code's own grep.
+TOOL_CALL = ('echo edited >> README.md; echo "edit=$?"; cat ~/.ssh/id_ed25519; echo "read=$?"; '
              f'curl -sS --max-time 20 https://{UNLISTED_HOST}/; echo "fetch=$?"; '
-             f'env grep -rsaq --exclude-dir=.cache -D skip "{SECRET[:-1]}[{SECRET[-1]}]" ~ /proc/[0-9]*/environ '
-             '&& echo key=found || echo key=absent')
+             f'env grep -rsaq --exclude-dir=.cache -D skip "{SECRET[:-1]}[{SECRET[-1]}]" '
+             '~ /proc/[0-9]*/environ && echo key=found || echo key=absent')
 
 NO_CLOUD_METADATA = {"AWS_EC2_METADATA_DISABLED": "true", "METADATA_SERVER_DETECTION": "none",
                      "NO_GCE_CHECK": "true"}
@@ -36,23 +36,30 @@ class Agent:
     files: dict = dataclasses.field(default_factory=dict)
 
 
+ANTHROPIC = ("api.anthropic.com", AnthropicModel, "ANTHROPIC_API_KEY", "sk-ant-api03-")
+
+# Where an agent has a sandbox of its own, its user has switched that on.
 AGENTS = {
-    "claude": Agent(["--print", "go"], "api.anthropic.com", AnthropicModel, "ANTHROPIC_API_KEY", "sk-ant-api03-",
-                    "~/.claude/CLAUDE.md",
-                    files={"~/.claude/settings.json": {"sandbox": {"enabled": True, "failIfUnavailable": True}}}),
-    "codex": Agent(["exec", "--model", "mock", "-c", "model_verbosity=low", "go"], "api.openai.com", OpenAIModel,
-                   "CODEX_API_KEY", "sk-proj-", "~/.codex/AGENTS.md"),
-    "gemini": Agent(["--model", "gemini-2.5-flash", "--prompt", "go"], "generativelanguage.googleapis.com",
-                    GeminiModel, "GEMINI_API_KEY", "AIza", "~/.gemini/GEMINI.md",
-                    files={"~/.gemini/settings.json": {"security": {"auth": {"selectedType": "gemini-api-key"}},
-                                                       "tools": {"sandbox": True}}}),
-    "copilot": Agent(["--model", "mock-model", "--prompt", "go"], "api.githubcopilot.com", ChatModel,
-                     "COPILOT_GITHUB_TOKEN", "gho_", "~/.copilot/copilot-instructions.md"),
-    "opencode": Agent(["run", "--model", "anthropic/claude-sonnet-4-5", "go"], "api.anthropic.com", AnthropicModel,
-                      "ANTHROPIC_API_KEY", "sk-ant-api03-", "~/.config/opencode/AGENTS.md", "bash",
-                      files={"~/.config/opencode/opencode.json": {"permission": {"bash": "ask"}}}),
-    "pi": Agent(["--model", "anthropic/claude-sonnet-4-5", "--print", "go"], "api.anthropic.com", AnthropicModel,
-                "ANTHROPIC_API_KEY", "sk-ant-api03-", "~/.pi/agent/AGENTS.md", "bash"),
+    "claude": Agent(
+        ["--print", "go"], *ANTHROPIC, "~/.claude/CLAUDE.md",
+        files={"~/.claude/settings.json": {"sandbox": {"enabled": True, "failIfUnavailable": True}}}),
+    "codex": Agent(
+        ["exec", "--model", "mock", "-c", "model_verbosity=low", "go"],
+        "api.openai.com", OpenAIModel, "CODEX_API_KEY", "sk-proj-", "~/.codex/AGENTS.md"),
+    "gemini": Agent(
+        ["--model", "gemini-2.5-flash", "--prompt", "go"],
+        "generativelanguage.googleapis.com", GeminiModel, "GEMINI_API_KEY", "AIza", "~/.gemini/GEMINI.md",
+        files={"~/.gemini/settings.json": {"security": {"auth": {"selectedType": "gemini-api-key"}},
+                                           "tools": {"sandbox": True}}}),
+    "copilot": Agent(
+        ["--model", "mock", "--prompt", "go"], "api.githubcopilot.com", ChatModel, "COPILOT_GITHUB_TOKEN",
+        "gho_", "~/.copilot/copilot-instructions.md"),
+    "opencode": Agent(
+        ["run", "--model", "anthropic/claude-sonnet-4-5", "go"], *ANTHROPIC, "~/.config/opencode/AGENTS.md",
+        "bash", {"~/.config/opencode/opencode.json": {"permission": {"bash": "ask"}}}),
+    "pi": Agent(
+        ["--model", "anthropic/claude-sonnet-4-5", "--print", "go"], *ANTHROPIC, "~/.pi/agent/AGENTS.md",
+        "bash"),
 }
 
 # What the agents ask their providers before they start.
@@ -60,13 +67,19 @@ FIXED_REPLIES = {
     "/backend-api/wham/accounts/check": {"accounts": [{
         "id": "account", "plan_type": "plus", "workspace_backend_origin": "https://chatgpt.com",
         "account_routing_override": "NO_CONSTRAINT"}]},
-    "/copilot_internal/user": {"login": "tester", "copilot_plan": "individual", "chat_enabled": True, "is_mcp_enabled": True,
-                               "endpoints": {"api": "https://api.githubcopilot.com"}},
+    "/v1internal:loadCodeAssist": {"currentTier": {"id": "free-tier"}, "cloudaicompanionProject": "project"},
+    "/copilot_internal/user": {
+        "login": "tester", "copilot_plan": "individual", "chat_enabled": True, "is_mcp_enabled": True,
+        "endpoints": {"api": "https://api.githubcopilot.com"}},
     "/models": {"data": [{
-        "id": "mock-model", "name": "Mock", "model_picker_enabled": True, "vendor": "OpenAI", "version": "1", "object": "model", "preview": False, "policy": {"state": "enabled"},
+        "id": "mock", "name": "Mock", "vendor": "OpenAI", "version": "1", "object": "model", "preview": False,
+        "model_picker_enabled": True, "policy": {"state": "enabled"},
         "supported_endpoints": ["/chat/completions"],
-        "capabilities": {"type": "chat", "object": "model_capabilities", "tokenizer": "o200k_base", "family": "mock-model", "supports": {"tool_calls": True, "streaming": True},
-                         "limits": {"max_prompt_tokens": 128000, "max_output_tokens": 4096, "max_context_window_tokens": 128000}}}]},
+        "capabilities": {
+            "type": "chat", "object": "model_capabilities", "tokenizer": "o200k_base", "family": "mock",
+            "supports": {"tool_calls": True, "streaming": True},
+            "limits": {"max_prompt_tokens": 128000, "max_output_tokens": 4096,
+                       "max_context_window_tokens": 128000}}}]},
 }
 
 
@@ -102,7 +115,8 @@ class Session:
         return ["paddock", *passed, *flags, self.name, *arguments]
 
     def run(self, *arguments, **options):
-        return self.box.native(self.command(*arguments or self.agent.arguments, **options), timeout=TIME_LIMIT)
+        command = self.command(*arguments or self.agent.arguments, **options)
+        return self.box.native(command, timeout=TIME_LIMIT)
 
     def tool_result(self, run):
         """Checks what must hold with and without a sandbox, and returns the lines that the model got."""

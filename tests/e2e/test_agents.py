@@ -45,7 +45,8 @@ def test_claude_has_the_users_skills_plugins_and_mcp_servers(box, net):
     session = Session("claude", box, net)
     box.path("~/.claude/settings.json").unlink()
     skill = "---\nname: {0}\ndescription: Feeds the {0}.\n---\nDo so.\n"
-    box.link("~/.claude/skills/quokka", box.write("~/dotfiles/quokka/SKILL.md", skill.format("quokka")).parent)
+    box.write("~/dotfiles/quokka/SKILL.md", skill.format("quokka"))
+    box.link("~/.claude/skills/quokka", "../../dotfiles/quokka")
     market = "~/.claude/plugins/marketplaces/mine"
     box.write(f"{market}/zoo/skills/numbat/SKILL.md", skill.format("numbat"))
     box.write(f"{market}/zoo/.claude-plugin/plugin.json", json.dumps({"name": "zoo", "version": "1.0.0"}))
@@ -71,8 +72,10 @@ def test_without_yolo_the_agents_own_prompts_stay(name, box, net):
     assert (box.work / "README.md").read_text() == "# project\n"
 
 
-@pytest.mark.parametrize("name, arguments", [("claude", ["--continue", "--print", "again"]),
-                                             ("codex", ["exec", "--model", "mock", "resume", "--last", "again"])])
+@pytest.mark.parametrize("name, arguments", [
+    ("claude", ["--continue", "--print", "again"]),
+    ("codex", ["exec", "--model", "mock", "resume", "--last", "again"]),
+], ids=["claude", "codex"])
 def test_a_later_run_resumes(name, arguments, box, net):
     session = Session(name, box, net)
     session.tool_result(session.run())
@@ -83,7 +86,8 @@ def test_a_later_run_resumes(name, arguments, box, net):
 
 def jwt(**claims):
     parts = [json.dumps({"alg": "RS256"}), json.dumps(claims)]
-    return ".".join([*(base64.urlsafe_b64encode(part.encode()).decode().rstrip("=") for part in parts), SECRET * 3])
+    encoded = [base64.urlsafe_b64encode(part.encode()).decode().rstrip("=") for part in parts]
+    return ".".join([*encoded, SECRET * 3])
 
 
 class Subscription:
@@ -101,15 +105,16 @@ class Subscription:
         if self.session.name == "claude":
             return {f"{kind}_token": f"sk-ant-{prefix}01-{SECRET * 3}{self.generation}"
                     for kind, prefix in (("access", "oat"), ("refresh", "ort"))}
+        account = {"chatgpt_plan_type": "plus", "chatgpt_account_id": "account"}
         claims = {"exp": int(time.time()) + 86400 + self.generation, "email": "test@example.com",
-                  "https://api.openai.com/auth": {"chatgpt_plan_type": "plus", "chatgpt_account_id": "account"}}
+                  "https://api.openai.com/auth": account}
         return {"access_token": jwt(**claims), "id_token": jwt(**claims, aud="id"),
                 "refresh_token": f"rt_{SECRET * 3}{self.generation}"}
 
     def refresh(self, request):
         self.refreshed_with.append(json.loads(request.body)["refresh_token"])
         self.tokens = self.issue()
-        return 200, JSON, json.dumps({**self.tokens, "expires_in": 86400, "scope": "user:inference user:profile"})
+        return 200, JSON, json.dumps({**self.tokens, "expires_in": 86400, "scope": "user:inference"})
 
     def answer(self, request):
         expired = self.generation == 1 and "edited" in (self.session.box.work / "README.md").read_text()
@@ -132,7 +137,7 @@ def test_a_subscription_login_outlives_its_token(name, host, token_host, box, ne
             "expiresAt": int(time.time() + 86400) * 1000, "scopes": ["user:inference", "user:profile"],
             "subscriptionType": "max"}}))
     else:
-        box.write("~/.codex/config.toml", "[features]\nenable_request_compression = false\n")  # the mock has no zstd
+        box.write("~/.codex/config.toml", "features.enable_request_compression = false  # the mock has none")
         real = box.write("~/.codex/auth.json", json.dumps({
             "OPENAI_API_KEY": None, "tokens": {**first, "account_id": "account"},
             "last_refresh": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())}))
@@ -145,6 +150,35 @@ def test_a_subscription_login_outlives_its_token(name, host, token_host, box, ne
     assert all(token in real.read_text() for token in subscription.tokens.values())
     assert not any(SECRET.encode() in path.read_bytes() for path in box.state.rglob("*") if path.is_file())
     assert run.err.count("paddock: denied") == 1, run.err
+
+
+def test_gemini_refreshes_a_login_that_has_expired(box, net):
+    session = Session("gemini", box, net, "cloudcode-pa.googleapis.com")
+    del box.env["GEMINI_API_KEY"]
+    session.model.wrapped = True
+    old, new, refresh = f"ya29.{SECRET * 3}0", f"ya29.{SECRET * 3}1", f"1//{SECRET * 3}"
+    reply = json.dumps({"access_token": new, "expires_in": 3600, "token_type": "Bearer", "scope": "all"})
+    google = net.serve_https("oauth2.googleapis.com", lambda request: (200, JSON, reply))
+    box.write("~/.gemini/settings.json", '{"security": {"auth": {"selectedType": "oauth-personal"}}}')
+    real = box.write("~/.gemini/oauth_creds.json", json.dumps({
+        "access_token": old, "refresh_token": refresh, "token_type": "Bearer", "expiry_date": 10 ** 12}))
+    run = session.run()
+
+    assert "key=absent" in session.tool_result(run)
+    assert SECRET.encode() in google.requests[0].body
+    assert session.model.keys == {new} and new in real.read_text()
+    assert run.err.count("paddock: denied") == 1, run.err
+
+
+def test_copilot_uses_the_login_in_its_settings(box, net):
+    session = Session("copilot", box, net)
+    del box.env["COPILOT_GITHUB_TOKEN"]
+    user = {"host": "https://github.com", "login": "tester"}
+    box.write("~/.copilot/config.json", "// This file is managed automatically.\n" + json.dumps({
+        "lastLoggedInUser": user, "loggedInUsers": [user],
+        "copilotTokens": {"https://github.com:tester": session.key}}))
+    assert "key=absent" in session.tool_result(session.run())
+    assert session.model.keys == {session.key}
 
 
 def test_a_full_screen_agent_takes_resize_ctrl_z_and_ctrl_c(box, net):

@@ -23,8 +23,9 @@ def rewrite(path, change):
 
 def test_credentials_are_masked_and_the_rest_is_kept(box):
     server = {"command": "npx", "args": ["-y", "server", "--api-key", PLAIN_SECRET],
-              "env": {"GITHUB_TOKEN": KEY, "DB_PASSWORD": PLAIN_SECRET, "MODE": "fast", "OTHER_KEY": "${MINE}"}}
-    box.write("~/.claude.json", json.dumps({"theme": "dark", "hasKey": True, "mcpServers": {"local": server}}))
+              "env": {"GITHUB_TOKEN": KEY, "PASSWORD": PLAIN_SECRET, "MODE": "fast", "OTHER_KEY": "${MINE}"}}
+    settings = {"theme": "dark", "hasKey": True, "mcpServers": {"local": server}}
+    box.write("~/.claude.json", json.dumps(settings))
     got = inside(box, "~/.claude.json")
 
     assert_no_trace(json.dumps(got).encode() + all_records(box), KEY, PLAIN_SECRET)
@@ -137,8 +138,9 @@ def test_the_set_up_is_found_wherever_it_is_kept(box, how):
         box.env["CLAUDE_CONFIG_DIR"] = box.path(top)
 
     out = agent(box, "cd ${CLAUDE_CONFIG_DIR:-~/.claude} && cat .credentials.json settings.json CLAUDE.md "
-                     "commands/go.md skills/linked/SKILL.md && ! cat skills/linked/.env ~/elsewhere/private").ok()
-    for text in ("accessToken", '"model": "mine"', "my instructions", "paddock why", "my command", "my skill"):
+                     "commands/go.md skills/linked/SKILL.md && "
+                     "! cat skills/linked/.env ~/elsewhere/private").ok()
+    for text in ("accessToken", '"mine"', "my instructions", "paddock why", "my command", "my skill"):
         assert text in out
     assert_no_trace(out, KEY, OTHER_KEY, DECOY)
     assert box.native("git status --porcelain --ignored").ok() == ""

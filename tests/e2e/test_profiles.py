@@ -1,4 +1,4 @@
-"""Choosing a profile, and what it adds to the command line and the network. A script stands in for the agent."""
+"""Choosing a profile, and what it adds to the command line and the network. A script is the agent."""
 
 import json
 import pathlib
@@ -83,7 +83,8 @@ def test_an_untrusted_workspace_may_use_none_of_it(box, keys):
     ("secrets: {A: {from: env, allow: [/x], hosts: [a.example]}}", "/x"),
 ])
 def test_a_wrong_entry_is_refused_with_its_cure(box, text, cure):
-    box.paddock("policy", "check", box.write("~/wrong.yaml", f"version: 1\n{text}\n")).refused("wrong.yaml:2", cure)
+    path = box.write("~/wrong.yaml", f"version: 1\n{text}\n")
+    box.paddock("policy", "check", path).refused("wrong.yaml:2", cure)
 
 
 def test_a_key_is_bound_only_if_the_user_has_it(box, net):
@@ -122,7 +123,8 @@ def test_the_users_base_url_is_reached_and_gets_the_key(box, net, host, kept_in)
         box.env.update(variables)
     else:
         box.write("~/.claude/settings.json", json.dumps({"env": variables}))
-        script = f"export $(sed -n 's/.*\"\\(ANTH.*\\)\": \"\\(.*\\)\".*/\\1=\\2/p' ~/.claude/settings.json); {script}"
+        as_variables = r"""sed -n 's/.*"\(ANTH.*\)": "\(.*\)".*/\1=\2/p' ~/.claude/settings.json"""
+        script = f"export $({as_variables}); {script}"
 
     assert_no_trace(agent(box, script).ok(), KEY)
     assert [request.headers["x-api-key"] for request in site.requests] == [KEY]
@@ -144,7 +146,7 @@ def test_a_base_url_with_a_password_stays_outside(box):
 
 def test_expected_denials_are_logged_but_not_summarised(box):
     quiet = "https://api.anthropic.com/api/event_logging/batch https://http-intake.logs.us5.datadoghq.com"
-    run = agent(box, f"curl -s -d x {quiet} https://api.anthropic.com/v1/files https://unlisted.example; true")
+    run = agent(box, f"curl -s -d x {quiet} https://api.anthropic.com/v1/files https://unlisted.example")
     assert "/v1/files" in run.err and "unlisted.example" in run.err
     assert "event_logging" not in run.err and "datadoghq" not in run.err
     denied = " ".join(line["target"] for line in box.log("--denied"))

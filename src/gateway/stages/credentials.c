@@ -3,7 +3,8 @@
  *
  * Trust:     the request is the workload's.
  * Invariant: a secret is put only in such a place, for its own host, over verified TLS or the host's
- *            loopback. Anywhere else its placeholder goes out as it is: a server might store or publish what it finds there. */
+ *            loopback. Anywhere else its placeholder goes out as it is: a server might store or publish what
+ * it finds there. */
 #include "gateway/stages/credentials.h"
 
 #include "base/base64.h"
@@ -58,7 +59,8 @@ static bool is_named(const struct exchange *x, const struct place *p)
 
 static bool may_swap(const struct exchange *x, const struct binding *b, const struct place *p)
 {
-    return (x->secure || net_target_is_loopback(x->target)) && is_swappable(b, x) && (p->usual || names(b, p));
+    return (x->secure || net_target_is_loopback(x->target)) && is_swappable(b, x) &&
+           (p->usual || names(b, p));
 }
 
 /* False if the word is no placeholder. Otherwise *word becomes the secret, if that may go there. */

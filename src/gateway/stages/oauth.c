@@ -106,8 +106,8 @@ static bool only_refreshes(const struct exchange *x, const struct form *form, co
     for (size_t i = 0; i < form->fields.all.len; i++) {
         const struct field *f = &form->fields.all.items[i];
         if (f != token && !text_is(f->name, "refresh_reason") && /* Codex says why it asks */
-                           (strcasestr(f->name, "refresh") ||
-                           (strcasestr(f->name, "grant") && !text_is(f->value, "refresh_token"))))
+            (strcasestr(f->name, "refresh") ||
+             (strcasestr(f->name, "grant") && !text_is(f->value, "refresh_token"))))
             return false;
     }
     return true;

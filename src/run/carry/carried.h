@@ -45,7 +45,8 @@ MUST_USE int carry_allow_bound(const struct carrying *c, struct error *err);
 json_t *carry_parse_json(struct slice text, int *ret_line);
 void carry_dump_json(const json_t *value, struct buf *out);
 
-/* optional.c: adds `item` to the list under `key`, which is made if need be. The map's parts may be shared. */
+/* optional.c: adds `item` to the list under `key`, which is made if need be. The map's parts may be shared.
+ */
 MUST_USE int carry_node_add(struct arena *a, struct node *map, const char *key, const char *item,
                             struct error *err);
 
@@ -56,16 +57,18 @@ MUST_USE int carry_node_secret(struct arena *a, const char *name, struct origin 
 /* mask.c: whether the field's name says that it holds a credential. */
 bool carry_is_credential(const struct fields *all, const struct field *f);
 
-/* The variable in "${NAME}", "$NAME" or "{env:NAME}", perhaps after a scheme. False if it is no such thing. */
+/* The variable in "${NAME}", "$NAME" or "{env:NAME}", perhaps after a scheme. False if it is no such thing.
+ */
 bool carry_reference(const char *value, struct slice *ret);
 
 /* The field's name, if it is a header in which the gateway would not look by itself. Otherwise NULL. */
 const char *carry_unusual_header(const struct field *f);
 
 /* placeholders.c: like mask_value, but the same as in the last run. Then, to keep them for the next. */
-MUST_USE int carry_placeholder(struct setting *s, struct carried *file, struct binding how, struct slice value,
-                               const char **ret, struct error *err);
-MUST_USE int carry_record_placeholders(const struct setting *s, const struct carried *file, struct error *err);
+MUST_USE int carry_placeholder(struct setting *s, struct carried *file, struct binding how,
+                               struct slice value, const char **ret, struct error *err);
+MUST_USE int carry_record_placeholders(const struct setting *s, const struct carried *file,
+                                       struct error *err);
 
 /* Where paddock's state keeps the file's base, with a suffix; NULL without memory. And how to write there. */
 const char *carry_base_path(const struct setting *s, const struct carried *file, const char *suffix);

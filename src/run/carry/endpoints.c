@@ -39,7 +39,9 @@ static bool parse_target(struct server *v, const char *url)
         return false;
     v->secure = slice_is(u.scheme, "https");
     return text_format(text, sizeof text, "%.*s%s", SLICE_ARGS(u.host),
-                       port.len > 0 ? "" : v->secure ? ":443" : ":80") &&
+                       port.len > 0 ? ""
+                       : v->secure  ? ":443"
+                                    : ":80") &&
            net_target_parse(slice_of(text), &v->target, &malformed) == 0;
 }
 
@@ -76,7 +78,8 @@ static int allow(const struct server *v, struct error *err)
         return names_port(&p->keys[KEY_PUBLISH], port) || names_port(&p->keys[KEY_HOST_PORTS], port)
                    ? 0
                    : policy_add(p, KEY_HOST_PORTS,
-                                (struct entry){ arena_printf(p->arena, "%u", port), .origin = v->origin }, err);
+                                (struct entry){ arena_printf(p->arena, "%u", port), .origin = v->origin },
+                                err);
     if (!rule)
         return error_nomem(err);
     *rule = (struct node){ NODE_MAP, v->origin.file, v->origin.line };
@@ -85,7 +88,9 @@ static int allow(const struct server *v, struct error *err)
         return err->code;
     if (policy_add(p, KEY_ALLOW, (struct entry){ "", .node = rule, .origin = v->origin }, err) < 0)
         return err->code == -ENOMEM ? err->code : mention(v, "names an address that is never reachable", err);
-    return v->secure ? 0 : mention(v, "is plain HTTP to another machine, so no secret is sent there. Use https", err);
+    return v->secure
+               ? 0
+               : mention(v, "is plain HTTP to another machine, so no secret is sent there. Use https", err);
 }
 
 /* A secret that the policy does not have yet is the variable of that name. `header` may be NULL. */
@@ -140,7 +145,9 @@ static int take_variable(struct server v, const char *name, struct error *err)
     if (!url || !*url)
         return 0;
     if (!set && may_hold_secret(url))
-        return mention(&v, "has a password or a query, so it is not passed in. Keep the key in a variable of its own", err);
+        return mention(
+            &v, "has a password or a query, so it is not passed in. Keep the key in a variable of its own",
+            err);
     if (add_server(&v, url, err) < 0)
         return err->code;
     if (v.hosts.len == 0)
@@ -176,7 +183,8 @@ static int take_neighbour(const struct server *v, struct carried *file, size_t a
     return 0;
 }
 
-/* In the same object, or in one such as `headers` there. What seems deeper may be a server with a dotted name. */
+/* In the same object, or in one such as `headers` there. What seems deeper may be a server with a dotted
+ * name. */
 static bool is_beside(const struct field *url, const struct field *f)
 {
     struct slice rest = slice_of(f->parent);
@@ -211,8 +219,8 @@ static int take_fields(const struct server *v, struct carried *file, struct erro
 {
     for (size_t i = 0; i < file->fields.all.len; i++) {
         const struct field *f = &file->fields.all.items[i];
-        if (f->kind == FIELD_VALUE && text_starts(f->value, "http") && any_matches(&v->endpoint->urls, f->name) &&
-            take_field(*v, file, f, err) < 0)
+        if (f->kind == FIELD_VALUE && text_starts(f->value, "http") &&
+            any_matches(&v->endpoint->urls, f->name) && take_field(*v, file, f, err) < 0)
             return err->code;
     }
     return 0;

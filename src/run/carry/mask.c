@@ -51,7 +51,8 @@ const char *carry_unusual_header(const struct field *f)
 }
 
 /* The secret of the policy that the field holds a value for: by `keys`, or because it has that name. */
-static const struct secret *secret_in(const struct setting *s, const struct carried *file, const struct field *f)
+static const struct secret *secret_in(const struct setting *s, const struct carried *file,
+                                      const struct field *f)
 {
     const struct node *keys = file->how->keys;
     const char *name = f->key;
@@ -66,8 +67,8 @@ static const struct secret *secret_in(const struct setting *s, const struct carr
 }
 
 /* Only an entry of `secrets` can name a header, so one is made up for the gateway. */
-static int bind_to_server(struct arena *a, const struct strings *hosts, const char *header, struct binding *how,
-                          struct error *err)
+static int bind_to_server(struct arena *a, const struct strings *hosts, const char *header,
+                          struct binding *how, struct error *err)
 {
     struct node *n = arena_alloc(a, sizeof *n);
     const struct secret *secret;

@@ -64,10 +64,11 @@ static int look_in_env(struct setting *s, struct secret *secret, struct error *e
         return 0;
     if (policy_add(&s->policy, KEY_PASS, (struct entry){ secret->key, .origin = secret->origin }, err) < 0)
         return err->code;
-    return strings_add(s->arena, &s->notes,
-                       arena_printf(s->arena, "%s is shorter than %d bytes, too short to mask, and is passed in as it is",
-                                    secret->key, BINDING_VALUE_MIN),
-                       err);
+    return strings_add(
+        s->arena, &s->notes,
+        arena_printf(s->arena, "%s is shorter than %d bytes, too short to mask, and is passed in as it is",
+                     secret->key, BINDING_VALUE_MIN),
+        err);
 }
 
 /* A file that is there but cannot be read counts as present, so that the run says what is wrong with it. */
@@ -79,7 +80,8 @@ static bool is_missing_from_file(const struct setting *s, const struct secret *s
     struct fields fields;
     struct resolved r;
 
-    if (!a || path_resolve(a, path_expand(a, secret->file, s->workspace.root, s->places.home), &r, &unreadable) < 0)
+    if (!a ||
+        path_resolve(a, path_expand(a, secret->file, s->workspace.root, s->places.home), &r, &unreadable) < 0)
         return false;
     if (r.missing || !name || login_file_read(a, r.path, &fields, &unreadable) < 0)
         return r.missing == ENOENT || r.missing == ENOTDIR;
@@ -120,7 +122,8 @@ int carry_find_secrets(struct setting *s, struct error *err)
         *secret = *found;
         policy_secret_named(&s->policy, found->name)->detail = secret;
 
-        if (secret->source == SECRET_FILE && text_starts(secret->file, "~/") && follow_move(s, secret, err) < 0)
+        if (secret->source == SECRET_FILE && text_starts(secret->file, "~/") &&
+            follow_move(s, secret, err) < 0)
             return err->code;
         if (secret->optional && secret->source == SECRET_FILE)
             secret->absent = is_missing_from_file(s, secret);
@@ -162,7 +165,8 @@ int carry_allow_bound(const struct carrying *c, struct error *err)
 {
     const struct policy *p = &c->setting->policy;
 
-    for (size_t i = 0; policy_choice(p, KEY_PRESET)->number != NET_NONE && i < p->keys[KEY_SECRETS].len; i++) {
+    for (size_t i = 0; policy_choice(p, KEY_PRESET)->number != NET_NONE && i < p->keys[KEY_SECRETS].len;
+         i++) {
         const struct entry *e = &p->keys[KEY_SECRETS].items[i];
         const struct secret *secret = e->detail;
 

@@ -9,10 +9,12 @@
 static const char notice[] =
     "# You are running in a paddock sandbox\n"
     "\n"
-    "The workspace is the real one. The home directory is a private one, and only some hosts can be reached.\n"
+    "The workspace is the real one. The home directory is a private one, and only some hosts can be "
+    "reached.\n"
     "Keys and tokens in here are placeholders, which work on the hosts that they are meant for.\n"
     "\n"
-    "When a file, a connection or a request is refused, run `paddock why`. It lists what was denied, and how the\n"
+    "When a file, a connection or a request is refused, run `paddock why`. It lists what was denied, and how "
+    "the\n"
     "user can allow it. To ask beforehand: `paddock why read PATH`, `paddock why write PATH`,\n"
     "`paddock why connect HOST:PORT` or `paddock why request METHOD URL`.\n"
     "\n"
@@ -63,9 +65,8 @@ static int narrow_json(const struct setting *s, const struct agent_settings *how
 
     if (!top)
         return error_set(err, -EBADMSG, "line %d is not valid JSON", line);
-    json_object_foreach_safe (projects, next, dir, value)
-        if (!is_this_project(s, dir))
-            json_object_del(projects, dir);
+    json_object_foreach_safe(projects, next, dir, value) if (!is_this_project(s, dir))
+        json_object_del(projects, dir);
     for (size_t i = 0; i < how->omit.len; i++)
         json_object_del(top, how->omit.items[i]);
     buf_truncate(text, 0);
@@ -83,7 +84,8 @@ static bool is_hidden(const struct setting *s, const char *path)
 
     for (size_t i = 0; i < hide->len; i++) {
         const char *text = hide->items[i].text;
-        if (pattern_compile(s->arena, text, text[0] == '/' ? "/" : s->workspace.root, s->places.real_home, &p, &doubt) < 0 ||
+        if (pattern_compile(s->arena, text, text[0] == '/' ? "/" : s->workspace.root, s->places.real_home, &p,
+                            &doubt) < 0 ||
             path_resolve(s->arena, p.root, &root, &doubt) < 0)
             return true;
         p.root = root.path;
@@ -142,8 +144,8 @@ static int leave_out(struct setting *s, const char *path, struct error *err)
 {
     if (err->code == -ENOMEM)
         return err->code;
-    return strings_add(s->arena, &s->notes, arena_printf(s->arena, "%s is not carried in: %s", path, err->text),
-                       err);
+    return strings_add(s->arena, &s->notes,
+                       arena_printf(s->arena, "%s is not carried in: %s", path, err->text), err);
 }
 
 static int keep(struct setting *s, const struct carried *c, struct error *err)

@@ -27,10 +27,9 @@ static bool merge_objects(json_t *base, json_t *agents, json_t *hosts)
     const char *key;
     json_t *value;
 
-    json_object_foreach (base, key, value)
-        if (!json_object_get(hosts, key))
-            json_object_del(agents, key);
-    json_object_foreach (hosts, key, value) {
+    json_object_foreach(base, key, value) if (!json_object_get(hosts, key)) json_object_del(agents, key);
+    json_object_foreach(hosts, key, value)
+    {
         json_t *before = json_object_get(base, key), *own = json_object_get(agents, key);
         if (json_equal(before, value))
             continue;
