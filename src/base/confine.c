@@ -76,7 +76,7 @@ static int begin(bool nested, struct landlock *ret, struct error *err)
         attr.files |= LANDLOCK_TRUNCATE;
     if (abi >= 5)
         attr.files |= LANDLOCK_DEVICE_IOCTL;
-    if (abi >= LANDLOCK_ABI_SCOPES && !(nested && abi >= LANDLOCK_ABI_NESTS))
+    if (abi >= LANDLOCK_ABI_SCOPES && !nested)
         attr.scopes = SCOPE_ABSTRACT_SOCKETS | SCOPE_SIGNALS;
     if (abi >= LANDLOCK_ABI_SOCKETS)
         attr.files |= LANDLOCK_CONNECT_UNIX;
@@ -97,7 +97,7 @@ int landlock_enter_nest(struct error *err)
 {
     struct landlock nest = { .fd = -1 };
 
-    if (landlock_abi() < LANDLOCK_ABI_NESTS)
+    if (landlock_abi() < LANDLOCK_ABI_SCOPES)
         return 0;
 
     /* Once any layer restricts files, each layer forbids moving them between directories by default. */

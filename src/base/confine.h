@@ -33,7 +33,6 @@ enum {
 enum {
     LANDLOCK_ABI_OLDEST = 2,  /* before it, no file could move between directories */
     LANDLOCK_ABI_SCOPES = 6,  /* signals and abstract sockets */
-    LANDLOCK_ABI_NESTS = 7,   /* before it, even a layer of scopes alone could stop files moving */
     LANDLOCK_ABI_SOCKETS = 9, /* sockets that have a path */
 };
 

@@ -27,7 +27,8 @@ def test_ps(box):
     assert [(r["name"], r["state"], r.get("status")) for r in listed(box, "--all")] == [
         ("first", "running", None), ("lost", "killed", None), ("done", "ended", 3)]
     heading, row = box.paddock("ps").ok().splitlines()
-    assert row.split()[:3] == [live["id"], "first", "running"] and row.index("~/project") == heading.index("WORK")
+    assert row.split()[:3] == [live["id"], "first", "running"]
+    assert row.index("~/project") == heading.index("WORK")
 
 
 def test_stop_asks_first_and_then_kills(box):

@@ -72,10 +72,24 @@ def test_commands_of_one_run_can_reach_each_other(box):
               "print(os.getpid(), 'up', flush=True); input()")
     run = box.start(["python3", "-Sc", server], "--name", "first")
     pid = run.expect(" up")
-    box.native(execed(["python3", "-Sc", "import socket; socket.socket(socket.AF_UNIX).connect('/tmp/s')"])).ok()
+    client = "import socket; socket.socket(socket.AF_UNIX).connect('/tmp/s')"
+    box.native(execed(["python3", "-Sc", client])).ok()
     box.native(execed("cat /proc/$PPID/environ")).failed()
     box.native(execed(f"kill {pid}"))
     assert run.finish().status == -signal.SIGTERM
+
+
+def test_the_usher_serves_it_and_what_it_leaves_running(box):
+    """Without the usher, a review's overlay refuses to rename a directory."""
+    box.write("one/file")
+    box.write("two/file")
+    start_run(box, "--review")
+    rename = "python3 -Sc 'import os, sys; os.rename(*sys.argv[1:])'"
+    box.native(execed(f"{rename} one first")).ok()
+    box.native(execed(f"mkfifo /tmp/go /tmp/done; (cat /tmp/go; {rename} two second; echo $? > /tmp/done) "
+                      "> /dev/null 2>&1 &")).ok()
+    assert box.native(execed(": > /tmp/go; cat /tmp/done; ls")).ok() == "0\nREADME.md\nfirst\nsecond\n"
+    assert box.path("one/file").exists()
 
 
 def test_it_ends_with_its_client_and_with_the_run(box):
@@ -84,9 +98,6 @@ def test_it_ends_with_its_client_and_with_the_run(box):
     guest.expect("up")
     guest.signal(signal.SIGKILL)
     guest.finish()  # returns only when no process holds its output
-
-    box.native(execed("(until test -e /tmp/go; do sleep .02; done; mv /tmp/go /tmp/gone) >&- 2>&- &")).ok()
-    box.native(execed("touch /tmp/go; until test -e /tmp/gone; do sleep .02; done")).ok()
 
     guest = box.start_native(execed("echo up; sleep 63"))
     guest.expect("up")

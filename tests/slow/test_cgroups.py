@@ -11,7 +11,8 @@ from testnet.guest import Guest
 
 UNITS = {
     "dbus.socket": "[Socket]\nListenStream=/run/dbus/system_bus_socket",
-    "dbus.service": "[Service]\nExecStartPre=/bin/sh -c 'echo messagebus:x:99:99::/:/bin/false >> /etc/passwd'\n"
+    "dbus.service": "[Service]\n"
+                    "ExecStartPre=/bin/sh -c 'echo messagebus:x:99:99::/:/bin/false >> /etc/passwd'\n"
                     "ExecStart=/usr/bin/dbus-daemon --system --address=systemd: --nofork --nopidfile "
                     "--systemd-activation",
     f"user@{UID}.service": f"[Service]\nUser={UID}\nDelegate=pids memory cpu\nType=notify\nSlice=-.slice\n"

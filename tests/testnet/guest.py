@@ -76,8 +76,8 @@ def _make_initramfs(kernel, units, scratch):
         shutil.copy(next(kernel.glob(f"**/{module}.ko")), tree)
     (tree / "init").write_text(INIT)
     (tree / "init").chmod(0o755)
-    subprocess.run("find . | busybox cpio -o -H newc -R 0:0 > ../initramfs 2> /dev/null", shell=True, cwd=tree,
-                   check=True)
+    subprocess.run("find . | busybox cpio -o -H newc -R 0:0 > ../initramfs 2> /dev/null", shell=True,
+                   cwd=tree, check=True)
     return scratch / "initramfs"
 
 
