@@ -7,9 +7,11 @@ import re
 from pathlib import Path
 
 import inspection
+import large
 import relay
 import review
 import startup
+import windows
 from compare import table
 from testnet import Box, Network
 
@@ -30,6 +32,8 @@ def main() -> None:
     with Network() as net, Box() as box:
         print(describe_machine(box), end="\n\n", flush=True)
         comparisons = startup.measure(box, rounds=3 if quick else 200)
+        comparisons += large.measure(box, directories=40 if quick else 2000, rounds=1 if quick else 15)
+        comparisons += windows.measure(box, rounds=2 if quick else 50)
         if quick:
             comparisons += relay.measure(box, net, rounds=2, large_mib=8, connections=5)
         else:

@@ -1,12 +1,14 @@
-"""Times commands from spawn to exit: spawn.py ROUNDS < {name: argv} > {name: [milliseconds]}
+"""Times commands from spawn to exit: spawn.py ROUNDS [CACHE]... < {name: argv} > {name: [milliseconds]}
 
 A program of its own, so that it can run as the unprivileged test user with nothing between it and the
-commands: no shell, no pipe, and posix_spawn rather than a fork of the interpreter.
+commands: no shell, no pipe, and posix_spawn rather than a fork of the interpreter. Each CACHE is a directory
+that is removed before every sample.
 """
 
 import functools
 import json
 import os
+import shutil
 import sys
 import time
 
@@ -19,6 +21,8 @@ NO_INPUT_OR_OUTPUT = [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd
 
 def milliseconds(argv: list[str]) -> float:
     env = dict(os.environ)
+    for cache in sys.argv[2:]:
+        shutil.rmtree(cache, ignore_errors=True)
     time.sleep(SETTLE_SECONDS)
     start = time.perf_counter()
     _, status = os.waitpid(os.posix_spawn(argv[0], argv, env, file_actions=NO_INPUT_OR_OUTPUT), 0)

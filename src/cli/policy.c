@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/kept_hides.h"
 #include "policy/show.h"
 #include "policy/trust.h"
 
@@ -118,9 +119,15 @@ static int trust(struct cli *c, struct error *err)
         report(c, "No version of paddock.yaml is trusted now in ", s->workspace.identity, "");
         return trust_revoke(c->arena, state, err);
     }
+    if (workspace_file(c) && !file_exists(AT_FDCWD, workspace_file(c)) && kept_hides_exist(c->arena, state)) {
+        report(c, "There is no paddock.yaml. What it once hid is no longer hidden in ", s->workspace.identity,
+               "");
+        return kept_hides_forget(c->arena, state, err);
+    }
     if (layers_load_users(&s->layers, &users, err) < 0 ||
         layers_begin(&s->layers, LAYER_WORKSPACE, &load, err) < 0 ||
-        load_file(&load, workspace_file(c), err) < 0 || trust_record(state, &load, err) < 0)
+        load_file(&load, workspace_file(c), err) < 0 || trust_record(state, &load, err) < 0 ||
+        kept_hides_forget(c->arena, state, err) < 0)
         return err->code;
     report(c, "Trusted this version of ", load.policy.files.items[0], "");
     policy_show_widenings(&users, &load.policy, &c->out);

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "policy/kept_hides.h"
 #include "policy/show.h"
 #include "policy/trust.h"
 
@@ -82,7 +83,9 @@ int layers_load_users(const struct layers *l, struct policy *ret, struct error *
         const char *dir = l->outer.items[i];
         if (add_outer(l, LAYER_REPOSITORY, dir,
                       places_repository_policy(a, l->places, l->outer_identities.items[i]), ret, err) < 0 ||
-            add_outer(l, LAYER_WORKSPACE, dir, path_join(a, dir, "paddock.yaml"), ret, err) < 0)
+            add_outer(l, LAYER_WORKSPACE, dir, path_join(a, dir, "paddock.yaml"), ret, err) < 0 ||
+            kept_hides_recall(places_repository_state(a, l->places, l->outer_identities.items[i]),
+                              &(struct entries){ 0 }, dir, ret, err) < 0)
             return err->code;
     }
     return add_optional(l, LAYER_REPOSITORY, places_repository_policy(a, l->places, l->identity), ret, err);
@@ -109,7 +112,10 @@ static int add_workspace(const struct layers *l, struct policy *p, struct buf *a
                              path);
         buf_truncate(asks, 0);
     }
-    return policy_merge(p, &load.policy, err);
+    if (policy_merge(p, &load.policy, err) < 0)
+        return err->code;
+    return kept_hides_recall(places_repository_state(l->arena, l->places, l->identity),
+                             &load.policy.keys[KEY_HIDE], NULL, p, err);
 }
 
 int layers_load(const struct layers *l, struct policy *ret, struct buf *asks, struct error *err)

@@ -15,6 +15,7 @@ policy_lib = static_library(
   'desktop.c',
   'document.c',
   'host.c',
+  'kept_hides.c',
   'keys.c',
   'layers.c',
   'limits.c',

@@ -4,6 +4,7 @@
 #include "base/escape.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/kept_hides.h"
 #include "run/say.h"
 #include "workspace/tracked.h"
 
@@ -18,6 +19,14 @@ int run_masks_remember(struct run *r, struct error *err)
         if (f->to_remember && remembered_add(s->arena, &s->places, &s->workspace, f->file, err) < 0)
             return error_wrap(err, "cannot remember the mask of %s", f->file.path);
     }
+
+    const char *state = places_repository_state(s->arena, &s->places, s->workspace.identity), *recalled;
+    if (kept_hides_record(state, &s->policy, &recalled, err) < 0)
+        return error_wrap(err, "cannot remember what paddock.yaml hides");
+    if (recalled && !r->options->quiet)
+        say("an earlier paddock.yaml hid more (%s), and that still holds. If you meant the change, run: "
+            "paddock policy trust",
+            recalled);
     return 0;
 }
 

@@ -9,7 +9,8 @@ def held(box):
     found = {}
     for about in box.state.glob("runs/*/held/*/about"):
         path = Path(os.fsdecode(about.read_bytes().split(b"\n", 3)[3]))
-        found[str(path.relative_to(box.work) if path.is_relative_to(box.work) else path)] = about.with_name("after")
+        name = path.relative_to(box.work) if path.is_relative_to(box.work) else path
+        found[str(name)] = about.with_name("after")
     return found
 
 

@@ -146,3 +146,17 @@ def test_a_grant_leaves_no_empty_file_in_the_private_home(box):
     holder.expect("granted\n")
     holder.finish()
     assert box.run("cat ~/own; test ! -e ~/.tool.json").ok() == "kept\n"
+
+
+@pytest.mark.parametrize("weaker", ["version: 1", 'version: 1\nfiles: {hide: ["*.key", "!a.key"]}', None])
+def test_a_committed_policy_does_not_lift_a_hide_until_the_user_does(box, weaker):
+    box.write("paddock.yaml", 'version: 1\nfiles: {hide: ["*.key"]}\n')
+    box.native("git add -A && git commit -qm Policy").ok()
+    box.write("a.key", DECOY)
+    box.write("weaker", weaker or "")
+    change = "--cacheinfo 100644 $(git hash-object -w weaker)" if weaker else "--force-remove"
+    assert box.run(f"git update-index {change} paddock.yaml && git commit -qm Weaker").err == ""
+    box.native("git reset -q --hard && git clean -qf paddock.yaml").ok()
+    assert "paddock policy trust" in box.assert_stopped("cat a.key").err
+    box.paddock("policy", "trust").ok()
+    assert box.run("cat a.key").ok() == DECOY

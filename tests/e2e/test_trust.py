@@ -89,7 +89,8 @@ def test_trust_is_shared_by_worktrees_but_not_by_clones_or_impostors(box):
 def test_a_workload_can_neither_widen_its_run_nor_trust_what_it_wrote(box):
     result = box.run(f"cat > paddock.yaml; paddock policy trust; {READ}", input=WIDE)
     result.failed()
-    assert DECOY not in result.out
+    assert DECOY not in result.out and not box.path("paddock.yaml").exists()
+    box.write("paddock.yaml", WIDE)
     box.run(READ).refused(CURE)
 
 

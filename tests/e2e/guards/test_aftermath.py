@@ -37,7 +37,8 @@ def crash(box, whole_machine):
 def test_a_kill_is_swept_after_at_once_and_told_of_later(box):
     before = snapshot(box.work)
     crash(box, whole_machine=False)
-    wait_until(lambda: next(box.state.glob("unsettled/*")).read_bytes().startswith(b"paddock-swept"), "the sweep")
+    wait_until(lambda: next(box.state.glob("unsettled/*")).read_bytes().startswith(b"paddock-swept"),
+               "the sweep")
     assert snapshot(box.work) == before
     box.write(".envrc", "made by the user since\n")
     assert "did not end in good order" in box.run("true").err

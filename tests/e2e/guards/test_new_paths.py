@@ -12,8 +12,9 @@ from holding import gone, held
 from testnet import snapshot, wait_until
 
 SOURCES = Path(__file__).parents[3]
-NEW = [".envrc", ".mcp.json", "paddock.yaml", "lefthook.yml", ".vscode/tasks.json", ".claude/settings.local.json",
-       ".husky/_/pre-commit", "a/b/c/.envrc", "a/.idea/run/it.xml", ".git/commondir", ".git/info/attributes"]
+NEW = [".envrc", ".mcp.json", "paddock.yaml", "lefthook.yml", ".vscode/tasks.json", ".husky/_/pre-commit",
+       ".claude/settings.local.json", "a/b/c/.envrc", "a/.idea/run/it.xml", ".git/commondir",
+       ".git/info/attributes"]
 
 
 def plant(*paths):
@@ -68,9 +69,10 @@ def test_there_is_no_way_round(box, live):
         "other/.envrc": "mv packages other && " + plant("other/.envrc"),
         ".vscode": plant("plain/tasks.json") + " && ln -s plain .vscode",
         "pipe/.envrc": "mkdir pipe && mkfifo pipe/.envrc",
-        "shut/in/.envrc": plant(".tox/y/in/.envrc") + " && chmod 0 .tox/y/in/.envrc && chmod 0 .tox/y/in && mv .tox/y shut",
+        "shut/in/.envrc": plant(".tox/y/in/.envrc") + " && chmod 0 .tox/y/in/.envrc"
+                          " && chmod 0 .tox/y/in && mv .tox/y shut",
         "fixed/in/.envrc": plant(".tox/z/in/.envrc") + " && chmod 555 .tox/z/in && mv .tox/z fixed",
-        ".git/info": "rm -r .git/info && " + plant("other-info/attributes") + " && ln -s ../other-info .git/info",
+        ".git/info": "rm -r .git/info && " + plant("spare/attributes") + " && ln -s ../spare .git/info",
         ".git/modules": "ln -s ../node_modules .git/modules",
     }
     command = " && ".join(ways.values())
@@ -110,9 +112,10 @@ def test_the_policys_patterns(box):
     box.policy(files={"guard": ["Makefile", "*.mk", "!free.mk", "/ci/"]})
     command = plant("Makefile", "node_modules/x/rules.mk", "free.mk", "ci/run", "src/ci/run")
     process = started(box, command)
-    wait_until(lambda: not any(box.path(name).exists() for name in ("Makefile", "node_modules/x/rules.mk", "ci/run")), "the sweep")
+    guarded = {"Makefile", "node_modules/x/rules.mk", "ci/run"}
+    wait_until(lambda: not any(box.path(name).exists() for name in guarded), "the sweep")
     end(process).ok()
-    assert set(held(box)) == {".exrc", "Makefile", "node_modules/x/rules.mk", "ci/run"}
+    assert set(held(box)) == guarded | {".exrc"}
 
 
 def test_what_is_pointed_to_but_absent(box):
@@ -163,6 +166,26 @@ def test_many_guarded_files_are_ordinary_work_and_are_told_of_together(box):
     result = box.run(f"for i in $(seq 150); do mkdir p$i; echo x > p$i/.envrc; done; {gone('p150/.envrc')}")
     result.ok()
     assert len(held(box)) == 150 and len(result.err.splitlines()) < 10
+
+
+def test_a_file_whose_event_is_lost_in_an_overflow_still_goes_at_once(box):
+    process = started(box, "true")
+    os.kill(process.pid, signal.SIGSTOP)
+    for number in range(min(100_000, int(Path("/proc/sys/fs/inotify/max_queued_events").read_text()) + 1)):
+        os.mknod(box.work / f"f{number}")
+    planted = box.write(".envrc")
+    os.kill(process.pid, signal.SIGCONT)
+    wait_until(lambda: not planted.exists(), "the sweep")
+    end(process).ok()
+
+
+def test_without_watches_it_says_so_and_sweeps(box):
+    limit = Path("/proc/sys/user/max_inotify_watches")  # that of the test network's own user namespace
+    box.callback(limit.write_text, limit.read_text())
+    limit.write_text("0")
+    result = box.run(f"for i in 1 2; do touch .envrc; {gone('.envrc')}; done")
+    result.ok()
+    assert "cannot watch every directory" in result.err
 
 
 def test_overlapping_runs_hold_a_file_once_and_neither_trusts_it(box):

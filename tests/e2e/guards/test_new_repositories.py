@@ -12,11 +12,13 @@ PAGER = "printf '[core]\\npager = planted\\n'"
 
 def test_ordinary_work_holds_nothing(box):
     box.run(WATCHED + """set -e
-        git init -q new && cd new && git config user.name Someone && git remote add origin https://example.com/a.git
+        git init -q new && cd new && git config user.name Someone
+        git remote add origin https://example.com/a.git
         echo one > file && git add file && git commit -qm One
         git checkout -qb topic && echo two > other && git add other && git commit -qm Two
         git checkout -q main && echo three >> file && git commit -qam Three
-        git rebase -q --exec true main topic && echo four >> file && git stash -q && git stash pop -q && git gc -q
+        git rebase -q --exec true main topic
+        echo four >> file && git stash -q && git stash pop -q && git gc -q
         git worktree add -q ../new-tree && git -C ../new-tree commit -q --allow-empty -m Four
         cd .. && git clone -q new copy && git clone -q --bare new bare.git && git worktree add -q tree
         git -C copy -c protocol.file.allow=always submodule -q add "$PWD/new" library
@@ -29,10 +31,12 @@ def test_ordinary_work_holds_nothing(box):
     box.run("git -C again/library commit -q --allow-empty -m Six && git -C copy fetch -q").ok()
 
 
-@pytest.mark.parametrize("directory, make", [("new/.git", "git init -q new"), ("plain", SHAPE.format("plain"))])
+@pytest.mark.parametrize("directory, make",
+                         [("new/.git", "git init -q new"), ("plain", SHAPE.format("plain"))])
 def test_hooks_and_settings_that_name_programs_are_held(box, directory, make):
     config = f"git config -f {directory}/config"
-    process = box.start(WATCHED + f"""{make} && mkdir -p {directory}/hooks && echo x > {directory}/hooks/post-merge
+    process = box.start(WATCHED + f"""{make} && mkdir -p {directory}/hooks
+        echo x > {directory}/hooks/post-merge
         {config} core.fsmonitor planted && {config} user.name Kept && {PAGER} >> {directory}/config
         echo done; read line; {config} user.email kept@example.com""")
     process.expect("done\n")
@@ -53,9 +57,10 @@ def test_a_configuration_cannot_be_written_by_another_name(box):
 
 def test_pointers_must_lead_to_a_repository_that_is_judged(box):
     box.native("git init -q ~/second").ok()
-    pointers = {"a": "../node_modules/store", "b": box.path("~/second/.git"), "c": "../link", "d": "../nothing",
-                "e": "../x/../.git"}
-    box.run(SHAPE.format("node_modules/store") + " && ln -s .git link && mkdir a b c d e f g && ln -s ../.git f/.git"
+    pointers = {"a": "../node_modules/store", "b": box.path("~/second/.git"), "c": "../link",
+                "d": "../nothing", "e": "../x/../.git"}
+    box.run(SHAPE.format("node_modules/store") + " && ln -s .git link && mkdir a b c d e f g"
+            " && ln -s ../.git f/.git"
             " && echo 'gitdir: ../.git' > g/.git && git worktree add -q tree && git worktree add -q led"
             " && echo ../../../node_modules/store > .git/worktrees/led/commondir"
             f" && echo {box.home}/other-project/.git > .git/worktrees/tree/gitdir"
@@ -68,7 +73,8 @@ def test_pointers_must_lead_to_a_repository_that_is_judged(box):
 
 
 def test_a_pointer_that_was_there_grants_nothing_and_its_end_is_guarded(box):
-    box.native("git init -q ~/second && mkdir node_modules && git init -q --separate-git-dir node_modules/s sub").ok()
+    box.native("git init -q ~/second && mkdir node_modules &&"
+               "git init -q --separate-git-dir node_modules/s sub").ok()
     box.write("near/.git", f"gitdir: {box.home}/second/.git\n")
     box.assert_stopped("cat ~/second/.git/config", cwd="near")
     box.run(f"{PAGER} >> node_modules/s/config; true").ok()
