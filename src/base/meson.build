@@ -13,6 +13,7 @@ base_lib = static_library(
   'file.c',
   'packet.c',
   'path.c',
+  'quantity.c',
   'slice.c',
   'text.c',
   'tree.c',

@@ -21,6 +21,8 @@ const struct command cli_commands[] = {
     { "policy", command_policy, true,
       "show [OPTIONS] | check [FILE] | init [--user|--repo] | trust [--revoke]",
       "Show, check, start or trust a policy." },
+    { "rules", command_rules, true, "[OPTIONS] [reset [NAME]]",
+      "Show what the policy's `rules` remember, or have them forget it." },
     { "log", command_log, true, "[RUN] [--json] [--denied] [--follow]",
       "Show what a run was allowed and denied." },
     { "diff", command_diff, true, "[RUN] [--stat] [--json] [-- PATH...]",

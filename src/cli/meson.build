@@ -16,6 +16,7 @@ cli_lib = static_library(
   'policy.c',
   'probe.c',
   'ps.c',
+  'rules.c',
   'run.c',
   'secret.c',
   'shim.c',

@@ -12,6 +12,7 @@
 #include "policy/request/typed.h"
 #include "proto/channel.h"
 #include "run/question.h"
+#include "run/rules.h"
 
 static const char usage[] =
     "why [OPTIONS] read PATH | write PATH | connect HOST:PORT | request METHOD URL [BODY]";
@@ -91,7 +92,7 @@ static int answer_outside(struct cli *c, const struct asked *q, struct error *er
     struct draft *draft;
     struct decision d;
 
-    if (setting_load(&c->setting, &c->options, err) < 0)
+    if (setting_load(&c->setting, &c->options, err) < 0 || rules_open(&c->setting, false, err) < 0)
         return err->code;
     if (q->question <= QUESTION_WRITE &&
         (setting_programs(c->arena, &programs, err) < 0 ||

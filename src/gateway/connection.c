@@ -9,6 +9,7 @@
 #include "gateway/reach.h"
 #include "gateway/refusal.h"
 #include "gateway/relay.h"
+#include "gateway/rules.h"
 #include "policy/decide.h"
 #include "proto/hello.h"
 
@@ -23,6 +24,7 @@ struct connection {
     enum { TO_OUTSIDE, TO_HOST_PORT, TO_PUBLISHED_PORT } route;
     enum phase phase;
     bool reported;
+    struct flow flow;
 
     struct watch *client, *server;
     struct timer *timer;
@@ -78,6 +80,21 @@ static enum phase give_up(struct connection *c, const char *cause)
     return refuse(c, REFUSAL_UNREACHABLE, &text);
 }
 
+static bool lets_pass(void *owner, size_t from_client)
+{
+    struct connection *c = owner;
+    struct decision d, about;
+
+    if (rules_let_flow(c->g, c->flow, from_client, &d))
+        return true;
+    net_deny(&c->reach.target, "", &about);
+    memcpy(about.rule, d.rule, sizeof d.rule);
+    memcpy(about.cure, d.cure, sizeof d.cure);
+    text_format(about.reason, sizeof about.reason, "it was cut, since %.600s", d.reason);
+    report(c, &about);
+    return false;
+}
+
 static enum phase step_reach(struct connection *c)
 {
     struct decision d;
@@ -90,6 +107,8 @@ static enum phase step_reach(struct connection *c)
         return result == REACH_DENIED ? deny(c, &d) : give_up(c, err.text);
     report_allowed(c, &d);
     relay_start(&c->relay, c->client, c->server, c->route == TO_OUTSIDE ? HELLO_BYTES_MAX : 0);
+    c->relay.lets_pass = lets_pass;
+    c->relay.owner = c;
     return RELAYING;
 }
 
@@ -108,6 +127,16 @@ static bool evades_inspection(const struct connection *c, const char *name, stru
     return true;
 }
 
+/* Nor must it be a way round the history rules. */
+static bool is_admitted_by_name(struct connection *c, const char *name, struct decision *ret)
+{
+    struct net_target named = { .port = c->reach.target.port };
+    struct error not_a_name;
+
+    return host_name_parse(slice_of(name), named.name, &not_a_name) < 0 ||
+           text_is(named.name, c->reach.target.name) || rules_admit(c->g, &named, &c->flow, ret);
+}
+
 static enum phase judge_first_bytes(struct connection *c)
 {
     const struct relay_end *client = &c->relay.client;
@@ -124,7 +153,7 @@ static enum phase judge_first_bytes(struct connection *c)
         return RELAYING;
     if (*hello.name && !net_decide_tls_name(&c->g->policy, &c->reach.target, slice_of(hello.name), &d))
         return deny(c, &d);
-    if (*hello.name && evades_inspection(c, hello.name, &d))
+    if (*hello.name && (evades_inspection(c, hello.name, &d) || !is_admitted_by_name(c, hello.name, &d)))
         return deny(c, &d);
     relay_release(&c->relay);
     return relay_step(&c->relay) ? RELAYING : OVER;
@@ -235,14 +264,19 @@ static int add_outbound(struct gateway *g, int fd, const struct net_target *targ
 {
     AUTO_FD owned = fd;
     struct connection *c;
-    struct decision d;
+    struct decision d, denial;
+    struct flow flow = { 0 };
 
-    if (stages_for(g, target) != 0 && net_decide(&g->policy, target, &d))
+    bool inspected = stages_for(g, target) != 0;
+    bool allowed = (inspected || g->policy.rules.len > 0) && net_decide(&g->policy, target, &d);
+    bool admitted = !allowed || rules_admit(g, target, &flow, &denial);
+    if (inspected && allowed && admitted)
         return check_room(g, fd, err) < 0 ? err->code : front_add(g, fd_move(&owned), target, &d, err);
     if (connection_new(g, fd_move(&owned), target, &c, err) < 0)
         return err->code;
     c->route = net_target_is_loopback(target) ? TO_HOST_PORT : TO_OUTSIDE;
-    run(c, REACHING);
+    c->flow = flow;
+    run(c, admitted ? REACHING : deny(c, &denial));
     return 0;
 }
 

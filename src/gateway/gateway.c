@@ -7,6 +7,7 @@
 #include "gateway/authority.h"
 #include "gateway/connection.h"
 #include "gateway/http/transit.h"
+#include "gateway/rules.h"
 #include "gateway/source.h"
 #include "gateway/stages/turnstile.h"
 #include "gateway/stages/vault.h"
@@ -105,7 +106,14 @@ static int receive_sockets(struct gateway *g, struct error *err)
             return err->code;
         AUTO_FD fd = m.fd;
         if (m.type == MSG_SERVE)
-            return 0;
+            return g->policy.history || g->policy.rules.len == 0
+                       ? 0
+                       : error_set(err, -EBADMSG, "the rules came without their memory");
+        if (m.type == MSG_HISTORY) {
+            if (rules_take(g, m.number, fd_move(&fd), err) < 0)
+                return err->code;
+            continue;
+        }
         if (readers[m.type]) {
             if (read_setting(g, m.type, fd, err) < 0)
                 return err->code;

@@ -19,6 +19,7 @@ gateway_lib = static_library(
   'refusal.c',
   'relay.c',
   'roots.c',
+  'rules.c',
   'source.c',
   'stages.c',
   'tunnel.c',

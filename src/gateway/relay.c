@@ -87,17 +87,32 @@ static void gather(struct relay_end *from, struct relay_end *to)
     from->held_all = n < 0;
 }
 
-static void forward(struct relay_end *from, struct relay_end *to)
+/* The same, if the owner lets them pass. */
+static size_t offer(struct relay *r, struct relay_end *from, struct relay_end *to, struct slice bytes)
+{
+    size_t news = from == &r->client && bytes.len > r->cleared ? bytes.len - r->cleared : 0;
+
+    if (r->lets_pass && !r->lets_pass(r->owner, news)) {
+        from->flow = to->flow = FLOW_DONE;
+        from->broken = to->broken = true;
+        return 0;
+    }
+    size_t sent = deliver(from, to, bytes);
+    r->cleared += news - (from == &r->client ? sent : 0);
+    return sent;
+}
+
+static void forward(struct relay *r, struct relay_end *from, struct relay_end *to)
 {
     if (from->held.len > 0) {
-        buf_consume(&from->held, deliver(from, to, buf_slice(&from->held)));
+        buf_consume(&from->held, offer(r, from, to, buf_slice(&from->held)));
         if (from->held.len == 0)
             buf_free(&from->held);
         return;
     }
 
     ssize_t n = receive(from, to, sizeof scratch, MSG_PEEK);
-    size_t sent = n > 0 ? deliver(from, to, slice_from(scratch, (size_t)n)) : 0;
+    size_t sent = n > 0 ? offer(r, from, to, slice_from(scratch, (size_t)n)) : 0;
     if (sent > 0)
         (void)receive(from, to, sent, MSG_TRUNC); /* drops them without a copy */
     if (n < 0)
@@ -120,7 +135,7 @@ static void end_flow(struct relay_end *from, struct relay_end *to)
     from->flow = FLOW_DONE;
 }
 
-static void advance(struct relay_end *from, struct relay_end *to)
+static void advance(struct relay *r, struct relay_end *from, struct relay_end *to)
 {
     bool readable = watch_take(from->watch, WATCH_READ), writable = watch_take(to->watch, WATCH_WRITE);
 
@@ -130,7 +145,7 @@ static void advance(struct relay_end *from, struct relay_end *to)
     if (from->flow == FLOW_HELD)
         gather(from, to);
     else if (from->flow == FLOW_OPEN)
-        forward(from, to);
+        forward(r, from, to);
     if (from->flow == FLOW_ENDING)
         end_flow(from, to);
 }
@@ -144,8 +159,8 @@ static void wait_on(const struct relay_end *end, const struct relay_end *other)
 
 bool relay_step(struct relay *r)
 {
-    advance(&r->client, &r->server);
-    advance(&r->server, &r->client);
+    advance(r, &r->client, &r->server);
+    advance(r, &r->server, &r->client);
     if (r->client.flow != FLOW_DONE || r->server.flow != FLOW_DONE) {
         wait_on(&r->client, &r->server);
         wait_on(&r->server, &r->client);

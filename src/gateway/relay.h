@@ -22,6 +22,12 @@ struct relay_end {
 
 struct relay {
     struct relay_end client, server;
+
+    /* If it is set, it is asked before any bytes are passed on, and told how many of them are the client's
+     * and new to it. False resets both connections. */
+    bool (*lets_pass)(void *owner, size_t from_client);
+    void *owner;
+    size_t cleared; /* what it has let pass, and the server has not yet taken */
 };
 
 /* If `hold` is not 0, up to that many of the client's first bytes gather in client.held, and none

@@ -10,6 +10,7 @@
 
 #include "gateway/gateway.h"
 #include "policy/decide.h"
+#include "policy/history/history.h"
 #include "proto/http.h"
 
 enum { HELD_BODY_MAX = 8 * 1024 * 1024, LENGTH_UNKNOWN = -1 };
@@ -29,6 +30,7 @@ struct exchange {
     bool secure;                     /* it is sent over TLS that is verified for the target, or not at all */
     bool websocket;                  /* it asks for an upgrade; after a 101 the bodies are the frames */
     struct message request, response;
+    struct flow flow; /* the history rules that it matches */
 
     /* The line for the log, of kind "request". It starts as allowed, with the method, host and path; it
      * is reported once, when the request is sent or answered. It must hold no query, header or body. */

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "policy/agent.h"
 #include "policy/desktop.h"
+#include "policy/history/rule.h"
 #include "policy/limits.h"
 #include "policy/mask.h"
 #include "policy/pattern.h"
@@ -196,6 +197,7 @@ const struct key_info policy_keys[KEYS] = {
     [KEY_TIME] = { "limits", "time", SHAPE_SINGLE, CEILING, limits_check_time },
     [KEY_TMP] = { "limits", "tmp", SHAPE_SINGLE, CEILING, limits_check_size },
     [KEY_GPU] = { "devices", "gpu", SHAPE_SINGLE, ORDERED, NULL, "false true", "" },
+    [KEY_RULES] = { "rules", "", SHAPE_LIST, NARROWS, history_rule_check, .structured = true },
     [KEY_SSH_KEYS] = { "ssh", "keys", SHAPE_LIST, WIDENS, ssh_check_key },
     [KEY_SSH_HOSTS] = { "ssh", "hosts", SHAPE_LIST, WIDENS, ssh_check_host },
     [KEY_SSH_COMMITS] = { "ssh", "sign_commits", SHAPE_SINGLE, ORDERED, NULL, "false true", "" },

@@ -49,7 +49,7 @@ static int read_item(const struct source *s, const struct node *n, enum key key,
 
     if (k->structured && (n->kind == NODE_MAP || k->shape == SHAPE_MAP))
         e.node = n;
-    else if (node_expect_text(n, k->shape == SHAPE_MAP ? n->key : k->name, err) < 0)
+    else if (node_expect_text(n, k->shape == SHAPE_MAP ? n->key : *k->name ? k->name : k->section, err) < 0)
         return err->code;
     else
         *(k->shape == SHAPE_MAP ? &e.value : &e.text) = n->text;
@@ -93,7 +93,7 @@ static enum key find_key(const char *section, const char *name)
 
 static int read_section(const struct source *s, const struct node *section, struct error *err)
 {
-    if (text_among(section->key, "checks rules mcp vm"))
+    if (text_among(section->key, "checks mcp vm"))
         return unsupported(section, err);
     enum key first = find_key(section->key, NULL);
     if (first == KEYS)

@@ -42,12 +42,19 @@ struct net_ports {
     size_t len;
 };
 
+struct history_rules {
+    struct history_rule *items;
+    size_t len;
+};
+
 struct net_policy {
     enum net_preset preset;
     struct origin preset_origin;
     struct net_rules allow, deny;
     struct net_ports publish, host_ports;
     struct net_rules bound; /* the hosts of the policy's secrets. They only make a denial clearer */
+    struct history_rules rules;
+    struct history *history; /* their memory, once it has been opened. It does not travel */
 };
 
 static inline bool net_rule_is_preset(const struct net_rule *rule)

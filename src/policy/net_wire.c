@@ -2,6 +2,7 @@
  * would have refused. */
 #include "policy/net.h"
 
+#include "policy/history/rule.h"
 #include "policy/request/scope.h"
 
 void origin_encode(struct origin o, struct buf *out)
@@ -41,6 +42,7 @@ void net_policy_encode(const struct net_policy *p, struct buf *out)
     net_rules_encode(&p->allow, out);
     net_rules_encode(&p->deny, out);
     net_rules_encode(&p->bound, out);
+    history_rules_encode(&p->rules, out);
     encode_ports(&p->publish, out);
     encode_ports(&p->host_ports, out);
 }
@@ -131,6 +133,7 @@ int net_policy_decode(struct arena *a, struct slice bytes, struct net_policy *re
         net_rules_decode(a, &bytes, &ret->allow, err) < 0 ||
         net_rules_decode(a, &bytes, &ret->deny, err) < 0 ||
         net_rules_decode(a, &bytes, &ret->bound, err) < 0 ||
+        history_rules_decode(a, &bytes, &ret->rules, err) < 0 ||
         decode_ports(a, &bytes, &ret->publish, err) < 0 || decode_ports(a, &bytes, &ret->host_ports, err) < 0)
         return err->code;
     return bytes.len == 0 ? 0 : malformed(err);

@@ -1,6 +1,7 @@
 #include "policy/policy.h"
 
 #include "base/text.h"
+#include "policy/history/rule.h"
 #include "policy/secret.h"
 
 int policy_defaults(struct arena *a, struct policy *ret, struct error *err)
@@ -144,6 +145,8 @@ int policy_network(const struct policy *p, struct net_policy *ret, struct error 
     const struct entry *preset = policy_choice(p, KEY_PRESET);
 
     *ret = (struct net_policy){ .preset = preset->number, .preset_origin = preset->origin };
+    if (history_rules_collect(p, &ret->rules, err) < 0)
+        return err->code;
     if (ret->preset == NET_NONE)
         return check_nothing_granted(p, preset->origin.layer, err);
     if (collect_rules(p, KEY_ALLOW, &ret->allow, err) < 0 ||

@@ -41,6 +41,7 @@ enum key {
     KEY_TIME,
     KEY_TMP,
     KEY_GPU,
+    KEY_RULES,
     KEY_SSH_KEYS,
     KEY_SSH_HOSTS,
     KEY_SSH_COMMITS,

@@ -47,6 +47,7 @@ enum msg_type {
     MSG_ANCHORS,        /* likewise; fd: the encoded anchors */
     MSG_PROXIES,        /* fd: the encoded proxies, if there are any */
     MSG_SOCKET,         /* number: an enum socket_role; fd: the socket */
+    MSG_HISTORY,        /* number 0, fd: the rules' memory. number n, fd: the alarm of the nth rule */
     MSG_BINDINGS,       /* fd: the encoded bindings, if there are any */
     MSG_SERVE,          /* no more sockets; answered by MSG_READY */
     MSG_FINISH,         /* the workload has ended: deliver what it sent, report the rest, exit */

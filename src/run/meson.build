@@ -54,6 +54,7 @@ run_lib = static_library(
   'registries_yarn.c',
   'resume.c',
   'review.c',
+  'rules.c',
   'run.c',
   'runs.c',
   'say.c',

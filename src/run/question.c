@@ -2,8 +2,24 @@
 
 #include <limits.h>
 
+#include "policy/history/history.h"
 #include "policy/request/typed.h"
 #include "sandbox/explain.h"
+
+/* `q` may be NULL. Nothing is counted. */
+static int ask_history(const struct net_policy *net, const struct net_target *t, const struct net_request *q,
+                       struct decision *d, struct error *err)
+{
+    struct deed deed = { 0 };
+
+    if (!d->allow || !net->history)
+        return 0;
+    deed_of_connection(&net->rules, t, &deed);
+    if (q && deed_of_request(&net->rules, q, &deed, err) < 0)
+        return err->code;
+    (void)history_judge(net->history, &deed, false, history_now(), d);
+    return 0;
+}
 
 static int decide_request(const struct net_policy *net, struct slice subject, struct decision *ret,
                           struct error *err)
@@ -16,7 +32,8 @@ static int decide_request(const struct net_policy *net, struct slice subject, st
     if (typed_request_parse(a, subject, &q, err) < 0)
         return err->code;
     q.target.address_is_own = q.target.has_address && addr_is_own(&q.target.address);
-    return typed_request_decide(net, &q, ret, err);
+    return typed_request_decide(net, &q, ret, err) < 0 ? err->code
+                                                       : ask_history(net, &q.target, &q.request, ret, err);
 }
 
 int question_decide(const struct plan *plan, const struct net_policy *net, uint32_t question,
@@ -33,7 +50,7 @@ int question_decide(const struct plan *plan, const struct net_policy *net, uint3
             return err->code;
         target.address_is_own = target.has_address && addr_is_own(&target.address);
         (void)net_decide(net, &target, ret);
-        return 0;
+        return ask_history(net, &target, NULL, ret, err);
     }
     if (kind > QUESTION_WRITE || !slice_to_text(subject, path, sizeof path) || path[0] != '/')
         return error_set(err, -EINVAL, "the question is not understood");

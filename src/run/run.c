@@ -59,7 +59,7 @@ int run_command(struct setting *s, const struct options *o, int *ret, struct err
     r->options = o;
     r->init.channel.fd = r->gateway.channel.fd = r->signals = r->storeroom = r->record.about = r->record.log =
         -1;
-    r->home_lock = r->agent_line.fd = -1;
+    r->home_lock = r->alarms = r->agent_line.fd = -1;
     r->watch = (struct watch){ .plan = &r->plan, .mount_table = -1, .inotify = -1 };
     r->cgroup_procs = -1;
     r->control = (struct control){ .events = -1, .listener = -1 };
@@ -75,6 +75,8 @@ int run_command(struct setting *s, const struct options *o, int *ret, struct err
     run_attention_finish(r);
     control_close(&r->control);
     run_limits_finish(r);
+
+    run_rules_finish(r);
 
     /* Before init lets go of the mounts, so that tearing them down falls to it and not to us. */
     fd_close(&r->storeroom);

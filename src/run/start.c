@@ -180,11 +180,10 @@ int run_start(struct run *r, struct error *err)
     bool gateway = r->setting->net.preset != NET_NONE || r->setting->policy.keys[KEY_SSH_KEYS].len > 0;
     if ((gateway && run_gateway_start(r, err) < 0) || plan_run(r, err) < 0 || run_agent_start(r, err) < 0 ||
         keep_records(r, err) < 0 || run_certificates_compose(r, err) < 0 || run_proxy_announce(r, err) < 0 ||
-        await_init(r, err) < 0 || (gateway && run_gateway_await(r, err) < 0))
+        await_init(r, err) < 0 || run_snapshot(r, err) < 0 || run_rules_start(r, err) < 0 ||
+        (gateway && run_gateway_await(r, err) < 0))
         return err->code;
     if (foreground_pass_descriptors(&r->init.channel, argv, err) < 0 || run_limits_start(r, err) < 0)
-        return err->code;
-    if (run_snapshot(r, err) < 0)
         return err->code;
 
     mention_refused_repository(r);

@@ -27,6 +27,7 @@ struct run {
     struct helper init, gateway; /* a channel of -1: there is none */
     int signals;                 /* a signalfd */
     int storeroom, home_lock;
+    int alarms; /* an epoll set of the rules' alarms; -1 if there are none */
     struct {
         bool asked; /* for the authority */
         LIST(struct buf) contents;
@@ -115,6 +116,12 @@ void run_masks_check_index(const struct run *r);
 
 /* snapshot.c: just before the command starts. */
 MUST_USE int run_snapshot(struct run *r, struct error *err);
+
+/* rules.c: once the sandbox's files are in place; when an alarm is raised; and before the mounts go. */
+MUST_USE int run_rules_start(struct run *r, struct error *err);
+void run_rules_listen(struct run *r);
+void run_rules_finish(struct run *r);
+
 /* pending.c: last of all, once everything is held. */
 void run_mention_pending(const struct run *r);
 

@@ -95,6 +95,7 @@ static int turn(struct run *r, struct error *err)
         GATEWAY,
         CONTROL,
         SENTRY,
+        ALARMS,
         WATCH,
         TERMINAL = WATCH + WATCH_POLLS,
         DESK = TERMINAL + TERMINAL_POLLS,
@@ -103,7 +104,8 @@ static int turn(struct run *r, struct error *err)
     struct pollfd fds[ALL] = { { r->signals, POLLIN },
                                { r->init.channel.fd, POLLIN },
                                { r->gateway.channel.fd, POLLIN },
-                               { r->control.events, POLLIN } };
+                               { r->control.events, POLLIN },
+                               { r->alarms, POLLIN } };
     enum msg_type heard;
 
     desk_watch(&r->desk, fds + DESK);
@@ -123,6 +125,8 @@ static int turn(struct run *r, struct error *err)
         return err->code;
     if (!r->ended && watch_fired(&r->watch, fds + WATCH) && recover(r, err) < 0)
         return err->code;
+    if (fds[ALARMS].revents)
+        run_rules_listen(r);
     if (fds[CONTROL].revents && !r->ended)
         control_serve(r);
     if (run_stop_if_due(r, err) < 0)

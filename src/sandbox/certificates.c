@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "policy/history/rule.h"
 
 #define BUNDLE "bundle.pem"
 #define ADDED "added.pem"
@@ -193,6 +194,9 @@ bool draft_inspects(const struct draft *d)
         return false;
     for (size_t i = 0; i < r->bindings->all.len; i++)
         if (r->bindings->all.items[i].hosts.len > 0)
+            return true;
+    for (size_t i = 0; i < r->net->rules.len; i++)
+        if (r->net->rules.items[i].match.scope || r->net->rules.items[i].cause.scope)
             return true;
     return r->policy->keys[KEY_SECRETS].len > 0 || has_request_rules(&r->net->allow) ||
            has_request_rules(&r->net->deny);

@@ -41,7 +41,6 @@ FAULTS = {
 }
 NOT_YET = [
     "checks: {tests: [make]}",
-    "rules: [{name: a, match: {host: example.com}, at_most: {count: 1, per: 1m}}]",
     "network: {unlisted: ask}",
 ]
 

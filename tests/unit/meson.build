@@ -19,6 +19,7 @@ unit_tests = {
   'graphql': proto,
   'fifo': base,
   'h1': proto,
+  'history': policy,
   'hello': proto,
   'inflate': proto,
   'job': proto,

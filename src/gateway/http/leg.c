@@ -1,6 +1,8 @@
 /* One message of a transit: through the stages while it is held, and then through their filters. */
 #include "gateway/http/transit.h"
 
+#include "gateway/rules.h"
+
 enum { QUEUE_FULL = 128 * KIB, REPLAY_MAX = 64 * KIB };
 
 static bool is_request(const struct leg *l)
@@ -79,11 +81,32 @@ static int hold(struct leg *l, struct slice data, bool last, struct error *err)
     return buf_check(&l->message->held, err);
 }
 
+static size_t size_of(const struct http_head *h)
+{
+    size_t size = h->method.len + h->target.len;
+
+    for (size_t i = 0; i < h->fields.len; i++)
+        size += h->fields.items[i].name.len + h->fields.items[i].value.len;
+    return size;
+}
+
+/* If the history rules say no, it ends the exchange. */
+static bool may_pass(struct leg *l, const struct http_head *fields, size_t bytes)
+{
+    struct exchange *x = &l->transit->x;
+
+    if (x->flow.rules == 0 ||
+        rules_let_flow(x->g, x->flow, is_request(l) ? bytes + size_of(fields) : 0, &x->decision))
+        return true;
+    transit_end_with(l->transit, 403, &x->decision);
+    return false;
+}
+
 static void pass_on(struct leg *l, struct slice data, bool last)
 {
     struct error err;
 
-    if (l->state != LEG_HELD && l->state != LEG_OPEN)
+    if (l->state != LEG_HELD && (l->state != LEG_OPEN || !may_pass(l, &l->message->trailers, data.len)))
         return;
     if ((l->state == LEG_HELD ? hold : enqueue)(l, data, last, &err) < 0 || account(l, &err) < 0)
         fail(l, &err);
@@ -148,6 +171,8 @@ void leg_open(struct leg *l)
     struct message *m = l->message;
     struct buf held = m->held;
 
+    if (!may_pass(l, &m->head, 0))
+        return;
     m->held = (struct buf)BUF_INIT(held.max);
     l->state = LEG_OPEN;
     l->replayable = is_request(l);

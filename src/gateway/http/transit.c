@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "gateway/http/pool.h"
+#include "gateway/rules.h"
 #include "policy/request/decide.h"
 #include "proto/http_check.h"
 
@@ -199,6 +200,8 @@ void transit_request(struct transit *t, const struct http_head *head, int64_t le
     memcpy(t->x.decision.rule, t->route.rule, sizeof t->route.rule);
     if (admit(t, &err) < 0)
         transit_refuse_unread(t, &err);
+    else if (!rules_admit_again(t->x.g, t->x.target, &t->x.flow, &t->x.decision))
+        transit_end_with(t, 403, &t->x.decision);
 }
 
 void transit_response(struct transit *t, const struct http_head *head, int64_t length)

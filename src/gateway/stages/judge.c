@@ -13,7 +13,7 @@ struct judge {
 
 static bool inspects(const struct gateway *g, const struct net_target *t)
 {
-    return request_rules_apply(&g->policy, t);
+    return request_rules_apply(&g->policy, t) || deed_needs_requests(&g->policy.rules, t);
 }
 
 static int too_large(struct error *err)
@@ -58,12 +58,28 @@ static bool is_get(const struct http_head *h)
     return slice_is(h->method, "GET") || slice_is(h->method, "HEAD");
 }
 
+/* Last, so that only what the other rules allow is counted. */
+static int ask_history(struct exchange *x, const struct net_request *q, struct request_verdict *v,
+                       struct error *err)
+{
+    const struct net_policy *p = &x->g->policy;
+    struct deed deed = { 0 };
+
+    if (deed_of_request(&p->rules, q, &deed, err) < 0)
+        return err->code;
+    x->flow.rules |= deed.matches;
+    if (!history_judge(p->history, &deed, true, history_now(), &v->decision))
+        v->dialect = deed.dialect;
+    return 0;
+}
+
 /* -EAGAIN: it needs more of the body. */
 static int decide(struct exchange *x, const struct net_request *q, struct error *err)
 {
     struct request_verdict v;
 
-    if (request_decide(&x->g->policy, q, &v, err) < 0)
+    if (request_decide(&x->g->policy, q, &v, err) < 0 ||
+        (v.decision.allow && x->g->policy.rules.len > 0 && ask_history(x, q, &v, err) < 0))
         return err->code;
     x->decision = v.decision;
     return v.decision.allow ? STAGE_PASS : rebuff(x, q, v.dialect, err);
