@@ -39,13 +39,13 @@ bool quantity_parse(const struct quantity *q, const char *text, uint64_t *ret)
     return false;
 }
 
+const struct quantity quantity_of_seconds = { { { "s", 1 }, { "m", 60 }, { "h", 3600 }, { "d", 86400 } },
+                                              1,
+                                              UINT_MAX - 1 };
+
 int quantity_seconds(const char *text, uint64_t *ret, struct error *err)
 {
-    static const struct quantity time = { { { "s", 1 }, { "m", 60 }, { "h", 3600 }, { "d", 86400 } },
-                                          1,
-                                          UINT_MAX - 1 };
-
-    if (!quantity_parse(&time, text, ret))
+    if (!quantity_parse(&quantity_of_seconds, text, ret))
         return error_set(err, -EINVAL,
                          "\"%.80s\" is not a time. Write it with one unit, such as 90s, 45m, 1.5h or 2d",
                          text);

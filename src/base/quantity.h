@@ -11,6 +11,8 @@ struct quantity {
     uint64_t least, most;
 };
 
+extern const struct quantity quantity_of_seconds;
+
 /* Such as 8G or 1.5h, with at most three decimals. */
 MUST_USE bool quantity_parse(const struct quantity *q, const char *text, uint64_t *ret);
 
