@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "changes/commits.h"
+#include "changes/settings.h"
 #include "run/json.h"
 #include "workspace/guarded.h"
 #include "workspace/ignored.h"
@@ -97,12 +98,28 @@ static bool completes_repository(const struct classifier *c, const struct change
            would_be_git_directory(c, change->layer, dir);
 }
 
+static int guard_unless_harmless(const struct classifier *c, struct item *item, const char *in_git,
+                                 const char *reason, struct error *err)
+{
+    bool harmless;
+
+    if (settings_are_harmless(c->arena, item->change, in_git, &harmless, err) < 0)
+        return err->code;
+    if (!harmless)
+        item->reason = reason;
+    else if (item->class == CLASS_GIT)
+        *item = (struct item){ item->change, item->name, CLASS_ORDINARY };
+    return 0;
+}
+
 static int find_guard(const struct classifier *c, struct item *item, struct error *err)
 {
     const struct change *change = item->change;
-    const char *rest = change->path + strlen(change->layer->path);
+    const struct workspace *w = &c->selection->workspace;
+    const char *top = change->layer ? change->layer->path : path_within(change->path, w->root) ? w->root : "";
+    const char *rest = change->path + strlen(top);
 
-    for (; rest && !item->reason; rest = strchr(rest + 1, '/')) {
+    for (; rest && *rest && !item->reason; rest = strchr(rest + 1, '/')) {
         const char *in_git = listed_reason(rest + 1, GUARDED_IN_GIT);
         bool is_last = !strchr(rest + 1, '/');
 
@@ -114,8 +131,8 @@ static int find_guard(const struct classifier *c, struct item *item, struct erro
         if (!dir)
             return error_nomem(err);
         if (in_git && would_be_git_directory(c, change->layer, dir))
-            item->reason = in_git;
-        else if (is_last && text_is(rest, "/.git") && change->after.at && change->after.kind != IS_DIRECTORY)
+            return guard_unless_harmless(c, item, rest + 1, in_git, err);
+        if (is_last && text_is(rest, "/.git") && change->after.at && change->after.kind != IS_DIRECTORY)
             item->reason = "it leads git to the repository";
         else if (is_last && change->after.kind == IS_LINK && would_be_git_directory(c, change->layer, dir))
             item->reason = "git would follow this link";
@@ -266,7 +283,7 @@ static int classify(struct classifier *c, struct item *item, struct error *err)
             item->class = CLASS_IGNORED;
             item->group = ignored;
         }
-        if (change->layer && !is_in_dependencies(item) && find_guard(c, item, err) < 0)
+        if (!is_in_dependencies(item) && find_guard(c, item, err) < 0)
             return err->code;
     }
     if (item->reason) {

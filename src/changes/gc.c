@@ -5,6 +5,7 @@
 
 #include "base/path.h"
 #include "base/tree.h"
+#include "changes/undo.h"
 #include "run/runs.h"
 #include "workspace/changes.h"
 
@@ -34,7 +35,7 @@ static bool holds_work(const char *run)
     AUTO_CHANGES changes = { 0 };
     struct error doubt;
 
-    if (!a || changes_load(a, run, &changes, &doubt) < 0)
+    if (!a || undo_holds_work(a, run) || changes_load(a, run, &changes, &doubt) < 0)
         return true;
     for (size_t i = 0; i < changes.all.len; i++)
         if (!text_ends(changes.all.items[i].path, "/.git/index"))
@@ -51,7 +52,7 @@ static int find_runs(struct arena *a, const struct places *p, time_t cutoff, str
         return err->code;
     for (size_t i = 0; i < runs.len; i++) {
         const struct run_info *run = &runs.items[i];
-        if (run_is_alive(run) || changed_since(run->dir, cutoff) ||
+        if (run_is_alive(run) || journal_is_unfinished(a, run->dir) || changed_since(run->dir, cutoff) ||
             changed_since(path_join(a, run->dir, "run.json"), cutoff))
             continue;
         struct garbage g = { run->dir,

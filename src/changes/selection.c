@@ -5,6 +5,7 @@
 #include "run/aftermath.h"
 #include "run/resume.h"
 #include "run/say.h"
+#include "workspace/snapshot.h"
 
 int selection_take(const struct setting *s, char ***args, struct wanted *w, const char *usage,
                    struct error *err)
@@ -74,21 +75,34 @@ static int narrow(struct selection *s, const struct strings *paths, struct error
     return 0;
 }
 
-int selection_load(const struct setting *s, const struct wanted *w, struct selection *ret, struct error *err)
+int selection_check_outside(struct error *err)
+{
+    return file_exists(AT_FDCWD, INSIDE_SOCKET)
+               ? error_set(err, -EPERM,
+                           "changes are reviewed outside the sandbox. Run this in another terminal")
+               : 0;
+}
+
+int selection_pick(const struct setting *s, const struct wanted *w, struct selection *ret, struct error *err)
 {
     *ret = (struct selection){ s };
-    if (file_exists(AT_FDCWD, INSIDE_SOCKET))
-        return error_set(err, -EPERM,
-                         "changes are reviewed outside the sandbox. Run this in another terminal");
-    if (aftermath_settle(s->arena, &s->places, err) < 0 ||
+    if (selection_check_outside(err) < 0 || aftermath_settle(s->arena, &s->places, err) < 0 ||
         runs_list(s->arena, &s->places, &ret->runs, err) < 0)
         return err->code;
     if (runs_pick(&ret->runs, w->run, s->workspace.root, &ret->run, err) < 0)
         return w->run && file_exists(AT_FDCWD, w->run) ? error_advise(err, "Before a path, put --")
                                                        : err->code;
     resume_follow(&ret->runs, &ret->run);
-    if (changes_load(s->arena, ret->run.dir, &ret->changes, err) < 0 || find_workspace(ret, err) < 0 ||
-        selection_classify(ret, err) < 0)
+    return 0;
+}
+
+int selection_load(const struct setting *s, const struct wanted *w, struct selection *ret, struct error *err)
+{
+    if (selection_pick(s, w, ret, err) < 0)
+        return err->code;
+    if (changes_load(s->arena, ret->run.dir, &ret->changes, err) < 0 ||
+        (w->with_snapshot && snapshot_compare(ret->run.dir, &ret->changes, err) < 0) ||
+        find_workspace(ret, err) < 0 || selection_classify(ret, err) < 0)
         return err->code;
     return w->paths.len > 0
                ? narrow(ret, &w->paths, err)

@@ -29,6 +29,7 @@ struct item {
 struct wanted {
     const char *run;      /* NULL for the workspace's latest */
     struct strings paths; /* clean and absolute; none for all */
+    bool with_snapshot;   /* also what has changed on the host since the run's snapshot, if it took one */
 };
 
 struct selection {
@@ -46,6 +47,13 @@ struct selection {
 /* Takes from *args the run's name, or "--" and all the paths after it. -EINVAL for anything else: try the
  * command's own options first. */
 MUST_USE int selection_take(const struct setting *s, char ***args, struct wanted *w, const char *usage,
+                            struct error *err);
+
+/* Fails inside a sandbox. */
+MUST_USE int selection_check_outside(struct error *err);
+
+/* Fills in `runs` and `run` alone. */
+MUST_USE int selection_pick(const struct setting *s, const struct wanted *w, struct selection *ret,
                             struct error *err);
 
 /* Picks the run, and classifies its changes. -ENOENT: a path names none of them. */

@@ -27,6 +27,8 @@ MUST_USE int command_exec(struct cli *c, struct error *err);
 MUST_USE int command_stop(struct cli *c, struct error *err);
 MUST_USE int command_shim(struct cli *c, struct error *err);
 MUST_USE int command_rules(struct cli *c, struct error *err);
+MUST_USE int command_apply(struct cli *c, struct error *err);
+MUST_USE int command_undo(struct cli *c, struct error *err);
 MUST_USE int command_secret(struct cli *c, struct error *err);
 MUST_USE int command_doctor(struct cli *c, struct error *err);
 MUST_USE int command_help(struct cli *c, struct error *err);

@@ -34,7 +34,7 @@ int command_diff(struct cli *c, struct error *err)
 {
     AUTO_SELECTION s = { 0 };
     AUTO_PAGER pager = PAGER_INIT;
-    struct wanted wanted = { 0 };
+    struct wanted wanted = { .with_snapshot = true };
     bool stat = false, json = false, colour = patch_wants_colour(STDOUT_FILENO);
 
     while (*c->args) {

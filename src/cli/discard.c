@@ -4,11 +4,13 @@
 #include "changes/discard.h"
 #include "changes/patch.h"
 #include "changes/summary.h"
+#include "changes/transaction.h"
 
 static const char usage[] = "discard [RUN] [--yes] [-- PATH...]";
 
 int command_discard(struct cli *c, struct error *err)
 {
+    AUTO_TRANSACTION t = TRANSACTION_INIT;
     AUTO_SELECTION s = { 0 };
     struct wanted wanted = { 0 };
     bool yes = false;
@@ -19,7 +21,8 @@ int command_discard(struct cli *c, struct error *err)
         else if (selection_take(&c->setting, &c->args, &wanted, usage, err) < 0)
             return err->code;
     }
-    if (selection_load(&c->setting, &wanted, &s, err) < 0)
+    if (transaction_open(&c->setting, &wanted, &t, err) < 0 ||
+        selection_load(&c->setting, &wanted, &s, err) < 0)
         return err->code;
     if (s.changes.layers.len > 0 && run_is_alive(&s.run))
         return error_set(err, -EBUSY, "run %s is still running. End it first: paddock stop %s", s.run.id,

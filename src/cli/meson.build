@@ -1,6 +1,7 @@
 cli_needs = [changes]
 cli_lib = static_library(
   'cli',
+  'apply.c',
   'cli.c',
   'containers.c',
   'desktop.c',
@@ -22,6 +23,7 @@ cli_lib = static_library(
   'shim.c',
   'sign.c',
   'stop.c',
+  'undo.c',
   'why.c',
   dependencies: cli_needs, include_directories: includes, implicit_include_directories: false,
 )

@@ -3,6 +3,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "changes/journal.h"
 #include "run/resume.h"
 
 struct option {
@@ -117,6 +118,9 @@ static int resume(struct cli *c, const struct option *o, const char *value, stru
 
     if (resume_find(c->arena, &c->setting.places, value, c->setting.workspace.root, &run, &is_clone, err) < 0)
         return err->code;
+    if (journal_is_unfinished(c->arena, run.dir))
+        return error_set(err, -EBUSY, "an apply or undo of run %s is unfinished. First: paddock apply %s",
+                         run.id, run.id);
     c->options.resume = run.dir;
     if (!c->options.name && *run.name)
         c->options.name = run.name;

@@ -13,13 +13,20 @@ int setting_find(struct arena *a, struct setting *ret, struct error *err)
 {
     char *cwd = arena_alloc(a, PATH_MAX);
 
-    *ret = (struct setting){ .arena = a, .asks = BUF_INIT(64 * MIB) };
-    ret->bindings = arena_alloc(a, sizeof *ret->bindings);
-    if (!cwd || !ret->bindings)
+    if (!cwd)
         return error_nomem(err);
-    ret->bindings->arena = a;
     if (!getcwd(cwd, PATH_MAX))
         return error_sys(err, "cannot tell the current directory");
+    return setting_find_in(a, cwd, ret, err);
+}
+
+int setting_find_in(struct arena *a, const char *cwd, struct setting *ret, struct error *err)
+{
+    *ret = (struct setting){ .arena = a, .asks = BUF_INIT(64 * MIB) };
+    ret->bindings = arena_alloc(a, sizeof *ret->bindings);
+    if (!ret->bindings)
+        return error_nomem(err);
+    ret->bindings->arena = a;
     if (places_find(a, &ret->places, err) < 0 ||
         workspace_find(a, cwd, ret->places.real_home, &ret->workspace, err) < 0)
         return err->code;

@@ -36,6 +36,9 @@ struct setting {
 /* Finds the places and the workspace. */
 MUST_USE int setting_find(struct arena *a, struct setting *ret, struct error *err);
 
+/* The same for the canonical `cwd`, which need not exist. */
+MUST_USE int setting_find_in(struct arena *a, const char *cwd, struct setting *ret, struct error *err);
+
 /* Then loads the policy. `o` must last as long as the setting. */
 MUST_USE int setting_load(struct setting *s, const struct options *o, struct error *err);
 

@@ -33,7 +33,7 @@ int run_snapshot(struct run *r, struct error *err)
     if (!r->options->snapshot)
         return 0;
 
-    AUTO_PROGRESS progress = progress_begin("taking a snapshot", 0);
+    AUTO_PROGRESS progress = progress_begin("Taking a snapshot", 0);
     struct snapshot_request request = { .run = r->record.dir, .tick = tick, .context = &progress };
     bool git_is_outside = w->git_common && !path_within(w->git_common, w->root);
 

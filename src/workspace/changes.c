@@ -160,10 +160,8 @@ int directory_set_mode(const char *dir, mode_t mode)
     return fd < 0 ? -1 : chmod(link, mode);
 }
 
-int changes_unlock(struct changes *c, const struct version *dir, struct error *err)
+int changes_unlock(struct changes *c, const struct version *dir, mode_t needed, struct error *err)
 {
-    const mode_t needed = S_IRUSR | S_IXUSR;
-
     if ((dir->mode & needed) == needed)
         return 0;
 
@@ -171,7 +169,8 @@ int changes_unlock(struct changes *c, const struct version *dir, struct error *e
     if (!slot)
         return error_nomem(err);
     *slot = (struct unlocked){ dir->at, dir->mode };
-    return directory_set_mode(dir->at, dir->mode | needed) < 0 ? error_sys(err, "cannot open %s", dir->at) : 0;
+    return directory_set_mode(dir->at, dir->mode | needed) < 0 ? error_sys(err, "cannot open %s", dir->at)
+                                                               : 0;
 }
 
 void changes_close(struct changes *c)
@@ -215,8 +214,8 @@ static int add_children(struct changes *c, const struct change *parent, struct s
     bool has_upper = parent->after.kind == IS_DIRECTORY;
 
     s.opaque |= !has_upper;
-    if (has_upper &&
-        (changes_unlock(c, &parent->after, err) < 0 || add_names(c->arena, s.upper, &names, &s.opaque, err) < 0))
+    if (has_upper && (changes_unlock(c, &parent->after, S_IRUSR | S_IXUSR, err) < 0 ||
+                      add_names(c->arena, s.upper, &names, &s.opaque, err) < 0))
         return err->code;
     if (s.opaque && parent->before.kind == IS_DIRECTORY &&
         add_names(c->arena, parent->before.at, &names, NULL, err) < 0)

@@ -50,8 +50,9 @@ MUST_USE int changes_load(struct arena *a, const char *run, struct changes *ret,
 /* Locks those directories again. Until then every `after.at` can be reached. */
 void changes_close(struct changes *c);
 
-/* For those who add changes of their own. The first lets the user list a directory, until changes_close. */
-MUST_USE int changes_unlock(struct changes *c, const struct version *dir, struct error *err);
+/* For those who add changes of their own. The first gives the user rights to a directory, until
+ * changes_close. */
+MUST_USE int changes_unlock(struct changes *c, const struct version *dir, mode_t needed, struct error *err);
 void changes_sort(struct changes *c);
 
 /* Describes what is at the clean, absolute `path`. Behind a link or a file there is nothing. */

@@ -141,8 +141,12 @@ static int take_trees(struct taking *t, int dir, int previous, struct error *err
 
 int snapshot_take(struct arena *a, const struct snapshot_request *r, struct error *err)
 {
-    struct taking t = { r, BUF_INIT(1024 * MIB), BUF_INIT(1024 * MIB), BUF_INIT(2 * (size_t)PATH_MAX),
-                        path_parent(a, r->run), clock_fence() };
+    struct taking t = { r,
+                        BUF_INIT(1024 * MIB),
+                        BUF_INIT(1024 * MIB),
+                        BUF_INIT(2 * (size_t)PATH_MAX),
+                        path_parent(a, r->run),
+                        clock_fence() };
     const char *path = path_join(a, r->run, "snapshot"), *last = path_join(a, r->previous, "snapshot");
     struct error ignored;
 
@@ -205,8 +209,9 @@ static int compare_entries(struct comparing *c, const struct change *dir, const 
     struct strings names = { 0 };
 
     if ((dir->before.kind == IS_DIRECTORY && directory_list(a, copy, &names, err) < 0) ||
-        (dir->host.kind == IS_DIRECTORY && (changes_unlock(c->changes, &dir->host, err) < 0 ||
-                                            directory_list(a, dir->path, &names, err) < 0)))
+        (dir->host.kind == IS_DIRECTORY &&
+         (changes_unlock(c->changes, &dir->host, S_IRUSR | S_IXUSR, err) < 0 ||
+          directory_list(a, dir->path, &names, err) < 0)))
         return err->code;
     if (names.len > 0)
         qsort(names.items, names.len, sizeof *names.items, by_name);

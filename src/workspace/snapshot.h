@@ -1,20 +1,20 @@
 /* snapshot: a copy of the workspace from before a live run, and how the workspace differs from it now.
  *
- * It is `snapshot` in the run's directory. Each tree is there as `N`. `index` says which file of the host each
- * copy was made from, so that one that has not changed need not be read. `about` has the format and the paths
- * of the trees, each ended by a NUL.
+ * It is `snapshot` in the run's directory. Each tree is there as `N`. `index` says which file of the host
+ * each copy was made from, so that one that has not changed need not be read. `about` has the format and the
+ * paths of the trees, each ended by a NUL.
  *
  * Trust:     an earlier workload may have shaped the trees, and another may be changing them now.
- * Invariant: no link is followed. A snapshot counts only once `about` is there, and then it is whole and on the
- *            disk. Its files may be shared with other snapshots, never with the host, and are never written to.
+ * Invariant: no link is followed. A snapshot counts only once `about` is there, and then it is whole and on
+ * the disk. Its files may be shared with other snapshots, never with the host, and are never written to.
  */
 #pragma once
 
 #include "workspace/changes.h"
 
 struct snapshot_request {
-    const char *run, *previous; /* runs' directories; the second has a snapshot to share with, or is NULL */
-    struct strings trees;       /* canonical; the workspace first */
+    const char *run, *previous;  /* runs' directories; the second has a snapshot to share with, or is NULL */
+    struct strings trees;        /* canonical; the workspace first */
     void (*tick)(void *context); /* called for each file */
     void *context;
 };
