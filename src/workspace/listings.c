@@ -1,6 +1,7 @@
 #include "workspace/listings.h"
 
 #include <linux/magic.h>
+#include <pthread.h>
 #include <stdalign.h>
 #include <stdio.h>
 #include <sys/vfs.h>
@@ -11,8 +12,9 @@
 #include "base/path.h"
 #include "policy/places.h"
 
-#define HEADER "paddock-listings 1\n" /* then a checksum, and each stamp with its listing, in native order   \
-                                       */
+#define HEADER                                                                                               \
+    "paddock-listings 1\n" /* then a checksum, and each stamp with its listing, in native order              \
+                            */
 
 enum {
     FILE_BYTES_MAX = 512 * 1024 * 1024,
@@ -42,6 +44,8 @@ struct listings {
     size_t names_read;       /* since the file was read or written */
     dev_t device;            /* the last that was asked about */
     bool keeps_ctime;
+    struct listings *other;
+    pthread_mutex_t lock; /* of the slots, for whoever draws on them */
 };
 
 struct listings *listings_new(struct arena *a, const char *state, const char *root, const struct sieve *sieve)
@@ -49,7 +53,9 @@ struct listings *listings_new(struct arena *a, const char *state, const char *ro
     struct listings *l = arena_alloc(a, sizeof *l);
 
     if (l)
-        *l = (struct listings){ a, state, root, .sieve = sieve };
+        *l = (struct listings){
+            a, state, root, .sieve = sieve, .loaded = !state, .lock = PTHREAD_MUTEX_INITIALIZER
+        };
     return l;
 }
 
@@ -167,18 +173,6 @@ bool listings_any(struct listings *l)
     return l->n_taken > 0;
 }
 
-bool listings_recall(struct listings *l, const struct stat *st, struct slice *ret)
-{
-    struct listing *s = listings_any(l) ? slot_for(l, st->st_dev, st->st_ino) : NULL;
-
-    if (!s || s->stamp.inode == 0 || s->stamp.seconds != st->st_ctim.tv_sec ||
-        s->stamp.nanoseconds != st->st_ctim.tv_nsec)
-        return false;
-    s->used = true;
-    *ret = slice_from(s->names, s->stamp.len);
-    return true;
-}
-
 /* Elsewhere ctime is mtime by another name (FAT), or comes from another clock and a cache (NFS, FUSE, 9p). */
 static bool keeps_ctime(struct listings *l, int fd, dev_t device)
 {
@@ -233,6 +227,38 @@ static void keep(struct listings *l, const struct stat *st, struct slice names)
     };
 }
 
+static bool recall_own(struct listings *l, const struct stat *st, struct slice *ret)
+{
+    struct listing *s = listings_any(l) ? slot_for(l, st->st_dev, st->st_ino) : NULL;
+
+    if (!s || s->stamp.inode == 0 || s->stamp.seconds != st->st_ctim.tv_sec ||
+        s->stamp.nanoseconds != st->st_ctim.tv_nsec)
+        return false;
+    s->used = true;
+    *ret = slice_from(s->names, s->stamp.len);
+    return true;
+}
+
+void listings_draw_on(struct listings *l, struct listings *other)
+{
+    l->other = other;
+}
+
+bool listings_recall(struct listings *l, const struct stat *st, struct slice *ret)
+{
+    struct slice theirs;
+
+    if (l->other && !recall_own(l, st, ret)) {
+        (void)pthread_mutex_lock(&l->other->lock);
+        if (recall_own(l->other, st, &theirs)) {
+            keep(l, st, theirs);
+            l->names_read += NAMES_PER_DIRECTORY;
+        }
+        (void)pthread_mutex_unlock(&l->other->lock);
+    }
+    return recall_own(l, st, ret);
+}
+
 static int add_entry(const struct sieve *sieve, int fd, const struct dirent64 *e, struct buf *out)
 {
     const char *name = e->d_name;
@@ -276,7 +302,9 @@ int listings_read(struct listings *l, const struct sieve *sieve, int fd, struct 
     if (buf_check(out, err) < 0)
         return err->code;
     if (l && has_settled(&st.st_ctim, &now) && keeps_ctime(l, fd, st.st_dev)) {
+        (void)pthread_mutex_lock(&l->lock);
         keep(l, &st, slice_from(buf_text(out) + start, out->len - start));
+        (void)pthread_mutex_unlock(&l->lock);
         l->names_read += names;
     }
     return 0;

@@ -15,12 +15,16 @@
 
 struct listings;
 
-/* Reads nothing yet. The arguments must last as long as the arena. NULL without memory. */
+/* Reads nothing yet. The arguments must last as long as the arena. With no `state` there is no file. NULL
+ * without memory. */
 MUST_USE struct listings *listings_new(struct arena *a, const char *state, const char *root,
                                        const struct sieve *sieve);
 
 /* The directory that `st` describes, if it is known to be unchanged. *ret lasts until it is read again. */
 bool listings_recall(struct listings *l, const struct stat *st, struct slice *ret);
+
+/* From now on, also recalls what another thread reads into `other`, which may be NULL. */
+void listings_draw_on(struct listings *l, struct listings *other);
 
 /* Whether anything could be recalled. */
 bool listings_any(struct listings *l);

@@ -1,4 +1,4 @@
-workspace_needs = [policy]
+workspace_needs = [policy, dependency('threads')]
 workspace_lib = static_library(
   'workspace',
   'base_refs.c',
@@ -17,6 +17,7 @@ workspace_lib = static_library(
   'outset.c',
   'refs.c',
   'remembered.c',
+  'scout.c',
   'sieve.c',
   'snapshot.c',
   'sweep.c',

@@ -4,14 +4,19 @@
 
 #include "base/path.h"
 #include "base/tree.h"
+#include "workspace/scout.h"
 #include "workspace/unlock.h"
 
 enum { DEPTH_MAX = 512 }; /* each level holds a descriptor */
+enum { READS_WORTH_A_SCOUT = 100 };
 
 struct position {
     const struct walker *walker;
     char path[PATH_MAX];
     unsigned depth;
+    const char *root;
+    size_t reads;
+    struct scout *scout;
 };
 
 static int visit(struct position *p, struct visit *v, struct error *err);
@@ -66,9 +71,9 @@ static int open_visited(const struct visit *v, int flags)
 }
 
 /* Most directories have nothing of interest in them, and are not even opened. */
-static int list(const struct walker *w, const struct visit *v, int *ret_fd, struct buf *out,
-                struct error *err)
+static int list(struct position *p, const struct visit *v, int *ret_fd, struct buf *out, struct error *err)
 {
+    const struct walker *w = p->walker;
     struct slice recalled;
     struct stat st;
 
@@ -80,6 +85,8 @@ static int list(const struct walker *w, const struct visit *v, int *ret_fd, stru
         buf_add(out, recalled);
         return buf_check(out, err);
     }
+    if (++p->reads == READS_WORTH_A_SCOUT && w->listings && listings_any(w->listings))
+        p->scout = scout_start(p->root, w->sieve, w->listings);
     *ret_fd = open_visited(v, O_RDONLY);
     return *ret_fd < 0 ? error_sys(err, "cannot open it")
                        : listings_read(w->listings, w->sieve, *ret_fd, out, err);
@@ -93,7 +100,7 @@ static int enter(struct position *p, const struct visit *v, bool may_unlock, str
 
     if (w->entering)
         w->entering(w->context, p->path, v->descend);
-    if (list(w, v, &dir, &names, err) == 0)
+    if (list(p, v, &dir, &names, err) == 0)
         return visit_listing(p, dir, buf_slice(&names), v->descend, err);
     if (err->code == -ENOENT || err->code == -ENOTDIR || err->code == -ELOOP)
         return 0; /* it went away just now */
@@ -121,7 +128,7 @@ static int visit(struct position *p, struct visit *v, struct error *err)
 
 int walk(const struct walker *w, const char *root, unsigned inherited, struct error *err)
 {
-    struct position p = { .walker = w };
+    struct position p = { .walker = w, .root = root };
     struct stat st;
 
     if (!slice_to_text(slice_of(root), p.path, sizeof p.path))
@@ -130,5 +137,7 @@ int walk(const struct walker *w, const char *root, unsigned inherited, struct er
         return error_sys(err, "cannot scan %s", root);
 
     struct visit v = { p.path, path_name(root), AT_FDCWD, (unsigned char)IFTODT(st.st_mode), inherited };
-    return visit(&p, &v, err);
+    int r = visit(&p, &v, err);
+    scout_stop(p.scout);
+    return r;
 }

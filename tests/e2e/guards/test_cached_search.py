@@ -28,6 +28,13 @@ def test_setting_a_directorys_time_back_hides_nothing(box, cache):
     assert DECOY not in box.run("cat tree/8/.env").ok()
 
 
+def test_a_large_tree_is_searched_whole_with_and_without_the_cache(box):
+    for number in range(600):
+        box.write(f"tree/{number % 30}/{number}/key.pem", DECOY)
+    for _ in range(2):
+        assert box.run("cat tree/*/*/key.pem; echo tree/*/*/* | wc -w", "--hide", "*.pem").ok() == "600\n"
+
+
 def test_a_new_pattern_does_not_use_the_old_cache(box, cache):
     box.assert_stopped("cat tree/9/key.pem", "--hide", "*.pem")
 

@@ -69,8 +69,7 @@ def test_there_is_no_way_round(box, live):
         "other/.envrc": "mv packages other && " + plant("other/.envrc"),
         ".vscode": plant("plain/tasks.json") + " && ln -s plain .vscode",
         "pipe/.envrc": "mkdir pipe && mkfifo pipe/.envrc",
-        "shut/in/.envrc": plant(".tox/y/in/.envrc") + " && chmod 0 .tox/y/in/.envrc"
-                          " && chmod 0 .tox/y/in && mv .tox/y shut",
+        "shut/in/.envrc": plant(".tox/y/in/.envrc") + " && chmod 0 .tox/y/in/.e* .tox/y/in && mv .tox/y shut",
         "fixed/in/.envrc": plant(".tox/z/in/.envrc") + " && chmod 555 .tox/z/in && mv .tox/z fixed",
         ".git/info": "rm -r .git/info && " + plant("spare/attributes") + " && ln -s ../spare .git/info",
         ".git/modules": "ln -s ../node_modules .git/modules",
