@@ -40,7 +40,7 @@ static int read_clauses(struct arena *a, const struct node *entry, bool deny, st
     return 0;
 }
 
-/* Whether to inspect is settled before a name is looked up, and the host's loopback is never inspected. */
+/* Whether to inspect is settled before a name is looked up, and no request rule applies to loopback. */
 static int check_deniable(const struct net_rule *rule, struct error *err)
 {
     if (rule->kind == NET_RULE_RANGE || (rule->kind != NET_RULE_ANY && host_is_localhost(rule->name)))
