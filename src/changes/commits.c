@@ -31,13 +31,15 @@ static bool is_shadowed(const struct layer *l, const char *path)
         end = strchrnul(end + 1, '/');
         if (!slice_to_text(slice_from(path, (size_t)(end - path)), part, sizeof part) || lstat(part, &st) < 0)
             return false;
-        if (!S_ISDIR(st.st_mode) || (lgetxattr(part, "user.overlay.opaque", &mark, 1) == 1 && mark == 'y'))
+        if (!*end || !S_ISDIR(st.st_mode) ||
+            (lgetxattr(part, "user.overlay.opaque", &mark, 1) == 1 && mark == 'y'))
             return true;
     }
     return false;
 }
 
-/* The refs as the workload left them. The lower side is the one that it began with, not the host's of today.
+/* The refs as the workload left them. Where it has no say, a loose one is as the two last agreed.
+ * The lower side is the one that it began with, not the host's of today.
  */
 static int read_after(struct commits *c, const struct repository_refs *base, struct error *err)
 {
@@ -62,7 +64,8 @@ static int read_after(struct commits *c, const struct repository_refs *base, str
 
         /* If the host packed it first, the workload's packing left no whiteout. */
         bool repacked = *now_packed && !text_is(now_packed, refs_value(&base->packed, r->name));
-        if (!repacked && !is_shadowed(c->layer, file) && refs_add(a, &c->after, r->name, r->value, err) < 0)
+        if (!repacked && !is_shadowed(c->layer, file) &&
+            refs_add(a, &c->after, r->name, refs_value(&base->all, r->name), err) < 0)
             return err->code;
     }
     if (refs_add_all(a, &c->after, &upper.loose, err) < 0)

@@ -110,20 +110,12 @@ static int recover(struct transaction *t, const struct run_info *run, struct err
 
 static int take_turn(struct transaction *t, struct error *err)
 {
-    struct arena *a = t->setting->arena;
-    const char *dir = path_join(a, t->setting->places.state, "applying");
-    const char *file = path_join(a, dir, places_key(a, t->run.workspace));
-
-    if (!file)
-        return error_nomem(err);
-    if (file_make_directories(dir, err) < 0)
+    if (runs_open_turn(t->setting->arena, &t->setting->places, t->run.workspace, &t->lock, err) < 0)
         return err->code;
-    if ((t->lock = open(file, O_RDWR | O_CREAT | O_CLOEXEC, 0600)) < 0)
-        return error_sys(err, "cannot create %s", file);
     if (flock(t->lock, LOCK_EX | LOCK_NB) == 0)
         return 0;
     say("waiting for another apply, undo or discard in %s", t->run.workspace);
-    return flock(t->lock, LOCK_EX) < 0 ? error_sys(err, "cannot lock %s", file) : 0;
+    return flock(t->lock, LOCK_EX) < 0 ? error_sys(err, "cannot wait for it") : 0;
 }
 
 static int lock_run(struct transaction *t, struct error *err)

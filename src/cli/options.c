@@ -113,17 +113,19 @@ static int set_yolo(struct cli *c, const struct option *o, const char *value, st
 /* The new run goes by the old one's name, unless it is given another. */
 static int resume(struct cli *c, const struct option *o, const char *value, struct error *err)
 {
-    struct run_info run;
+    struct run_info *run = arena_alloc(c->arena, sizeof *run);
     bool is_clone;
 
-    if (resume_find(c->arena, &c->setting.places, value, c->setting.workspace.root, &run, &is_clone, err) < 0)
+    if (!run)
+        return error_nomem(err);
+    if (resume_find(c->arena, &c->setting.places, value, c->setting.workspace.root, run, &is_clone, err) < 0)
         return err->code;
-    if (journal_is_unfinished(c->arena, run.dir))
+    if (journal_is_unfinished(c->arena, run->dir))
         return error_set(err, -EBUSY, "an apply or undo of run %s is unfinished. First: paddock apply %s",
-                         run.id, run.id);
-    c->options.resume = run.dir;
-    if (!c->options.name && *run.name)
-        c->options.name = run.name;
+                         run->id, run->id);
+    c->options.resume = run;
+    if (!c->options.name && *run->name)
+        c->options.name = run->name;
     return add_entry(c, o, is_clone ? "clone" : "review", err);
 }
 

@@ -81,17 +81,26 @@ int resume_find(struct arena *a, const struct places *p, const char *wanted, con
     return 0;
 }
 
+int resume_take_turn(struct arena *a, const struct places *p, const struct run_info *run, int *ret,
+                     struct error *err)
+{
+    if (runs_open_turn(a, p, run->workspace, ret, err) < 0)
+        return err->code;
+    if (flock(*ret, LOCK_EX | LOCK_NB) < 0 || !has_layers(run))
+        return error_set(
+            err, -EBUSY,
+            "another paddock is applying, discarding or resuming a run here. Try again when it is done");
+    return 0;
+}
+
 int resume_take_over(const char *old, const char *new, struct error *err)
 {
     static const char *const companions[] = { "held", "journal" };
-    AUTO_FD from = open(old, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    AUTO_FD from = open(old, O_PATH | O_CLOEXEC);
     AUTO_FD to = open(new, O_PATH | O_CLOEXEC);
 
     if (from < 0 || to < 0)
         return error_sys(err, "cannot resume run %s", path_name(old));
-    if (flock(from, LOCK_EX | LOCK_NB) < 0 || !file_exists(from, "layers"))
-        return error_set(err, -EBUSY, "another paddock is at work on run %s. Try again when it is done",
-                         path_name(old));
 
     /* One may be left from a resumption that was killed here. It counts only once the layers are gone. */
     (void)unlinkat(from, "continued", 0);

@@ -14,5 +14,9 @@ void resume_follow(const struct runs *all, struct run_info *run);
 MUST_USE int resume_find(struct arena *a, const struct places *p, const char *wanted, const char *workspace,
                          struct run_info *ret, bool *ret_is_clone, struct error *err);
 
-/* Both are runs' directories. */
+/* *ret keeps other resumptions, and apply, undo and discard, away from the run until it is closed. */
+MUST_USE int resume_take_turn(struct arena *a, const struct places *p, const struct run_info *run, int *ret,
+                              struct error *err);
+
+/* With the turn. Both are runs' directories. */
 MUST_USE int resume_take_over(const char *old, const char *new, struct error *err);

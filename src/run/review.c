@@ -121,8 +121,11 @@ static bool attach(struct plan *p, const struct layers_of_run *all)
 
 static int take_over(struct run *r, struct layers_of_run *all, struct error *err)
 {
-    const char *old = r->options->resume;
+    const char *old = r->options->resume->dir;
+    AUTO_FD turn = -1;
 
+    if (resume_take_turn(r->setting->arena, &r->setting->places, r->options->resume, &turn, err) < 0)
+        return err->code;
     if (layer_load(r->setting->arena, old, all, err) < 0)
         return err->code;
     if (!attach(&r->plan, all))

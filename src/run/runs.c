@@ -151,3 +151,16 @@ int runs_find_alive(struct arena *a, const struct places *p, const char *wanted,
         return err->code;
     return error_set(err, -ESRCH, "run %s has ended. For those that have not: paddock ps", wanted);
 }
+
+int runs_open_turn(struct arena *a, const struct places *p, const char *workspace, int *ret,
+                   struct error *err)
+{
+    const char *dir = path_join(a, p->state, "applying"), *file = path_join(a, dir, places_key(a, workspace));
+
+    if (!file)
+        return error_nomem(err);
+    if (file_make_directories(dir, err) < 0)
+        return err->code;
+    *ret = open(file, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    return *ret < 0 ? error_sys(err, "cannot create %s", file) : 0;
+}

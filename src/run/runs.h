@@ -35,3 +35,7 @@ MUST_USE int runs_find(struct arena *a, const struct places *p, const char *want
 /* The same among the runs that are alive. -ESRCH: it has ended. */
 MUST_USE int runs_find_alive(struct arena *a, const struct places *p, const char *wanted,
                              const char *workspace, struct run_info *ret, struct error *err);
+
+/* Opens the file that whoever changes the layers of a finished run must lock. `workspace` is a run_info's. */
+MUST_USE int runs_open_turn(struct arena *a, const struct places *p, const char *workspace, int *ret,
+                            struct error *err);

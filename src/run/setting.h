@@ -11,7 +11,7 @@ struct options {
     struct strings profiles, policy_files;
     struct policy flags;
     const char *name;
-    const char *resume; /* the directory of the run whose layers are taken over, or NULL */
+    const struct run_info *resume; /* the run whose layers are taken over, or NULL */
     bool quiet;
     bool snapshot;
     bool yolo;
