@@ -1,13 +1,11 @@
-/* bench: where a journal's files wait before they are renamed into place, and where the host's land in
- * exchange.
+/* bench: where a journal's files wait to be renamed into place, and where the host's land in exchange.
  *
  * On its bench, step I has the name `I` for the new file, and `I.old` for one that was taken out. A tree on
  * another mount than paddock's state gets a bench of its own, `.paddock-RUN-N`, for as long as the journal is
  * unfinished.
  *
  * Trust:     a live run may be able to write that one, so what is on it is checked before it is used.
- * Invariant: no link is followed. What came from the host leaves a bench only for the journal's `replaced`.
- */
+ * Invariant: no link is followed. The host's files leave a bench only for the journal's `replaced`. */
 #pragma once
 
 #include "changes/journal.h"

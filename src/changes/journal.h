@@ -1,5 +1,4 @@
-/* journal: the record of one apply or undo, from which an interrupted one is finished and a whole one
- * reversed.
+/* journal: the record of one apply or undo, from which it can be finished, and reversed.
  *
  * Each is `journal/N` in the run's directory:
  *   unfinished, then steps   the format, the phase and the steps; renamed when the last phase is over
@@ -9,9 +8,7 @@
  *   spent/I, under/I         what step I took out of the run's pending changes, and out of a clone's checkout
  *
  * Trust:     no workload can reach it, though one chose the paths.
- * Invariant: a phase is on the disk before any of its work begins, and its work may be done any number of
- * times.
- */
+ * Invariant: a phase is on the disk before any of its work begins, and that work may be repeated. */
 #pragma once
 
 #include "workspace/changes.h"
@@ -75,8 +72,7 @@ MUST_USE int journal_save(const struct journal *j, struct error *err);
 /* Marks it as finished, without changing the steps. */
 MUST_USE int journal_finish(struct journal *j, struct error *err);
 
-/* The run's journals, the earliest first, with only `run`, `dir`, `number` and whether `phase` is finished.
- */
+/* The run's journals, the earliest first, with only their places and whether `phase` is finished. */
 MUST_USE int journals_list(struct arena *a, const char *run, struct journals *ret, struct error *err);
 
 /* Fills in the rest. One that was never saved has no steps. */

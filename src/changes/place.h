@@ -1,9 +1,9 @@
 /* place: changes the host's files, as a journal's steps say.
  *
  * Trust:     the user, and a live run's workload, may be changing the same files now.
- * Invariant: no link is followed, and nothing of the host's is destroyed. A file is renamed to the bench, and
- *            examined there; if it is not the one that was planned for, it goes back and the step is left
- * out. What has been done is told from the files themselves, so it may be called again after a crash. */
+ * Invariant: no link is followed, and nothing of the host's is destroyed. A file is renamed to the bench and
+ *            examined there; if it is not the one that was planned for, it goes back. What has been done is
+ *            told from the files themselves, so it may be called again after a crash. */
 #pragma once
 
 #include "changes/journal.h"

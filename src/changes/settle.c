@@ -65,6 +65,16 @@ static int bring_back(int store, const char *name, const char *path, struct erro
                : 0;
 }
 
+/* In one call: if we were killed before a chmod, the wrong mode would pass for a change of the run's. */
+static int make_directory(int dir, const char *name, mode_t mode)
+{
+    mode_t mask = umask(0);
+    int r = mkdirat(dir, name, mode);
+
+    (void)umask(mask);
+    return r;
+}
+
 /* Makes the directory `root` + `rest`, and those above it, each with the mode that it has under `model`.
  * *ret is false if something else is in the way. */
 static int make_way(struct settling *s, const char *root, const char *model, struct slice rest, bool *ret,
@@ -88,7 +98,7 @@ static int make_way(struct settling *s, const char *root, const char *model, str
 
     AUTO_FD dir = tree_open_parent(path);
     here = (struct version){ IS_DIRECTORY, like.kind == IS_DIRECTORY ? like.mode : 0755, .at = path };
-    if (dir < 0 || mkdirat(dir, path_name(path), 0700) < 0 || directory_set_mode(path, here.mode) < 0)
+    if (dir < 0 || make_directory(dir, path_name(path), here.mode) < 0)
         return error_sys(err, "cannot create %.600s", path);
     return changes_unlock(&s->run, &here, S_IRWXU, err);
 }

@@ -4,9 +4,7 @@
  * the host's file, with the user's later edits. An undone change is moved back.
  *
  * Trust:     the workload shaped the layers. A live run may be adding held changes.
- * Invariant: nothing that the run has made since is moved or overwritten. It may be called again after a
- * crash.
- */
+ * Invariant: nothing that the run has made since is moved or overwritten. It may be repeated. */
 #pragma once
 
 #include "changes/journal.h"

@@ -1,8 +1,8 @@
 /* transaction: takes a journal through its phases, and finishes one that was interrupted.
  *
- * Invariant: one process at a time does this for a workspace, and it begins by finishing or rolling back what
- *            any run of that workspace has left unfinished. Until everything has been copied to a bench and
- * is on the disk, the host's files are as they were. */
+ * Invariant: one process at a time does this for a workspace, and it begins by finishing or rolling back
+ *            what any run there has left unfinished. Until everything has been copied to a bench and is on
+ *            the disk, the host's files are as they were. */
 #pragma once
 
 #include "changes/journal.h"

@@ -18,8 +18,7 @@ MUST_USE int undo_plan_journal(const struct transaction *t, enum journal_kind ki
 /* Restores the snapshot's side of the selected changes. */
 MUST_USE int undo_plan_snapshot(const struct selection *s, struct journal *ret, struct error *err);
 
-/* An escaped line for each step; a directory that comes or goes, and a git directory, get one between them.
- */
+/* An escaped line for each step, or for a whole directory that comes or goes, or is git's. */
 void undo_describe(const struct transaction *t, const struct journal *j, struct buf *out);
 
 /* Whether the run's journals hold something that exists nowhere else. In doubt, they do. */

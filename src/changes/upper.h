@@ -3,8 +3,8 @@
  * `lower` is what lies beneath: the host's directory, or a clone's checkout.
  *
  * Trust:     the workload shaped `upper`.
- * Invariant: no link is followed, `lower` is only read, and being killed at any point changes nothing shown
- * but the mode of a locked directory. */
+ * Invariant: no link is followed, and `lower` is only read. Being killed at any point changes nothing that
+ *            is shown but the mode of a locked directory. */
 #pragma once
 
 #include "workspace/changes.h"

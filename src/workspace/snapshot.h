@@ -5,9 +5,8 @@
  * paths of the trees, each ended by a NUL.
  *
  * Trust:     an earlier workload may have shaped the trees, and another may be changing them now.
- * Invariant: no link is followed. A snapshot counts only once `about` is there, and then it is whole and on
- * the disk. Its files may be shared with other snapshots, never with the host, and are never written to.
- */
+ * Invariant: no link is followed. A snapshot counts only once `about` is there, and is then whole and on the
+ *            disk. Its files are never written to, and are shared with other snapshots alone. */
 #pragma once
 
 #include "workspace/changes.h"

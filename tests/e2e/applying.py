@@ -14,7 +14,8 @@ CHURN = (Path(__file__).parent / "churn.py").read_text()
 
 def tree(top, git=False):
     """The modes and contents beneath `top`, by relative path."""
-    return {path.relative_to(top): what for path, what in snapshot(top, leave_out=[] if git else [top / ".git"]).items()}
+    found = snapshot(top, leave_out=[] if git else [top / ".git"])
+    return {path.relative_to(top): what for path, what in found.items()}
 
 
 def pending(box, *arguments, **options):
@@ -80,12 +81,13 @@ def check_snapshot(box, seed):
     assert tree(box.work) == wanted
 
 
-BEFORE = """mkdir -p gone/deep to-file remade; for f in edit delete to-dir gone/deep/a to-file/a remade/a remade/b
-            do echo "old $f" > $f; done"""
+BEFORE = """mkdir -p gone/deep to-file remade
+            for f in edit delete to-dir gone/deep/a to-file/a remade/a remade/b; do
+            echo "old $f" > $f; done"""
 CHANGE = """echo new > edit; rm -r delete to-dir gone to-file remade; mkdir -p to-dir new/deep remade
             for f in to-file to-dir/a new/deep/a remade/a; do echo "new $f" > $f; done; ln -s edit link"""
-CHANGING_CALLS = ("mkdir,mkdirat,rename,renameat,renameat2,unlink,unlinkat,rmdir,symlinkat,linkat,mknodat,chmod,"
-                  "fchmod,fsetxattr,fremovexattr,copy_file_range,write,fsync,syncfs")
+CHANGING_CALLS = ("mkdir,mkdirat,rename,renameat,renameat2,unlink,unlinkat,rmdir,symlinkat,linkat,"
+                  "mknodat,chmod,fchmod,fsetxattr,fremovexattr,copy_file_range,write,fsync,syncfs")
 
 
 class Interruptions:
@@ -99,12 +101,14 @@ class Interruptions:
         box.native(CHANGE, cwd=native).ok()
         self.changed = tree(native)
 
-        self.trace(self.review()).ok()
+    def points(self):
+        """Each call as (name, count)."""
+        for _ in range(2):  # the first time also makes the state's directories
+            self.trace(self.review()).ok()
         counts = collections.Counter()
-        self.points = []
-        for call in re.findall(r"^(\w+)\(", (box.home / "trace").read_text(), re.M):
+        for call in re.findall(r"^(\w+)\(", (self.box.home / "trace").read_text(), re.M):
             counts[call] += 1
-            self.points.append((call, counts[call]))
+            yield call, counts[call]
 
     def prepare(self):
         self.rounds += 1
@@ -122,8 +126,9 @@ class Interruptions:
 
     def trace(self, work, *options):
         # LeakSanitizer cannot work under a tracer.
-        return self.box.native(["strace", "-o", str(self.box.home / "trace"), "-e", f"trace={CHANGING_CALLS}", *options,
-                                PADDOCK, self.verb, "--yes"], cwd=work, env={"LSAN_OPTIONS": "detect_leaks=0"})
+        tracer = ["strace", "-o", str(self.box.home / "trace"), "-e", f"trace={CHANGING_CALLS}", *options]
+        return self.box.native([*tracer, PADDOCK, self.verb, "--yes"], cwd=work,
+                               env={"LSAN_OPTIONS": "detect_leaks=0"})
 
     def check(self, point, fault):
         """Returns what the next call said."""
@@ -152,3 +157,8 @@ def other_mount(box):
     kernel.mount("none", place, "tmpfs", options="size=4m")
     box.callback(kernel.unmount, place)
     return place
+
+
+def kill_apply(box, at_rename, *arguments):
+    box.native(["strace", "-o", "/dev/null", "-e", f"inject=renameat2:signal=KILL:when={at_rename}",
+                PADDOCK, "apply", "--yes", *arguments])

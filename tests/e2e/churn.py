@@ -10,6 +10,9 @@ import sys
 
 NAMES = [b"a", b"b", b"c", b"dir", b"with space", b"-dash", b"new\nline", b"\xff\xfe", "é\u202e".encode(),
          b"*?[", b".wh.a", b"0", b"0.old", b"x" * 200]
+ACTIONS = ["create"] * 5 + ["mkdir"] * 3 + [
+    "edit", "append", "delete", "rename", "rename", "chmod", "chmod directory", "symlink", "link",
+    "to directory", "to file", "remake", "touch"]
 
 
 def listing(top=b"."):
@@ -36,14 +39,15 @@ def write(dice, path, mode="wb"):
 
 def act(dice):
     tree = list(listing())
-    files, directories = ([p for p, kind in tree if kind == wanted] for wanted in (stat.S_IFREG, stat.S_IFDIR))
-    fresh = os.path.join(dice.choice([b".", *(d for d in directories if d.count(b"/") < 5)]), dice.choice(NAMES))
+    files = [path for path, kind in tree if kind == stat.S_IFREG]
+    directories = [path for path, kind in tree if kind == stat.S_IFDIR]
+    shallow = [b".", *(d for d in directories if d.count(b"/") < 5)]
+    fresh = os.path.join(dice.choice(shallow), dice.choice(NAMES))
     anything = dice.choice(tree)[0] if tree else None
     file = dice.choice(files) if files else None
     directory = dice.choice(directories) if directories else None
     is_free = not os.path.lexists(fresh)
-    action = dice.choice(["create"] * 5 + ["mkdir"] * 3 + ["edit", "append", "delete", "rename", "rename", "chmod",
-                         "chmod directory", "symlink", "link", "to directory", "to file", "remake", "touch"])
+    action = dice.choice(ACTIONS)
 
     if action == "create" and is_free:
         write(dice, fresh)

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from applying import commit, pending, tree
+from applying import commit, kill_apply, pending, tree
 from testnet import PADDOCK, wait_until
 
 LINES = "".join(f"line {n}\n" for n in range(12))
@@ -62,7 +62,8 @@ def test_interactively(box):
 
 
 def test_yes_does_not_cover_guarded_changes(box):
-    box.run("echo 1 > a; mkdir .vscode; echo inert | tee .vscode/tasks.json .git/hooks/pre-commit", "--review").ok()
+    box.run("echo 1 > a; mkdir .vscode; echo inert | tee .vscode/tasks.json .git/hooks/pre-commit",
+            "--review").ok()
     assert "--guarded" in box.paddock("apply", "--yes").err
     assert box.paddock("apply", "--yes", "--", ".vscode/tasks.json").status == 1
     assert (box.work / "a").exists()
@@ -73,10 +74,12 @@ def test_yes_does_not_cover_guarded_changes(box):
 
 def test_a_new_repository_works_without_what_it_could_run(box):
     box.run("""for r in plain armed; do git init -q $r; git -C $r commit -q --allow-empty -m Inner; done
-               git -C armed config core.pager inert; echo inert > armed/.git/hooks/pre-commit""", "--review").ok()
+               git -C armed config core.pager inert; echo inert > armed/.git/hooks/pre-commit""",
+            "--review").ok()
     box.paddock("apply", "--yes").ok()
     for name in ("plain", "armed"):
-        assert box.native("git log --format=%s && git config --local core.bare", cwd=name).ok() == "Inner\nfalse\n"
+        said = box.native("git log --format=%s && git config --local core.bare", cwd=name).ok()
+        assert said == "Inner\nfalse\n"
     assert "inert" not in (box.work / "armed/.git/config").read_text()
     assert set(pending(box)) == {"armed/.git/config", "armed/.git/hooks/pre-commit"}
     box.paddock("apply", "--guarded").ok()
@@ -102,11 +105,13 @@ def test_commits_arrive_and_are_taken_back(box):
 
 
 def test_only_content_and_permissions_arrive(box):
-    box.run("""echo x >> README.md; echo x > s; chmod 6755 s; mkfifo pipe; mkdir -p locked/in; echo x > locked/in/f
-               python3 -c 'import os; os.setxattr("s", "user.note", b"x")'; chmod 0 locked/in/f; chmod 500 locked/in""",
+    box.run("""echo x >> README.md; echo x > s; chmod 6755 s; mkfifo pipe
+               python3 -c 'import os; os.setxattr("s", "user.note", b"x")'
+               mkdir -p locked/in; echo x > locked/in/f; chmod 0 locked/in/f; chmod 500 locked/in""",
             "--review").ok()
     assert "pipe is a FIFO" in box.paddock("apply", "--yes").err
-    modes = {name: stat.S_IMODE((box.work / name).stat().st_mode) for name in ("s", "locked/in", "locked/in/f")}
+    modes = {name: stat.S_IMODE((box.work / name).stat().st_mode)
+             for name in ("s", "locked/in", "locked/in/f")}
     assert modes == {"s": 0o755, "locked/in": 0o500, "locked/in/f": 0}
     assert os.listxattr(box.work / "s") == os.listxattr(box.work / "README.md") == []
     assert not (box.work / "pipe").exists() and pending(box) == {}
@@ -167,10 +172,7 @@ def test_an_edit_while_the_question_is_open_is_not_lost(box):
 
 def test_an_edit_at_the_last_moment_is_not_lost(box):
     box.run("echo run > README.md", "--review").ok()
-    trace = box.home / "trace"
-    applying = box.start_native(["strace", "-o", str(trace), "-e", "trace=renameat2", "-e",
-                                 "inject=renameat2:signal=KILL:when=1", PADDOCK, "apply", "--yes"])
-    applying.finish()
+    kill_apply(box, 1)
     box.write("README.md", "mine\n")
     assert "changed on the host just now" in box.paddock("apply", "--yes").err
     assert (box.work / "README.md").read_text() == "mine\n"
@@ -194,7 +196,8 @@ def test_a_held_file_comes_back_while_the_run_lives(box):
     run.send("\n")
     wait_until(lambda: "+planted" in box.paddock("diff", "live").out, "the second version")
 
-    box.paddock("apply", "--guarded", "live", "--", ".envrc").refused("--earlier N")
+    unsure = box.paddock("apply", "--guarded", "live", "--", ".envrc")
+    assert unsure.status == 125 and "--earlier N" in unsure.err and not mine.exists()
     box.paddock("apply", "--guarded", "live", "--earlier", "1", "--", ".envrc").ok()
     run.finish(b"\n").ok()
     assert mine.read_text() == "mine\n" and pending(box, "live") == {}

@@ -4,8 +4,7 @@ tests/slow has the same with many seeds, and with a fault at every system call."
 
 import pytest
 
-from applying import Interruptions, check_review, check_snapshot, other_mount, pending, tree
-from testnet import PADDOCK
+from applying import Interruptions, check_review, check_snapshot, kill_apply, other_mount, pending, tree
 
 
 @pytest.mark.parametrize("seed", [1, 2])
@@ -43,8 +42,7 @@ def test_out_of_disk_nothing_changes(box):
 def test_a_command_for_another_run_finishes_it(box):
     box.run("echo 1 > a; echo 2 > b", "--review", "--name", "first").ok()
     box.run("echo 3 > c", "--review").ok()
-    box.native(["strace", "-o", "/dev/null", "-e", "inject=renameat2:signal=KILL:when=2",
-                PADDOCK, "apply", "first", "--yes"])
+    kill_apply(box, 2, "first")
     assert (box.work / "a").exists() and not (box.work / "b").exists()
     assert "finished an interrupted apply" in box.paddock("apply", "--yes").err
     assert (box.work / "b").read_text() == "2\n" and pending(box, "first") == {}
@@ -52,7 +50,7 @@ def test_a_command_for_another_run_finishes_it(box):
 
 def test_an_unfinished_journal_is_neither_freed_nor_resumed(box):
     box.run("echo 1 > a; echo 2 > b", "--review").ok()
-    box.native(["strace", "-o", "/dev/null", "-e", "inject=renameat2:signal=KILL:when=2", PADDOCK, "apply", "--yes"])
+    kill_apply(box, 2)
     box.paddock("gc", "--older-than", "0", "--unapplied").ok()
     box.run("true", "--continue").refused("unfinished")
     assert "finished" in box.paddock("apply", "--yes").err

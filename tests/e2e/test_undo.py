@@ -58,7 +58,8 @@ def test_undo_from_a_directory_that_is_gone(box):
     commit(box, **{"src/deep/a": "a\n"})
     original = tree(box.work, git=True)
     box.run("true", "--snapshot").ok()
-    box.native(["sh", "-c", 'rm -rf "$1" && "$2" undo --yes', "sh", str(box.work), PADDOCK], cwd="src/deep").ok()
+    box.native(["sh", "-c", 'rm -rf "$1" && "$2" undo --yes', "sh", str(box.work), PADDOCK],
+               cwd="src/deep").ok()
     assert tree(box.work, git=True) == original
 
 

@@ -1,4 +1,4 @@
-"""tests/e2e/test_apply_journal.py with many seeds, and with a fault at every system call that changes a file."""
+"""tests/e2e/test_apply_journal.py with many seeds, and with a fault at every call that changes a file."""
 
 import pytest
 
@@ -20,5 +20,5 @@ def test_random_changes_after_a_snapshot(box, seed):
 @pytest.mark.parametrize("verb", ["apply", "undo"])
 def test_a_fault_at_each_step(box, verb, elsewhere, fault):
     faults = Interruptions(box, verb, other_mount(box) if elsewhere else box.home)
-    said = "".join(faults.check(point, fault) for point in faults.points)
-    assert len(faults.points) > 50 and "finished an interrupted" in said
+    said = [faults.check(point, fault) for point in faults.points()]
+    assert len(said) > 50 and "finished an interrupted" in "".join(said)

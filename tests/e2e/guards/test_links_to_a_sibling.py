@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from applying import commit, tree
+from applying import commit, kill_apply, tree
 from testnet import DECOY, PADDOCK
 
 
@@ -40,8 +40,8 @@ def test_control(box, sibling):
 @pytest.mark.parametrize("mode", ["--review", "--snapshot"])
 def test_links_that_the_run_makes_or_replaces(box, sibling, mode):
     original = tree(box.work)
-    box.run("""ln -s ../sibling new-link; ln -s ../sibling/file .envrc; rm -r dir old-link; ln -s ../sibling dir
-               mkdir old-link; echo run > old-link/file""", mode).ok()
+    box.run("""ln -s ../sibling new-link; ln -s ../sibling/file .envrc; rm -r dir old-link
+               ln -s ../sibling dir; mkdir old-link; echo run > old-link/file""", mode).ok()
     paddock(box, "diff", "apply --yes --guarded")
     assert (box.work / "dir").is_symlink() and not (box.work / "old-link").is_symlink()
     paddock(box, "undo --yes", *["undo --yes"] * (mode == "--snapshot"), "discard --yes",
@@ -53,7 +53,7 @@ def test_links_that_the_run_makes_or_replaces(box, sibling, mode):
 def test_a_link_swapped_in_for_a_parent(box, sibling, interrupted):
     box.run("echo run | tee dir/file dir/new", "--review").ok()
     if interrupted:  # just before its first rename, with all its checks behind it
-        box.native(["strace", "-o", "/dev/null", "-e", "inject=renameat2:signal=KILL", PADDOCK, "apply", "--yes"])
+        kill_apply(box, 1)
     box.native("rm -r dir; ln -s ../sibling dir").ok()
     paddock(box, "apply --yes", "diff")
     assert (box.work / "dir").is_symlink()
