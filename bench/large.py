@@ -29,7 +29,7 @@ def repository(box: Box, directories: int = 2000) -> Path:
 def _timed(box: Box, cwd: Path, commands: dict[str, list[str]], rounds: int,
            *cold: Path) -> dict[str, list[float]]:
     timer = ["python3", "-B", Path(__file__).with_name("spawn.py"), str(rounds), *cold]
-    return json.loads(box.native(timer, cwd=cwd, input=json.dumps(commands), timeout=600).ok())
+    return dict(json.loads(box.native(timer, cwd=cwd, input=json.dumps(commands), timeout=600).ok()))
 
 
 def start_up(box: Box, root: Path, rounds: int, files: str, warm: float,

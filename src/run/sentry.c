@@ -166,12 +166,16 @@ static void take_event(struct sentry *s, const struct inotify_event *e)
     struct post *p = find_post(s, e->wd);
     char dir[PATH_MAX];
 
-    if (e->mask & IN_IGNORED)
+    if (e->mask & IN_IGNORED) {
         drop_post(s, p);
-    else if (e->mask & IN_Q_OVERFLOW)
-        s->sweep_ms = clock_ms();
-    else if (p && e->len > 0 && TEXT_JOIN(dir, sizeof dir, p->dir) &&
-             !sweep_entry(s->sweep, dir, p->purpose, p->reason, e->name, e->mask & IN_ISDIR))
+        return;
+    }
+
+    /* The name is copied, since the sweep may replace the post. */
+    bool is_lost = e->mask & IN_Q_OVERFLOW;
+    if (p && e->len > 0 && TEXT_JOIN(dir, sizeof dir, p->dir))
+        is_lost = !sweep_entry(s->sweep, dir, p->purpose, p->reason, e->name, e->mask & IN_ISDIR);
+    if (is_lost)
         s->sweep_ms = clock_ms();
 }
 

@@ -33,7 +33,7 @@ static struct tally *tally_of(struct alarms *n, const char *path)
 
     if (node || !t)
         return t;
-    t->path = memcpy(t->storage, path, strlen(path));
+    t->path = memcpy(t->storage, path, strlen(path) + 1);
     if (!tsearch(t, &n->tallies, compare_tallies))
         free(MOVE(t));
     return t;

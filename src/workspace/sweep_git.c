@@ -73,13 +73,22 @@ static bool is_harmless_commondir(struct sweep *s, const char *dir, const char *
            is_ours(s, common, dir);
 }
 
-/* `git worktree remove` and `repair` change what it names. A worktree in the private /tmp is not there. */
+/* `git worktree remove` and `repair` change what it names. A worktree in the private /tmp is not there, and
+ * one that the user adds elsewhere points back, though only a moment later. */
 static bool is_harmless_gitdir(struct sweep *s, const char *dir, const char *text)
 {
-    const char *work_tree = text ? path_parent(s->scratch, destination(s, dir, text)) : NULL;
+    struct error ignored;
+    struct resolved there;
+    const char *back;
 
-    return (text && !*text) ||
-           (work_tree && (outset_root(s->outset, work_tree) || !file_exists(AT_FDCWD, work_tree)));
+    if (!text || !*text || !s->others)
+        return text != NULL;
+
+    const char *pointer = destination(s, dir, text), *work_tree = path_parent(s->scratch, pointer);
+    if (!work_tree || outset_root(s->outset, work_tree) || !file_exists(AT_FDCWD, work_tree))
+        return work_tree != NULL;
+    return workspace_read_pointer(s->scratch, pointer, "gitdir: ", &back, &ignored) == 0 && back &&
+           path_resolve(s->scratch, back, &there, &ignored) == 0 && text_is(there.path, dir);
 }
 
 /* git copies its samples into every repository, and runs none. */

@@ -81,6 +81,15 @@ def test_a_pointer_that_was_there_grants_nothing_and_its_end_is_guarded(box):
     assert "planted" not in box.path("node_modules/s/config").read_text()
 
 
+def test_a_worktree_that_the_user_adds_during_a_run_is_left_alone(box):
+    process = box.start(WATCHED + "echo ready; read line")
+    process.expect("ready\n")
+    box.native("git worktree add -q ~/beside").ok()
+    box.run("git commit -q --allow-empty -m Beside", cwd="~/beside").ok()
+    process.finish(b"\n").ok()
+    assert set(held(box)) == {".exrc"}
+
+
 def test_a_new_worktrees_redirected_hooks_are_guarded(box):
     box.native("git config core.hooksPath checks").ok()
     box.run("git worktree add -q tree && mkdir tree/checks && echo x > tree/checks/pre-commit").ok()
