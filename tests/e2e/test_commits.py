@@ -180,3 +180,11 @@ def test_an_object_of_the_hosts_cannot_be_replaced(box):
             "git rm -qf x; commit a", "--review").ok()
     apply(box)
     assert box.native("git show HEAD:README.md && git fsck").ok() == "# project\n"
+
+
+def test_an_added_worktree_and_lfs_objects_arrive_as_files(box):
+    box.run(COMMIT + "git worktree add -q added; (cd added; commit a); echo added >> .git/info/exclude; "
+            "mkdir -p .git/lfs/objects/aa; echo large > .git/lfs/objects/aa/bb", "--review").ok()
+    apply(box, "--guarded")
+    assert box.native("git status -s; git -C added status -sb; cat .git/lfs/objects/aa/bb").ok() == \
+        "## added\nlarge\n"
