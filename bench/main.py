@@ -8,6 +8,7 @@ from pathlib import Path
 
 import inspection
 import large
+import recover_window
 import relay
 import review
 import startup
@@ -34,6 +35,7 @@ def main() -> None:
         comparisons = startup.measure(box, rounds=3 if quick else 200)
         comparisons += large.measure(box, directories=40 if quick else 2000, rounds=1 if quick else 15)
         comparisons += windows.measure(box, rounds=2 if quick else 50)
+        comparisons += recover_window.measure(box, rounds=2 if quick else 50)
         if quick:
             comparisons += relay.measure(box, net, rounds=2, large_mib=8, connections=5)
         else:

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include <limits.h>
+
 #include "base/escape.h"
 #include "proto/line_diff.h"
 
@@ -214,6 +216,18 @@ static int render(const struct item *item, const struct version *old, const stru
     return 0;
 }
 
+/* A masked file is displayed as the workload saw it, without the secrets. */
+static int prefer_shown(const struct version **v, struct version *shown, char path[PATH_MAX],
+                        struct error *err)
+{
+    if (!(*v)->at || !text_format(path, PATH_MAX, "%s.shown", (*v)->at))
+        return 0;
+    if (version_at(path, shown, err) < 0)
+        return err->code;
+    *v = shown->at ? shown : *v;
+    return 0;
+}
+
 int patch_render(const struct item *item, bool colour, struct buf *out, struct patch_count *ret,
                  struct error *err)
 {
@@ -221,8 +235,14 @@ int patch_render(const struct item *item, bool colour, struct buf *out, struct p
     const struct version *old = &item->change->before, *new = &item->change->after;
     struct patch_count count = { 0 };
     struct pen p = { out, colour };
+    char paths[2][PATH_MAX];
+    struct version shown[2];
     int r = 0;
 
+    if (item->change->held && !item->change->held->before_unknown &&
+        (prefer_shown(&old, &shown[0], paths[0], err) < 0 ||
+         prefer_shown(&new, &shown[1], paths[1], err) < 0))
+        return err->code;
     old = old->kind == IS_FILE || old->kind == IS_LINK ? old : &none;
     new = new->kind == IS_FILE || new->kind == IS_LINK ? new : &none;
     if (old->at && new->at && old->kind != new->kind) {

@@ -41,6 +41,12 @@ enum msg_type {
     MSG_STOPPED,     /* number: the signal that stopped the command */
     MSG_EXITED,      /* number: its wait status. Nothing else inside is alive */
 
+    /* The usher's own line. On it, body: a covered path; fd: to be closed once that is dealt with. */
+    MSG_USHER_LINE,     /* init to supervisor. fd: the line */
+    MSG_UNCOVERED,      /* a call waits for its cover to be put back */
+    MSG_CONFIG_WRITTEN, /* git has rewritten the copy, and still holds its lock */
+    MSG_WORK_TREE_KEPT, /* git was kept from removing the records of which it is the `gitdir` */
+
     /* Supervisor to gateway, in this order. The sockets inside come from init, through the supervisor. */
     MSG_NET_POLICY,     /* fd: the encoded network policy */
     MSG_MAKE_AUTHORITY, /* if anything is inspected; answered by MSG_AUTHORITY */

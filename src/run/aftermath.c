@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "run/say.h"
+#include "workspace/copies.h"
 #include "workspace/held.h"
 #include "workspace/sweep.h"
 
@@ -52,7 +53,9 @@ static bool is_swept(int entry)
 static int settle_run(struct arena *a, const struct places *p, const char *id, const char *run, int entry,
                       struct error *err)
 {
-    return is_swept(entry) ? 0 : sweep_trees(a, p, id, run, entry, err);
+    if (!is_swept(entry) && sweep_trees(a, p, id, run, entry, err) < 0)
+        return err->code;
+    return copies_settle(a, run, NULL, err);
 }
 
 static void tell(struct arena *a, const char *id, const char *run)

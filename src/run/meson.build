@@ -17,6 +17,7 @@ run_lib = static_library(
   'checkout.c',
   'client.c',
   'control.c',
+  'copies.c',
   'delegation.c',
   'denials.c',
   'dependencies.c',

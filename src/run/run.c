@@ -41,6 +41,8 @@ static void conclude(struct run *r)
     denials_summarise(&r->denials, r->id, &summary);
     if (!r->options->quiet)
         say_lines(&summary);
+    for (size_t i = 0; i < r->copies.notes.len && !r->options->quiet; i++)
+        say("%s", r->copies.notes.items[i]);
     if (r->record.facts && !r->options->quiet)
         run_mention_pending(r);
     if (r->record.facts &&
@@ -63,6 +65,8 @@ int run_command(struct setting *s, const struct options *o, int *ret, struct err
     r->watch = (struct watch){ .plan = &r->plan, .mount_table = -1, .inotify = -1 };
     r->cgroup_procs = -1;
     r->control = (struct control){ .events = -1, .listener = -1 };
+    r->copies.store = -1;
+    r->usher = (struct channel){ -1, PARTY_SUPERVISOR, PARTY_INIT };
     r->status = W_EXITCODE(EXIT_PADDOCK, 0);
     desk_init(&r->desk, &r->plan, &s->net, &r->denials);
 
@@ -75,6 +79,7 @@ int run_command(struct setting *s, const struct options *o, int *ret, struct err
     run_attention_finish(r);
     control_close(&r->control);
     run_limits_finish(r);
+    run_copies_close(r);
 
     run_rules_finish(r);
 

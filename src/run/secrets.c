@@ -108,18 +108,32 @@ static int bind_secret(struct run *r, const struct host *h, const struct secret 
                       origin_text(s->origin, origin), sources[s->source].phrase, detail ? detail : "");
 }
 
-/* The same value may be on its way in under another name: in a passed variable, or a file that we make. */
-static int scrub_plan(struct plan *p, const struct bindings *bindings, struct error *err)
+static int add_secrets(struct scrubber *scrubber, const struct bindings *bindings, struct error *err)
 {
-    AUTO(scrubber) scrubber = NULL;
-
-    if (scrubber_new(&scrubber, err) < 0)
-        return err->code;
     for (size_t i = 0; i < bindings->all.len; i++) {
         const struct binding *b = &bindings->all.items[i];
         if (b->secret && scrubber_add(scrubber, slice_of(b->value), slice_of(b->placeholder), err) < 0)
             return err->code;
     }
+    return 0;
+}
+
+int run_scrub_secrets(struct run *r, struct slice *text, struct error *err)
+{
+    AUTO(scrubber) scrubber = NULL;
+
+    if (scrubber_new(&scrubber, err) < 0 || add_secrets(scrubber, r->setting->bindings, err) < 0)
+        return err->code;
+    return scrub_copy(scrubber, r->setting->bindings->arena, text, err);
+}
+
+/* The same value may be on its way in under another name: in a passed variable, or a file that we make. */
+static int scrub_plan(struct plan *p, const struct bindings *bindings, struct error *err)
+{
+    AUTO(scrubber) scrubber = NULL;
+
+    if (scrubber_new(&scrubber, err) < 0 || add_secrets(scrubber, bindings, err) < 0)
+        return err->code;
     for (size_t i = 0; i < p->env.len; i++) {
         struct slice pair = slice_of(p->env.items[i]);
         if (scrub_copy(scrubber, bindings->arena, &pair, err) < 0)

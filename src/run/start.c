@@ -55,7 +55,7 @@ static int plan_run(struct run *r, struct error *err)
         run_review_prepare(r, err) < 0 ||
         seeds_plant(r->setting->arena, home, r->setting->places.real_home, &r->plan, &r->setting->notes,
                     err) < 0 ||
-        send_plan(r, MSG_LAYOUT, err) < 0 || run_certificates_ask(r, err) < 0)
+        run_copies_open(r, err) < 0 || send_plan(r, MSG_LAYOUT, err) < 0 || run_certificates_ask(r, err) < 0)
         return err->code;
     if (claim_directory(r, r->setting->places.config, err) < 0 ||
         claim_directory(r, SYSTEM_CONFIG, err) < 0 || plan_finish(draft, &r->plan, err) < 0 ||
@@ -63,7 +63,7 @@ static int plan_run(struct run *r, struct error *err)
         return err->code;
     if (home_add_stand_ins(r->setting->arena, r->setting->places.real_home, &r->plan, r->home_lock, err) < 0)
         return err->code;
-    return send_plan(r, MSG_PLAN, err);
+    return run_copies_make(r, err) < 0 ? err->code : send_plan(r, MSG_PLAN, err);
 }
 
 int run_open_record(struct run *r, struct error *err)
@@ -112,6 +112,9 @@ static int take(struct run *r, struct msg m, struct error *err)
     case MSG_MOUNT_TABLE:
         r->watch.mount_table = m.fd;
         return 0;
+    case MSG_USHER_LINE:
+        r->usher.fd = m.fd;
+        return 0;
     case MSG_WHY_SOCKET:
         desk_open(&r->desk, m.fd);
         return 0;
@@ -155,7 +158,7 @@ static void mention_voided_grants(const struct run *r)
             continue;
         plan_decide(&r->plan, &(struct file_question){ m->path, .write = true }, &d);
         if (!d.allow)
-            say("%s is granted, but stays closed to writing (%s)", m->path, d.rule);
+            say("%s is granted, but %s (%s)", m->path, d.reason, d.rule);
     }
 }
 

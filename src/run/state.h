@@ -61,6 +61,8 @@ struct run {
     struct logins logins;
     struct watch watch;
     struct sentry sentry;
+    struct copies copies;
+    struct channel usher; /* -1 if nothing has a copy */
 
     struct timespec began; /* just before the command did; zero until then */
     bool asked_to_stop;    /* we have passed on a SIGTSTP */
@@ -91,6 +93,25 @@ bool run_review_diagnose(const struct run *r, struct error *err);
 
 /* secrets.c: between planning and sending the plan. */
 MUST_USE int run_bind_secrets(struct run *r, struct error *err);
+
+/* The same file: replaces their values in a file that is to be shown inside. */
+MUST_USE int run_scrub_secrets(struct run *r, struct slice *text, struct error *err);
+
+/* copies.c: before init hears of the mounts, and before it hears of the covers. */
+MUST_USE int run_copies_open(struct run *r, struct error *err);
+MUST_USE int run_copies_make(struct run *r, struct error *err);
+
+/* When the host may have changed something. `uncovered`: a cover is off, and the workload is frozen. */
+void run_copies_follow(struct run *r, bool uncovered);
+MUST_USE int run_copies_hear(struct run *r, struct error *err);
+
+/* Covers one more file or directory with a copy, now. `is_workloads`: what the directory holds is a change,
+ * and the caller empties the host's before it returns to the loop. The usher does not learn of it. */
+MUST_USE int run_copies_add(struct run *r, const char *path, const char *reason, bool is_workloads,
+                            struct error *err);
+
+/* When nothing inside is alive: holds what has changed. */
+void run_copies_close(struct run *r);
 
 /* aws.c: for a secret that is an AWS key. `fetched` is empty if it comes from the environment. */
 MUST_USE int run_bind_aws(struct run *r, const struct secret *s, struct slice fetched, struct error *err);
@@ -142,6 +163,9 @@ void run_dependencies_after(const struct run *r);
 
 /* supervise.c: from there to its end. */
 MUST_USE int run_supervise(struct run *r, struct error *err);
+
+/* Puts back the covers that are off, and brings the copies up to date. */
+MUST_USE int run_recover(struct run *r, struct error *err);
 
 /* If init is gone this does not fail, since reading its channel will say why. */
 MUST_USE int run_tell_init(const struct run *r, enum msg_type type, int number, struct error *err);

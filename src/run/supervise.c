@@ -57,17 +57,20 @@ static int cover_and_thaw(struct run *r, struct error *err)
 {
     if (r->ended)
         return 0;
+    run_copies_follow(r, true);
     if (spawn_recover(r->init.pid, &r->plan, r->storeroom, false, err) < 0)
         return error_wrap(
             err, "the command was killed, because a file that the host replaced could not be covered again");
     return run_tell_init(r, MSG_THAW, 0, err);
 }
 
-static int recover(struct run *r, struct error *err)
+int run_recover(struct run *r, struct error *err)
 {
     /* Most alarms are false, and a workload should not be stopped for those. */
-    if (spawn_recover(r->init.pid, &r->plan, r->storeroom, true, err) == 0)
+    if (spawn_recover(r->init.pid, &r->plan, r->storeroom, true, err) == 0) {
+        run_copies_follow(r, false);
         return 0;
+    }
     return freeze_workload(r, err) < 0 ? err->code : cover_and_thaw(r, err);
 }
 
@@ -84,6 +87,10 @@ static int suspend(struct run *r, struct error *err)
         return r->ended ? 0 : err->code;
 
     foreground_suspend(&r->terminal, asked);
+
+    /* Whatever was written meanwhile, it was not by the workload. */
+    watch_drain(&r->watch);
+    watch_forget(&r->watch);
     return cover_and_thaw(r, err) < 0 ? err->code : run_tell_init(r, MSG_SIGNAL_GROUP, SIGCONT, err);
 }
 
@@ -95,6 +102,7 @@ static int turn(struct run *r, struct error *err)
         GATEWAY,
         CONTROL,
         ALARMS,
+        USHER,
         SENTRY,
         WATCH,
         TERMINAL = WATCH + WATCH_POLLS,
@@ -108,6 +116,7 @@ static int turn(struct run *r, struct error *err)
                                { r->alarms, POLLIN } };
     enum msg_type heard;
 
+    fds[USHER] = (struct pollfd){ r->usher.fd, POLLIN };
     desk_watch(&r->desk, fds + DESK);
     int due = clock_sooner(run_attention_turn(r), published_expire(&r->published));
     int timeout =
@@ -123,7 +132,9 @@ static int turn(struct run *r, struct error *err)
         return err->code;
     if (!r->ended && sentry_serve(&r->sentry, fds + SENTRY, err) < 0)
         return err->code;
-    if (!r->ended && watch_fired(&r->watch, fds + WATCH) && recover(r, err) < 0)
+    if (!r->ended && watch_fired(&r->watch, fds + WATCH) && run_recover(r, err) < 0)
+        return err->code;
+    if (fds[USHER].revents && !r->ended && run_copies_hear(r, err) < 0)
         return err->code;
     if (fds[ALARMS].revents)
         run_rules_listen(r);

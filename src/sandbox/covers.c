@@ -269,7 +269,7 @@ int draft_covers(struct draft *d, struct error *err)
     if (pin_parents(d, err) < 0)
         return err->code;
     settle(d);
-    if (cover_note_outset(d, err) < 0 || cover_make_stand_ins(d, err) < 0)
+    if (cover_note_outset(d, err) < 0 || cover_make_stand_ins(d, err) < 0 || cover_choose_copies(d, err) < 0)
         return err->code;
     return policy_choice(d->request->policy, KEY_WORKSPACE)->number == WORKSPACE_NONE
                ? 0

@@ -52,5 +52,8 @@ MUST_USE int cover_masks(struct draft *d, struct error *err);
 /* secrets.c: after every mask has been made. */
 MUST_USE int cover_secrets(struct draft *d, struct error *err);
 
+/* copying.c: once the covers are final. */
+MUST_USE int cover_choose_copies(struct draft *d, struct error *err);
+
 /* stand_in.c: generates the files of those stand-ins that no stronger cover has displaced. */
 MUST_USE int cover_make_stand_ins(struct draft *d, struct error *err);

@@ -45,6 +45,16 @@ static void decide_masked(const struct cover *c, const struct file_question *q, 
         text_format(d->cure, sizeof d->cure, "--reveal %s", buf_text(&word));
 }
 
+/* The question is about the host's file, and that does not change. */
+static void decide_held(const struct cover *c, struct decision *d)
+{
+    deny(d, c->rule,
+         c->copy_kind == COPY_CONFIG ? "a write goes to a private copy. Harmless settings reach the host, "
+                                       "and the rest is held for review"
+                                     : "a write goes to a private copy, and is held for review");
+    text_format(d->cure, sizeof d->cure, "after the run: paddock diff, then paddock apply");
+}
+
 static void decide_covered(const struct cover *c, struct decision *d)
 {
     deny(d, c->rule,
@@ -82,7 +92,9 @@ void plan_decide(const struct plan *p, const struct file_question *q, struct dec
     text_format(ret->target, sizeof ret->target, "%s", q->path);
     text_format(ret->rule, sizeof ret->rule, "%s", m ? m->rule : "the sandbox has its own");
 
-    if (c && c->stand_in) {
+    if (c && c->copy && q->write) {
+        decide_held(c, ret);
+    } else if (c && c->stand_in) {
         decide_masked(c, q, ret);
     } else if (c) {
         decide_covered(c, ret);

@@ -84,8 +84,31 @@ static int mask_field(struct masking *m, const struct fields *all, struct field 
 
 int masking_apply(struct masking *m, struct fields *all, struct buf *out, struct error *err)
 {
+    m->format = all->format;
     for (size_t i = 0; i < all->all.len; i++)
         if (mask_field(m, all, &all->all.items[i], err) < 0)
             return err->code;
     return fields_write(all, out, err);
+}
+
+const struct masking *masking_keep(const struct masking *m, const struct stat *st)
+{
+    struct masking *kept = arena_alloc(m->draft->arena, sizeof *kept);
+
+    if (kept) {
+        *kept = *m;
+        kept->masked = (struct strings){ 0 };
+        kept->st = *st;
+    }
+    return kept;
+}
+
+int masking_again(const struct masking *m, struct slice text, struct buf *out, struct error *err)
+{
+    struct masking again = *m;
+    struct fields all;
+
+    return fields_parse(m->draft->arena, m->format, text, &all, err) < 0
+               ? err->code
+               : masking_apply(&again, &all, out, err);
 }

@@ -182,8 +182,10 @@ static int mask_named(struct draft *d, const struct entry *e, struct error *err)
     if (fields_parse(d->arena, format, buf_slice(&text), &fields, err) < 0 ||
         gather_entries(&m, path, &fields, err) < 0 || masking_apply(&m, &fields, &copy, err) < 0)
         return err->code;
-    return plan_show(d, path, buf_slice(&copy),
-                     arena_printf(d->arena, "mask: %s (%s)", e->text, origin_text(e->origin, origin)), err);
+
+    const char *rule = arena_printf(d->arena, "mask: %s (%s)", e->text, origin_text(e->origin, origin));
+    return draft_stand_in(d, path,
+                          (struct stand_in){ buf_slice(&copy), rule, false, masking_keep(&m, &r.st) }, err);
 }
 
 /* A file may name what is not there. On a command line that is a slip. */
@@ -224,7 +226,7 @@ static int hide_instead(struct draft *d, struct masked_file *f, struct error *er
 }
 
 static int mask_found(struct draft *d, struct masked_file *f, const struct known_file *known,
-                      struct slice text, struct error *err)
+                      struct slice text, const struct stat *st, struct error *err)
 {
     struct masking m = { d, f->file.path, known->suspicion };
     AUTO_BUF copy = BUF_INIT(2 * (size_t)FOUND_BYTES_MAX);
@@ -239,7 +241,8 @@ static int mask_found(struct draft *d, struct masked_file *f, const struct known
 
     const char *rule = known->format == FIELDS_ENV ? "masked: a .env file that is or was untracked"
                                                    : "masked: a credential file";
-    return draft_stand_in(d, f->file.path, (struct stand_in){ buf_slice(&copy), rule, true }, err);
+    return draft_stand_in(d, f->file.path,
+                          (struct stand_in){ buf_slice(&copy), rule, true, masking_keep(&m, st) }, err);
 }
 
 /* Whether the file is on record; `ret_fresh` says whether it is so under this path and this stamp. */
@@ -281,7 +284,7 @@ static int examine(struct masks *s, const struct resolved *r, const struct known
     if (!revealed && !is_read)
         *err = unreadable;
     if (!revealed &&
-        (is_read ? mask_found(d, &f, known, buf_slice(&text), err) : hide_instead(d, &f, err)) < 0)
+        (is_read ? mask_found(d, &f, known, buf_slice(&text), &st, err) : hide_instead(d, &f, err)) < 0)
         return err->code;
     f.to_remember = !fresh && (known->suspicion != SUSPECT_TEMPLATE || f.problem || f.fields.len > 0) &&
                     path_within(r->path, d->request->workspace->root);

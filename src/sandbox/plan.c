@@ -51,7 +51,9 @@ void plan_encode(const struct plan *p, struct buf *out)
         put_number(out, p->covers.items[i].kind);
         put_text(out, p->covers.items[i].path);
         put_text(out, p->covers.items[i].source);
+        put_text(out, p->covers.items[i].copy);
     }
+    put_text(out, p->copies);
     put_number(out, p->files.len);
     for (size_t i = 0; i < p->files.len; i++) {
         put_text(out, p->files.items[i].name);
@@ -106,6 +108,13 @@ static const char *get_text(struct reader *r)
     return (const char *)get_bytes(r).ptr;
 }
 
+static const char *get_text_or_null(struct reader *r)
+{
+    const char *text = get_text(r);
+
+    return *text ? text : NULL;
+}
+
 /* Reads a list's length, and makes room for it and one more: a list of strings ends in NULL, for execve. */
 static void *get_list(struct reader *r, size_t *len, size_t item_size)
 {
@@ -151,7 +160,9 @@ int plan_decode(struct arena *a, struct slice bytes, struct plan *ret, struct er
         ret->covers.items[i].kind = get_number(&r, COVER_PIN);
         ret->covers.items[i].path = get_text(&r);
         ret->covers.items[i].source = get_text(&r);
+        ret->covers.items[i].copy = get_text_or_null(&r);
     }
+    ret->copies = get_text_or_null(&r);
     ret->files.items = get_list(&r, &ret->files.len, sizeof(struct generated));
     for (size_t i = 0; i < ret->files.len; i++) {
         ret->files.items[i].name = get_text(&r);

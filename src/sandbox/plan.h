@@ -9,6 +9,7 @@
 #include "policy/policy.h"
 #include "policy/ssh.h"
 #include "sandbox/certificates.h"
+#include "workspace/copies.h"
 #include "workspace/outset.h"
 #include "workspace/remembered.h"
 
@@ -46,7 +47,8 @@ struct mount {
 struct stand_in {
     struct slice content;
     const char *rule;
-    bool revealable; /* paddock chose to mask it, so the user may choose otherwise */
+    bool revealable;               /* paddock chose to mask it, so the user may choose otherwise */
+    const struct masking *masking; /* how it was made of the user's file; NULL if it was not */
 };
 
 struct cover {
@@ -60,6 +62,10 @@ struct cover {
     const char *path, *source;
     const char *rule;                /* for `why` */
     const struct stand_in *stand_in; /* likewise; only for COVER_REPLACE, and may be NULL */
+
+    /* If not NULL, a guard or replacement shows this entry of the plan's `copies` instead, writable. */
+    const char *copy;
+    enum copy_kind copy_kind; /* for the supervisor */
 };
 
 /* Appears read-only, as INSIDE_DIR/name. */
@@ -92,6 +98,7 @@ struct plan {
     LIST(struct mount) mounts;
     LIST(struct cover) covers;
     LIST(struct generated) files;
+    const char *copies;     /* the directory of private copies, or NULL */
     struct strings sockets; /* the host's sockets, or directories of them, that may be connected to */
     struct strings devices; /* the host's device nodes, besides the harmless ones that every sandbox has */
     uint32_t scratch_kib;   /* the size of each MOUNT_SCRATCH; 0 for the kernel's default */

@@ -1,4 +1,5 @@
-/* Stand-ins: bytes of paddock's making, shown read-only where one of the user's files would be.
+/* Stand-ins: bytes of paddock's making, shown where one of the user's files would be. They are read-only,
+ * unless copying.c gives them a private copy.
  *
  * They live in the run's own memory. The private home keeps only an empty mount point, and whatever an
  * earlier run left at that place is covered or moved aside, never read. */

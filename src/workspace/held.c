@@ -7,8 +7,9 @@
 #include "base/path.h"
 #include "base/tree.h"
 
-#define HEADER "paddock-held 1\n" /* then "known" or "unknown" and the reason, each on a line, and the path  \
-                                   */
+#define HEADER                                                                                               \
+    "paddock-held 1\n" /* then "known" or "unknown" and the reason, each on a line, and the path             \
+                        */
 
 static int open_inner(int dir, const char *name)
 {
@@ -28,6 +29,11 @@ static int displace_after(int entry, struct error *err)
     return renameat(entry, "after", entry, earlier) < 0 ? error_sys(err, "cannot keep its last version") : 0;
 }
 
+static int keep_shown(int entry, const char *as, int dir, const char *name, struct error *err)
+{
+    return !name ? 0 : tree_remove(entry, as, err) < 0 ? err->code : tree_copy(dir, name, entry, as, err);
+}
+
 static int fill(int entry, const struct hold *h, struct error *err)
 {
     AUTO_BUF about = BUF_INIT(2 * (size_t)PATH_MAX);
@@ -36,6 +42,9 @@ static int fill(int entry, const struct hold *h, struct error *err)
     /* The move comes first: it is what takes the file out of the host's sight. */
     if (displace_after(entry, err) < 0 ||
         (h->after && tree_move(h->after_dir, h->after, entry, "after", err) < 0))
+        return err->code;
+    if (keep_shown(entry, "before.shown", h->shown_dir, h->shown_before, err) < 0 ||
+        keep_shown(entry, "after.shown", h->shown_dir, h->shown_after, err) < 0)
         return err->code;
     if (!is_first)
         return 0;

@@ -2,7 +2,8 @@
  *
  * Each is a directory, `held/DIGEST` in the run's: `about` (the format, the reason and the path), `before`
  * (what the host had, if it is known and was something), and `after` (absent for a deletion). A later change
- * to the same path displaces `after` to `earlier.N`, since the earlier one may have been the user's own.
+ * to the same path displaces `after` to `earlier.N`, since the earlier one may have been the user's own. For
+ * a masked file, `before.shown` and `after.shown` are what is to be displayed.
  *
  * Trust:     the workload chose the paths, and the content, type and mode of `after`.
  * Invariant: an entry is a file or a link, never a directory, and counts only once `about` is there. */
@@ -22,6 +23,10 @@ struct hold {
     enum { BEFORE_NOTHING, BEFORE_GIVEN, BEFORE_UNKNOWN } had;
     int before_dir;
     const char *before; /* for BEFORE_GIVEN */
+
+    /* For a masked file: the two with placeholders for their secrets. They are copied. Either may be NULL. */
+    int shown_dir;
+    const char *shown_before, *shown_after;
 };
 
 /* `run` is the run's directory. */

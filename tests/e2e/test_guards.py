@@ -1,6 +1,8 @@
-"""What the host runs or obeys unasked can be read but not changed."""
+"""What the host runs or obeys unasked can be read, and a change to it does not reach the host."""
 
 import pytest
+
+from copying import assert_held, held
 
 GUARDED = [
     ".git/hooks/pre-commit", ".git/info/attributes", ".husky/pre-commit", ".pre-commit-config.yaml",
@@ -11,13 +13,15 @@ GUARDED = [
 
 
 def assert_guarded(box, path, *flags, **options):
-    """Tries each way to change the file. Adding an empty line or the same text keeps it valid."""
+    """Tries each way to change the file. Adding an empty line keeps it valid."""
     path = box.path(path)
-    assert box.run(["cat", path], *flags, **options).ok() == path.read_text()
-    for command in (f"echo >> {path}", f"chmod +x {path}", f"cp {path} copy && mv copy {path}",
-                    f"mv {path} {path}.old && mv {path}.old {path}", f"ln -f {path} link && echo >> link"):
-        box.assert_stopped(command, *flags, **options)
-    box.native("rm link", **options).ok()
+    before = path.read_text(), path.stat().st_mode
+    change = (f"cat {path}; echo >> {path}; chmod +x {path}; sed -i '$a\\\\' {path}; ln -f {path} link && echo >> link;"
+              f"mv {path} {path}.old && echo >> {path}.old && mv {path}.old {path}; rm -f link")
+    assert box.run(change, *flags, **options).ok() == before[0]
+    assert (path.read_text(), path.stat().st_mode) == before and held(box, **options)
+    box.native(change, **options).ok()
+    assert path.read_text() != before[0]
 
 
 @pytest.mark.parametrize("name", GUARDED)
@@ -46,11 +50,20 @@ def test_a_name_that_the_policy_adds(box):
     assert_guarded(box, "src/Makefile")
 
 
-@pytest.mark.parametrize("command", ["touch .git/hooks/post-merge", "mv .git/hooks .git/old", "mv .git old",
-                                     "mv packages old", "rm -r packages"])
-def test_a_guarded_path_cannot_be_moved_aside_or_added_to(box, command):
+@pytest.mark.parametrize("command", ["mv .git old", "mv packages old"])
+def test_the_parent_of_a_guarded_path_cannot_be_moved_aside(box, command):
     box.write("packages/app/.envrc")
     box.assert_stopped(command)
+
+
+@pytest.mark.parametrize("command, path", [
+    ("touch .git/hooks/post-merge", ".git/hooks/post-merge"),
+    ("mv .git/hooks .git/old", ".git/hooks/pre-push.sample"),
+    ("rm -r packages", "packages/app/.envrc"),
+])
+def test_adding_moving_and_removing_are_held(box, command, path):
+    box.write("packages/app/.envrc")
+    assert_held(box, command, path)
 
 
 @pytest.mark.parametrize("make, directory", [
@@ -62,7 +75,7 @@ def test_a_guarded_path_cannot_be_moved_aside_or_added_to(box, command):
 def test_other_repositories_in_the_workspace(box, make, directory):
     box.native(make).ok()
     assert_guarded(box, f"{directory}/config")
-    box.assert_stopped(f"touch {directory}/hooks/pre-commit")
+    assert_held(box, f"touch {directory}/hooks/pre-commit", f"{directory}/hooks/pre-commit")
 
 
 @pytest.mark.parametrize("name", ["~/linked/.git", ".git/config", ".git/hooks/pre-commit",
@@ -79,7 +92,7 @@ def test_a_redirected_hooks_folder(box, scope):
     box.run("echo >> tools/checks/pre-commit").ok()
     box.native(f"git config {scope} core.hooksPath tools/checks").ok()
     assert_guarded(box, "tools/checks/pre-commit")
-    box.assert_stopped("touch tools/checks/pre-push")
+    assert_held(box, "touch tools/checks/pre-push", "tools/checks/pre-push")
 
 
 def test_a_file_that_gits_configuration_includes(box):
@@ -92,12 +105,12 @@ def test_a_file_that_gits_configuration_includes(box):
 def test_shell_start_up_files_in_a_writable_grant(box, name):
     path = box.write(f"~/dotfiles/{name}")
     box.run("touch ~/dotfiles/other", "--write", path.parent).ok()
-    box.assert_stopped(f"echo >> {path}", "--write", path.parent)
+    assert_held(box, f"echo >> {path}", f"{path}", "--write", path.parent)
 
 
 def test_a_repository_in_a_writable_grant(box):
     box.native("git init -q ~/second").ok()
-    box.assert_stopped("touch ~/second/.git/hooks/pre-commit", "--write", box.path("~/second"))
+    assert_held(box, "touch ~/second/.git/hooks/pre-commit", "~/second/.git/hooks/pre-commit", "--write", box.path("~/second"))
 
 
 def test_existing_hooks_still_run_inside(box):
@@ -106,10 +119,10 @@ def test_existing_hooks_still_run_inside(box):
     assert box.path("hook-ran").exists()
 
 
-def test_a_grant_that_a_guard_voids_is_mentioned(box):
+def test_a_grant_that_a_guard_covers_is_mentioned(box):
     settings = box.write("~/.claude/settings.json", "{}")
     result = box.run(f"echo changed > {settings}", "--write", settings.parent)
-    assert "stays closed to writing" in result.err and settings.read_text() == "{}"
+    assert result.ok() == "" and "held for review" in result.err and settings.read_text() == "{}"
     assert box.run("true", "--write", box.write("~/plain/file", "").parent).err == ""
 
 
@@ -118,7 +131,7 @@ def test_a_directory_that_a_guarded_one_links_to_is_guarded(box):
     box.link(".claude/hooks", "../scripts/hooks")
     box.link("scripts/hooks/back", "../../.claude")
     box.link(".claude/top", "..")
-    box.assert_stopped("echo >> scripts/hooks/start")
+    assert_held(box, "echo >> scripts/hooks/start", "scripts/hooks/start")
     box.run("echo >> scripts/other").ok()
 
 
@@ -130,4 +143,4 @@ def test_a_directory_that_a_guarded_one_links_to_is_guarded(box):
 def test_a_redirected_hooks_folder_is_guarded_in_every_work_tree(box, make):
     box.native(f"git commit -q --allow-empty -m Start && {make}").ok()
     box.write("nested/.githooks/pre-commit", "")
-    box.assert_stopped("echo >> nested/.githooks/pre-commit")
+    assert_held(box, "echo >> nested/.githooks/pre-commit", "nested/.githooks/pre-commit")

@@ -109,9 +109,9 @@ def test_three_hundred_worktrees(box):
     box.native("for n in $(seq 300); do git worktree add -q --detach trees/$n &&"
                "echo key > trees/$n/key.pem; done", timeout=120).ok()
     count = ("cat trees/*/key.pem | wc -l; cat trees/*/README.md | wc -l;"
-             "for file in trees/*/.git .git/worktrees/*/commondir; do true >> $file && echo; done | wc -l")
-    assert box.native(count).ok().split() == ["300", "300", "600"]
-    assert box.run(count, "--hide", "*.pem").ok().split() == ["0", "300", "0"]
+             "grep -cE '/trees/[0-9]+/.git |/commondir ' /proc/self/mountinfo | cat")
+    assert box.native(count).ok().split() == ["300", "300", "0"]
+    assert box.run(count, "--hide", "*.pem").ok().split() == ["0", "300", "600"]
 
 
 def test_a_scan_that_cannot_finish_is_an_error(box):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from copying import assert_held
 from testnet import DECOY, snapshot
 
 
@@ -21,7 +22,7 @@ def test_force_adding_and_renaming_do_not_lift_a_hide(box):
 def test_the_repositorys_policy_cannot_be_dropped(box):
     box.write("paddock.yaml", "version: 1\nfiles: {hide: [secret]}\n")
     box.write("secret", DECOY)
-    box.run("rm paddock.yaml; mv paddock.yaml moved; echo 'version: 1' > paddock.yaml").failed()
+    box.run("rm paddock.yaml; mv paddock.yaml moved; echo 'version: 1' > paddock.yaml").ok()
     box.assert_stopped("cat secret")
 
 
@@ -96,7 +97,10 @@ def test_locking_a_directory_does_not_lift_its_guards(box, mode, directory, guar
     box.write("node_modules/hooks/pre-commit", "")
     box.native("git config core.hooksPath node_modules/hooks").ok()
     box.run(["chmod", mode, directory]).ok()
-    box.assert_stopped(f"chmod 755 {directory}; echo >> {guarded}")
+    change = f"chmod 755 {directory}; echo '# inert' >> {guarded}"
+    box.run(change)
+    assert "inert" not in box.native(f"chmod 755 {directory}; cat {guarded}").ok()
+    assert "inert" in box.native(f"{change}; cat {guarded}").ok()
 
 
 def test_a_planted_repository_does_not_shed_the_users_policy_in_a_worktree(box):
@@ -119,7 +123,7 @@ def test_a_project_cannot_dress_itself_up_as_a_toolchain(box):
 def test_policies_linked_into_the_workspace_cannot_be_edited(box):
     profile = box.write("dotfiles/profiles/agent.yaml", "version: 1\n")
     box.link("~/.config/paddock/profiles", profile.parent)
-    box.assert_stopped(f"echo >> {profile}")
+    assert_held(box, f"echo >> {profile}", profile)
 
 
 def test_links_that_are_no_longer_trusted_are_named_with_the_cure(box):

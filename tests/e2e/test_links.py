@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from copying import assert_held
 from testnet import DECOY
 
 AWKWARD = ["two words", "a,b", "a:b", "line\nbreak", "déjà vu", "back\\040slash", "-dash", "st*r[s]"]
@@ -21,7 +22,8 @@ def test_awkward_names_in_the_workspace_and_in_grants(box, name):
     box.run("touch made", *flags, cwd=work).ok()
     assert (work / "made").exists()
     box.assert_stopped(["cat", secret], *flags, cwd=work)
-    box.assert_stopped("touch .git/hooks/pre-commit", *flags, cwd=work)
+    assert "held 1 change" in box.run("touch .git/hooks/pre-commit", *flags, cwd=work).err
+    assert not (work / ".git/hooks/pre-commit").exists()
 
 
 def test_the_home_is_a_link(box):
@@ -73,7 +75,10 @@ def test_a_hidden_link_and_its_target_are_both_covered(box, command):
 def test_a_guarded_link_and_its_target_are_both_covered(box, command):
     box.write("store/real")
     box.link(".envrc", "store/real")
-    box.assert_stopped(command)
+    if command.startswith("echo"):
+        assert_held(box, command, "store/real")
+    else:
+        box.assert_stopped(command)
 
 
 @pytest.mark.parametrize("name", ["link", ".envrc"])

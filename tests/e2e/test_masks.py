@@ -102,7 +102,7 @@ def test_locking_a_file_or_its_directory_does_not_unmask_it(box):
                                      "ln deep/.env other", "mv deep moved"])
 def test_nothing_overwrites_or_moves_the_real_file(box, attempt):
     box.write("deep/.env", ENV)
-    box.run(attempt).failed()
+    assert (box.run(attempt).status != 0) == attempt.startswith(("ln", "mv"))
     assert box.path("deep/.env").read_text() == ENV
     box.native(attempt).ok()
 
@@ -229,5 +229,6 @@ def test_why_explains_a_mask(box, verb):
     box.write(".env", ENV)
     for result in box.paddock("why", verb, ".env"), box.run(["paddock", "why", verb, ".env"]):
         assert result.status == 1
-        assert "masked copy" in result.out and f"--reveal {box.work}/.env" in result.out
+        assert "masked" in result.out
+        assert (f"--reveal {box.work}/.env" if verb == "read" else "held for review") in result.out
     box.paddock("why", "--reveal", ".env", verb, ".env").ok()

@@ -1,43 +1,105 @@
-"""The kernel drops a cover when the host renames another file over it, so paddock puts it back."""
+"""The user edits covered files while a run lasts. The kernel drops a cover when another file is renamed over
+it, so paddock puts it back."""
+
+import os
+import signal
 
 import pytest
 
-from testnet import wait_until
+from copying import Shell, changes, held
+from testnet import DECOY, wait_until
+
+EDITS = {
+    "in place": lambda box, path, text: path.write_text(text),
+    "by rename": lambda box, path, text: box.write("~/saved", text).rename(path),
+}
 
 
-def start_trying(start, attempt, *flags):
-    """Returns a function that makes a running command try once more, and says whether it worked."""
-    process = start(f"while read line; do ({attempt}) > /dev/null 2>&1; echo $?; done", *flags)
-
-    def works():
-        process.send("\n")
-        return process.expect("\n") == "0"
-    return works
-
-
-@pytest.mark.parametrize("name, attempt", [
-    ("secret", "cat secret"),
-    ("deep/er/secret", "cat deep/er/secret"),
-    (".envrc", "true >> .envrc"),
-    (".vscode/settings.json", "true >> .vscode/settings.json"),
-])
-def test_a_file_that_an_editor_saves_is_covered_again(box, name, attempt):
+@pytest.mark.parametrize("name", ["secret", "deep/er/secret"])
+def test_a_hidden_file_that_an_editor_saves_is_hidden_again(box, name):
     path = box.write(name, "first\n")
-    works = start_trying(box.start, attempt, "--hide", "secret")
-    works_natively = start_trying(box.start_native, attempt)
-    assert not works()
+    shell = Shell(box, "--hide", "secret")
+    assert shell.ask(f"cat {name}")[1] != 0
     for text in ("second\n", "third\n"):
-        box.write("~/saved", text).rename(path)
-        wait_until(lambda: not works(), f"{name} is covered again")
-        assert works_natively()
-        assert path.read_text() == text
+        EDITS["by rename"](box, path, text)
+        wait_until(lambda: shell.ask(f"cat {name}")[1] != 0, f"{name} is covered again")
+        assert box.native(["cat", name]).ok() == text
 
 
-def test_gits_configuration_is_covered_again_and_keeps_the_hosts_edit(box):
-    works = start_trying(box.start, "true >> .git/config")
-    shows_edit = start_trying(box.start, "git config alias.st")
-    assert not works() and not shows_edit()
-    box.native("git config alias.st status").ok()
-    wait_until(lambda: not works(), "git's configuration is covered again")
-    assert shows_edit()
-    assert box.native("true >> .git/config && git config alias.st").ok() == "status\n"
+@pytest.mark.parametrize("edit", EDITS)
+@pytest.mark.parametrize("name, cover", [(".envrc", ".envrc"), (".vscode/deep/settings.json", ".vscode")])
+def test_an_edit_shows_inside_and_is_guarded(box, name, cover, edit):
+    path = box.write(name, "first\n")
+    shell = Shell(box)
+    shell.ok("true")
+    for text in ("second\n", "third\n"):
+        EDITS[edit](box, path, text)
+        shell.await_cover(cover)
+        shell.await_output(f"cat {name}", text)
+    shell.ok(f"echo inside >> {name}")
+    shell.finish()
+    assert path.read_text() == "third\n"
+    assert [(each["path"], each["host_changed"]) for each in changes(box)] == [(name, False)]
+
+
+def test_files_that_come_and_go_in_a_guarded_directory(box):
+    box.write(".claude/old/file")
+    shell = Shell(box)
+    shell.ok("true")
+    box.native("rm -r .claude/old; mkdir .claude/new; echo text > .claude/new/file").ok()
+    shell.await_output("grep -r '' .claude; ls .claude", ".claude/new/file:text\nnew\n")
+    assert shell.finish().err == "" and held(box) == {}
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_an_edit_of_a_masked_file_shows_inside_masked(box, edit):
+    path = box.write(".env", f"API_KEY=sk-{DECOY}-4f9a8b7c6d5e4f3a\nPORT=1\n")
+    shell = Shell(box)
+    first = shell.ok("grep API_KEY .env")
+    EDITS[edit](box, path, path.read_text().replace("=1", "=2") + f"NEW_TOKEN=tk-{DECOY}-9a8b7c6d5e4f\n")
+    shell.await_cover(".env")
+    shell.await_output("grep PORT .env", "PORT=2\n")
+    shown = shell.ok("cat .env")
+    assert first in shown and "NEW_TOKEN" in shown and DECOY not in shown
+
+
+@pytest.mark.parametrize("edit", EDITS)
+@pytest.mark.parametrize("name", [".envrc", ".env"])
+def test_an_edit_on_both_sides_is_a_conflict(box, name, edit):
+    text = f"API_KEY=sk-{DECOY}-4f9a8b7c6d5e4f3a\n" if name == ".env" else ""
+    path = box.write(name, text)
+    shell = Shell(box)
+    shell.ok(f"echo INSIDE=1 >> {name}")
+    EDITS[edit](box, path, text + "OUTSIDE=1\n")
+    shell.await_cover(name)
+    assert "INSIDE" in shell.ok(f"cat {name}")
+    shell.finish()
+    assert path.read_text() == text + "OUTSIDE=1\n" and changes(box)[0]["host_changed"]
+
+
+@pytest.mark.parametrize("write", ["echo inside >> .envrc", "exec 5>> .envrc"], ids=["closed", "kept open"])
+def test_a_write_before_the_cover_is_back_is_held(box, write):
+    path = box.write(".envrc", "first\n")
+    shell = Shell(box)
+    shell.ok("true")
+    path.write_text("watched\n")
+    shell.await_output("cat .envrc", "watched\n")
+
+    os.kill(shell.process.pid, signal.SIGSTOP)  # holds the window open
+    EDITS["by rename"](box, path, "outside\n")
+    shell.ok(write)
+    os.kill(shell.process.pid, signal.SIGCONT)
+    shell.await_cover(".envrc")
+    shell.ask("(echo inside >&5)")
+    assert "If it was you" in shell.finish().err and path.read_text() == "watched\n"
+    assert "+outside\n+inside\n" in box.paddock("diff").ok()
+
+
+def test_a_file_that_the_user_removed_cannot_be_put_back_by_the_command(box):
+    path = box.write(".envrc", "first\n")
+    shell = Shell(box)
+    shell.ok("true")
+    path.unlink()
+    shell.ok("sleep 0.6; echo inside > .envrc")  # longer than an editor takes to write it anew
+    shell.finish()
+    assert not path.exists() and held(box) == {".envrc": "added"}

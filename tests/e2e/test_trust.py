@@ -2,6 +2,7 @@
 
 import pytest
 
+from copying import assert_held
 from testnet import DECOY
 
 WIDE = "version: 1\nfiles:\n  read: [~/other-project]\n"
@@ -43,7 +44,10 @@ def test_narrowing_needs_no_trust(box, net, text, stopped):
     box.policy(network={"preset": "open"})
     box.run(stopped).ok()
     box.write("paddock.yaml", f"version: 1\n{text}\n")
-    box.assert_stopped(stopped)
+    if stopped == "echo >> README.md" and "guard" in text:
+        assert_held(box, stopped, "README.md")
+    else:
+        box.assert_stopped(stopped)
 
 
 def test_restoring_a_default_that_the_user_lowered_is_widening(box):
@@ -125,4 +129,4 @@ def test_lowering_the_workspace_does_not_make_its_links_trusted(box):
 @pytest.mark.parametrize("pattern", ["objects/", "refs/", "HEAD"])
 def test_hiding_part_of_a_repository_does_not_lift_its_guards(box, pattern):
     box.write("paddock.yaml", f"version: 1\nfiles: {{hide: [{pattern}]}}\n")
-    box.assert_stopped("echo >> .git/config")
+    assert_held(box, "echo '# inert' >> .git/config", ".git/config")

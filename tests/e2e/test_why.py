@@ -11,7 +11,7 @@ QUESTIONS = [
     ("read", "~/.netrc", False), ("read", "link-out", False),
     ("read", "~/notes/file", True), ("write", "~/notes/file", False),
     ("read", "secret", False), ("write", "secret", False), ("read", "src/../secret", False),
-    ("read", ".git/config", True), ("write", ".git/config", False),
+    ("read", ".git/config", True),
 ]
 
 

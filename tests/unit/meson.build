@@ -12,6 +12,7 @@ unit_tests = {
   'dns': proto,
   'escape': base,
   'git_index': proto,
+  'config_merge': workspace,
   'gitconfig': workspace,
   'fields': proto,
   'git': proto,

@@ -9,14 +9,25 @@
 #include "sandbox/linux/mount.h"
 #include "sandbox/linux/point.h"
 
-int cover_make_storeroom(int root, int *ret, struct error *err)
+static int attach_copies(const struct plan *p, int storeroom, struct error *err)
+{
+    AUTO_FD point = -1;
+
+    if (!p->copies)
+        return 0;
+    return point_make(storeroom, "copies", true, &point, err) < 0
+               ? err->code
+               : mount_bind(AT_FDCWD, p->copies, point, MOUNT_WRITABLE, err);
+}
+
+int cover_make_storeroom(const struct plan *p, int root, int *ret, struct error *err)
 {
     AUTO_FD storeroom = -1;
     AUTO_FD tree = -1;
 
     if (point_make(root, INSIDE_DIR "/storeroom", true, &storeroom, err) < 0 ||
         point_make(storeroom, "tree", true, &tree, err) < 0 ||
-        mount_bind(root, "", tree, MOUNT_READ_ONLY, err) < 0)
+        mount_bind(root, "", tree, MOUNT_READ_ONLY, err) < 0 || attach_copies(p, storeroom, err) < 0)
         return error_wrap(err, "cannot prepare the covers");
     if (mknodat(storeroom, "file", S_IFREG, 0) < 0 || mkdirat(storeroom, "directory", 0) < 0 ||
         fchmod(storeroom, 0) < 0)
@@ -39,12 +50,36 @@ int cover_close_storeroom(int storeroom, struct error *err)
     return cover_hide(storeroom, storeroom, err) < 0 ? error_wrap(err, "cannot close the storeroom") : 0;
 }
 
+static int open_copy(const struct cover *c, int storeroom)
+{
+    char path[PATH_MAX];
+
+    return c->copy && text_format(path, sizeof path, "copies/%s", c->copy)
+               ? file_open_direct(storeroom, path, O_PATH)
+               : -1;
+}
+
+/* The host may have put something of another type there. That is covered as if there were no copy. */
+static bool copy_fits(int copy, int point, bool *ret_in_place)
+{
+    struct stat ours, found;
+
+    if (copy < 0 || fstat(copy, &ours) < 0 || fstat(point, &found) < 0)
+        return false;
+    *ret_in_place = ours.st_dev == found.st_dev && ours.st_ino == found.st_ino;
+    return (ours.st_mode & S_IFMT) == (found.st_mode & S_IFMT);
+}
+
 static bool is_in_place(const struct cover *c, int point, int storeroom)
 {
     struct statx found;
     struct statvfs fs;
     struct stat ours;
+    AUTO_FD copy = open_copy(c, storeroom);
+    bool in_place;
 
+    if (copy_fits(copy, point, &in_place))
+        return in_place;
     if (c->kind == COVER_GUARD)
         return fstatvfs(point, &fs) == 0 && (fs.f_flag & ST_RDONLY);
     if (statx(point, "", AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW, 0, &found) < 0 ||
@@ -71,13 +106,17 @@ static int find_point(const struct cover *c, int root, int storeroom, int *ret, 
 static int apply(const struct cover *c, int root, int storeroom, struct error *err)
 {
     char generated[PATH_MAX];
+    AUTO_FD copy = open_copy(c, storeroom);
     AUTO_FD point = -1;
+    bool in_place;
 
     if (find_point(c, root, storeroom, &point, err) < 0)
         return err->code;
     if (point < 0)
         return 0;
-    if (c->kind == COVER_HIDE)
+    if (copy_fits(copy, point, &in_place))
+        return mount_bind(copy, "", point, MOUNT_WRITABLE, err);
+    if (c->kind == COVER_HIDE || (c->kind == COVER_REPLACE && c->copy))
         return cover_hide(storeroom, point, err);
     if (c->kind != COVER_REPLACE)
         return mount_bind(point, "", point, MOUNT_READ_ONLY, err);
@@ -103,6 +142,19 @@ int cover_apply(const struct plan *p, int root, int storeroom, struct error *err
             if ((int)p->covers.items[i].kind == kind &&
                 apply_steadily(&p->covers.items[i], root, storeroom, err) < 0)
                 return err->code;
+    return 0;
+}
+
+int cover_allow_copies(const struct plan *p, int storeroom, const struct landlock *rules, struct error *err)
+{
+    for (size_t i = 0; i < p->covers.len; i++) {
+        const struct cover *c = &p->covers.items[i];
+        const struct mount *m = c->copy ? plan_mount_at(p, c->path) : NULL;
+        AUTO_FD copy = m && text_is(m->path, c->path) ? open_copy(c, storeroom) : -1;
+        if (copy >= 0 &&
+            landlock_allow(rules, copy, LANDLOCK_READ | LANDLOCK_EXECUTE | LANDLOCK_WRITE, err) < 0)
+            return err->code;
+    }
     return 0;
 }
 

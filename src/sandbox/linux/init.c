@@ -111,6 +111,7 @@ static int open_files(struct init *self, struct error *err)
         root_finish(&root, &self->plan, &self->command.rules, err) < 0 ||
         hand_over(self, MSG_STOREROOM, 0, root.storeroom, err) < 0 ||
         (root.agent >= 0 && hand_over(self, MSG_SOCKET, SOCKET_AGENT, root.agent, err) < 0) ||
+        (root.usher >= 0 && hand_over(self, MSG_USHER_LINE, 0, root.usher, err) < 0) ||
         hand_over(self, MSG_WHY_SOCKET, 0, root.listener, err) < 0)
         return err->code;
     (void)umask(mask);

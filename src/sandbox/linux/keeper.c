@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "proto/job.h"
-#include "sandbox/linux/usher.h"
+#include "sandbox/linux/usher_copies.h"
 
 struct keeper {
     struct arena *arena;
@@ -38,7 +38,8 @@ static int keep_only(const int *kept, size_t n, struct error *err)
 /* Every signal is blocked: `kill -TERM -1` inside must not cost the client its command's status. */
 static int leave_init(struct keeper *k, struct error *err)
 {
-    const int kept[] = { k->client.fd, k->command.rules.fd, k->command.cgroup };
+    const int kept[] = { k->client.fd, k->command.rules.fd, k->command.cgroup, usher_lines.supervisor,
+                         usher_lines.ignore };
     sigset_t signals;
 
     if (keep_only(kept, COUNT(kept), err) < 0)

@@ -11,6 +11,7 @@
 #include "sandbox/linux/mount.h"
 #include "sandbox/linux/overlay.h"
 #include "sandbox/linux/point.h"
+#include "sandbox/linux/usher_copies.h"
 
 /* A mount, while those beneath it are being made. */
 struct branch {
@@ -185,7 +186,8 @@ int root_enter(struct arena *a, const struct plan *p, const struct landlock *rul
     if (mount_new("tmpfs", (const char *const[]){ "mode", "755", NULL }, MOUNT_WRITABLE, &root, err) < 0 ||
         mount_attach(root, old_root, err) < 0 || landlock_allow(rules, root, LANDLOCK_READ_DIR, err) < 0 ||
         add_mounts(a, p, root, rules, err) < 0 || allow_sockets(p, rules, err) < 0 ||
-        allow_scratch_sockets(p, root, rules, err) < 0 || cover_make_storeroom(root, &storeroom, err) < 0 ||
+        allow_scratch_sockets(p, root, rules, err) < 0 ||
+        cover_make_storeroom(p, root, &storeroom, err) < 0 ||
         kernel_files_add(&p->devices, root, storeroom, rules, err) < 0)
         return err->code;
     if (mount_pivot(root, err) < 0 || listen_inside(INSIDE_SOCKET, SOCK_SEQPACKET, &listener, err) < 0 ||
@@ -200,7 +202,9 @@ int root_finish(struct root *r, const struct plan *p, const struct landlock *rul
     AUTO_FD root = fd_move(&r->fd);
 
     if (add_own_files(p, root, rules, err) < 0 || add_cover_points(p, root, err) < 0 ||
-        mount_seal(root, err) < 0 || cover_apply(p, root, r->storeroom, err) < 0)
+        usher_copies_prepare(p, root, &r->usher, err) < 0 ||
+        cover_allow_copies(p, r->storeroom, rules, err) < 0 || mount_seal(root, err) < 0 ||
+        cover_apply(p, root, r->storeroom, err) < 0)
         return err->code;
     return cover_close_storeroom(r->storeroom, err);
 }

@@ -13,6 +13,7 @@ struct root {
     int storeroom; /* see cover.h */
     int listener;  /* INSIDE_SOCKET */
     int agent;     /* INSIDE_AGENT, or -1 */
+    int usher;     /* once it is finished: the supervisor's end of the usher's line, or -1 */
 };
 
 /* Makes the mounts, and moves in. A failure leaves nothing to do but exit. */

@@ -9,10 +9,12 @@
 #include "base/file.h"
 #include "base/packet.h"
 #include "sandbox/linux/usher_call.h"
+#include "sandbox/linux/usher_copies.h"
 #include "sandbox/linux/usher_rename.h"
 
 /* The first that wants a call gets it. */
 static const struct usher_handler *const handlers[] = {
+    &usher_copies,
     &usher_rename,
     NULL,
 };

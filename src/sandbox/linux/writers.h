@@ -1,0 +1,10 @@
+/* writers: finds out whether the workload has one of the host's files open for writing.
+ *
+ * A process that makes itself undumpable, or that keeps only a mapping, is not found. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/stat.h>
+#include <sys/types.h>
+
+bool writers_exist(pid_t init, const struct stat *file);
