@@ -1,4 +1,4 @@
-/* paddock log [RUN] [--json] [--denied] [--follow] */
+/* paddock log [RUN] [--json] [--denied] [--follow] [--verify] */
 #include "cli/cli.h"
 
 #include <jansson.h>
@@ -9,12 +9,13 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "run/logbook.h"
 #include "run/runs.h"
 
 enum { FOLLOW_INTERVAL_MS = 100 };
 
 struct view {
-    bool json, denied, follow;
+    bool json, denied, follow, verify;
     const char *run;
 };
 
@@ -85,6 +86,20 @@ static int show_log(struct cli *c, const struct view *v, int fd, struct error *e
     }
 }
 
+static int verify(struct cli *c, const struct run_info *run, struct error *err)
+{
+    uint64_t lines;
+
+    if (logbook_verify(run->dir, run->id, run_is_alive(run), &lines, err) == 0) {
+        buf_printf(&c->out, "The log of run %s is intact: %ju lines.\n", run->id, (uintmax_t)lines);
+        return 0;
+    }
+    if (err->code != -EBADMSG)
+        return err->code;
+    buf_printf(&c->out, "The log of run %s cannot be trusted: %s.\n", run->id, err->text);
+    return 1;
+}
+
 int command_log(struct cli *c, struct error *err)
 {
     struct view v = { 0 };
@@ -98,17 +113,19 @@ int command_log(struct cli *c, struct error *err)
         else if (cli_take(c, "--follow"))
             v.follow = true;
         else if (cli_take(c, "--verify"))
-            return error_set(err, -EINVAL, "--verify is not supported yet");
+            v.verify = true;
         else if (!v.run && **c->args != '-')
             v.run = cli_next(c);
         else
-            return cli_end(c, "log [RUN] [--json] [--denied] [--follow]", err);
+            return cli_end(c, "log [RUN] [--json] [--denied] [--follow] [--verify]", err);
     }
     if (file_exists(AT_FDCWD, INSIDE_SOCKET))
         return error_set(err, -EPERM,
                          "the log is kept outside the sandbox. For this run's denials: paddock why");
     if (runs_find(c->arena, &c->setting.places, v.run, c->setting.workspace.root, &run, err) < 0)
         return err->code;
+    if (v.verify)
+        return verify(c, &run, err);
 
     const char *path = path_join(c->arena, run.dir, "log.jsonl");
     if (!path)

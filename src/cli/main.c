@@ -23,7 +23,7 @@ const struct command cli_commands[] = {
       "Show, check, start or trust a policy." },
     { "rules", command_rules, true, "[OPTIONS] [reset [NAME]]",
       "Show what the policy's `rules` remember, or have them forget it." },
-    { "log", command_log, true, "[RUN] [--json] [--denied] [--follow]",
+    { "log", command_log, true, "[RUN] [--json] [--denied] [--follow] [--verify]",
       "Show what a run was allowed and denied." },
     { "diff", command_diff, true, "[RUN] [--stat] [--json] [-- PATH...]",
       "Show the changes that wait for your decision." },

@@ -198,6 +198,8 @@ const struct key_info policy_keys[KEYS] = {
     [KEY_TMP] = { "limits", "tmp", SHAPE_SINGLE, CEILING, limits_check_size },
     [KEY_GPU] = { "devices", "gpu", SHAPE_SINGLE, ORDERED, NULL, "false true", "" },
     [KEY_RULES] = { "rules", "", SHAPE_LIST, NARROWS, history_rule_check, .structured = true },
+    [KEY_LOG_SIZE] = { "log", "max_size", SHAPE_SINGLE, WIDENS, limits_check_size },
+    [KEY_SYSLOG] = { "log", "syslog", SHAPE_SINGLE, WIDENS, NULL, "false true", "" },
     [KEY_SSH_KEYS] = { "ssh", "keys", SHAPE_LIST, WIDENS, ssh_check_key },
     [KEY_SSH_HOSTS] = { "ssh", "hosts", SHAPE_LIST, WIDENS, ssh_check_host },
     [KEY_SSH_COMMITS] = { "ssh", "sign_commits", SHAPE_SINGLE, ORDERED, NULL, "false true", "" },

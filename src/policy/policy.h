@@ -42,6 +42,8 @@ enum key {
     KEY_TMP,
     KEY_GPU,
     KEY_RULES,
+    KEY_LOG_SIZE,
+    KEY_SYSLOG,
     KEY_SSH_KEYS,
     KEY_SSH_HOSTS,
     KEY_SSH_COMMITS,

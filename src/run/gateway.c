@@ -57,6 +57,8 @@ int run_gateway_await(struct run *r, struct error *err)
 {
     struct msg m;
 
+    if (logbook_reserve(r->record.book, err) < 0)
+        return err->code;
     if (send_bindings(r, err) < 0 || channel_say(&r->gateway.channel, MSG_SERVE, 0, err) < 0)
         return blame_gateway(r, err);
     return channel_expect(&r->gateway.channel, MSG_READY, &m, err) < 0
@@ -78,16 +80,14 @@ static int note(struct run *r, const struct decision *d, struct error *err)
 
 static int note_batch(struct run *r, struct slice encoded, struct error *err)
 {
-    AUTO_BUF lines = BUF_INIT(MIB);
     struct decision d;
 
     while (encoded.len > 0) {
-        if (decision_decode(&encoded, &d, err) < 0)
+        if (decision_decode(&encoded, &d, err) < 0 || record_gather(&r->record, &d, err) < 0)
             return err->code;
         summarise(r, &d);
-        record_format(&d, &lines);
     }
-    return record_append(&r->record, &lines, err);
+    return record_flush(&r->record, err);
 }
 
 /* A refusal on the sandbox's own loopback is a denial only if the host has the service that was meant. */
@@ -125,12 +125,20 @@ static int hear(struct run *r, struct error *err)
 /* Returns its wait status. */
 static int end_gateway(struct run *r)
 {
+    struct error unlogged;
     int status = 0;
 
     logins_release(&r->logins);
-    fd_close(&r->gateway.channel.fd);
     (void)kill(r->gateway.pid, SIGKILL);
     (void)TEMP_FAILURE_RETRY(waitpid(r->gateway.pid, &status, 0));
+
+    /* It has acted on the decisions that we have not read yet. */
+    for (struct msg m; channel_receive(&r->gateway.channel, &m, &unlogged) == 0;) {
+        fd_close(&m.fd);
+        if (m.type == MSG_DECISION && note_batch(r, m.body, &unlogged) < 0)
+            continue;
+    }
+    fd_close(&r->gateway.channel.fd);
     return status;
 }
 

@@ -34,6 +34,7 @@ run_lib = static_library(
   'json.c',
   'keyring.c',
   'limits.c',
+  'logbook.c',
   'login_copy.c',
   'login_file.c',
   'logins.c',

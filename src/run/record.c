@@ -2,7 +2,6 @@
 
 #include <sys/file.h>
 #include <sys/random.h>
-#include <time.h>
 
 #include "base/file.h"
 #include "base/path.h"
@@ -20,31 +19,11 @@ int record_new_id(char id[RUN_ID_CHARS + 1], struct error *err)
     return 0;
 }
 
-enum { TIME_TEXT_MAX = 48 };
-
-/* Of fixed width, so that times sort as text. */
-static const char *now_text(char out[TIME_TEXT_MAX])
-{
-    static char date[32]; /* kept, since a second can have thousands of lines */
-    static time_t dated;
-    struct timespec t = { 0 };
-    struct tm parts = { 0 };
-
-    (void)clock_gettime(CLOCK_REALTIME, &t);
-    if (!*date || t.tv_sec != dated) {
-        dated = t.tv_sec;
-        (void)gmtime_r(&dated, &parts);
-        (void)strftime(date, sizeof date, "%Y-%m-%dT%H:%M:%S", &parts);
-    }
-    text_format(out, TIME_TEXT_MAX, "%s.%06ldZ", date, t.tv_nsec / 1000);
-    return out;
-}
-
 static json_t *now(void)
 {
-    char text[TIME_TEXT_MAX];
+    char text[LOGBOOK_TIME_MAX];
 
-    return json_string(now_text(text));
+    return json_string(logbook_time(text));
 }
 
 /* In one write, so that a reader never sees half a line. */
@@ -82,25 +61,27 @@ int record_open(struct arena *a, const struct places *p, const struct record_sta
         json_pack("{s:i, s:i, s:s, s:s*, s:o, s:o, s:o}", "version", RECORD_VERSION, "pid", getpid(), "id",
                   start->id, "name", start->name, "started", now(), "workspace",
                   json_escaped(start->workspace), "program", json_escaped(start->program));
-    if (write_line(about, facts, err) < 0)
+    struct logbook_options options = { start->id, start->log_bytes_max, start->syslog };
+    struct logbook *book;
+    if (write_line(about, facts, err) < 0 || logbook_open(a, dir, log, &options, &book, err) < 0)
         return err->code;
-    *ret = (struct record){ path, fd_move(&about), fd_move(&log), MOVE(facts) };
+    *ret = (struct record){ path, fd_move(&about), fd_move(&log), MOVE(facts), book };
     return 0;
 }
 
 /* There is a line for every inspected request, and building it as a jansson object took several times as
  * long. */
-void record_format(const struct decision *d, struct buf *lines)
+static void format(const struct decision *d, struct buf *lines)
 {
     const char *const fields[][2] = {
         { "kind", d->kind }, { "target", d->target },   { "verdict", d->allow ? "allow" : "deny" },
         { "rule", d->rule }, { "address", d->address }, { "reason", d->reason },
         { "cure", d->cure }, { "secret", d->secret },
     };
-    char time[TIME_TEXT_MAX];
+    char time[LOGBOOK_TIME_MAX];
 
     buf_add_text(lines, "{\"time\":");
-    json_add_escaped(now_text(time), lines);
+    json_add_escaped(logbook_time(time), lines);
     for (size_t i = 0; i < COUNT(fields); i++) {
         if (!*fields[i][1])
             continue;
@@ -109,30 +90,58 @@ void record_format(const struct decision *d, struct buf *lines)
         buf_add_text(lines, "\":");
         json_add_escaped(fields[i][1], lines);
     }
-    buf_add_text(lines, d->audited ? ",\"audit\":true}\n" : "}\n");
+    buf_add_text(lines, d->audited ? ",\"audit\":true" : "");
 }
 
-int record_append(const struct record *r, const struct buf *lines, struct error *err)
+/* A request is about its host. */
+static struct slice subject_of(const struct decision *d)
 {
-    if (buf_check(lines, err) < 0 || fd_write_all(r->log, buf_slice(lines), err) < 0)
-        return error_wrap(err, "the run's record");
+    const char *url = strstr(d->target, "://");
+
+    return url ? slice_from(url, strlen("://") + strcspn(url + strlen("://"), "/")) : slice_of(d->target);
+}
+
+int record_gather(const struct record *r, const struct decision *d, struct error *err)
+{
+    AUTO_BUF line = BUF_INIT(MIB);
+
+    format(d, &line);
+    if (buf_check(&line, err) < 0)
+        return err->code;
+    logbook_add(r->book, buf_slice(&line), !d->allow, subject_of(d));
     return 0;
+}
+
+int record_flush(const struct record *r, struct error *err)
+{
+    return logbook_flush(r->book, err);
 }
 
 int record_decision(const struct record *r, const struct decision *d, struct error *err)
 {
-    AUTO_BUF line = BUF_INIT(MIB);
+    return record_gather(r, d, err) < 0 ? err->code : record_flush(r, err);
+}
 
-    record_format(d, &line);
-    return record_append(r, &line, err);
+int record_object(const struct record *r, struct json_t *members, struct error *err)
+{
+    json_auto_t *taken = members;
+    json_auto_t *object = json_pack("{s:o}", "time", now());
+    AUTO_BUF line = BUF_INIT(MIB);
+    struct slice time;
+
+    if (json_object_update(object, taken) < 0)
+        return error_nomem(err);
+    if (json_line(object, &line, err) < 0)
+        return err->code;
+
+    struct slice open = slice_from(line.data, line.len - strlen("}\n")), subject = open;
+    logbook_add(r->book, open, false, slice_cut(&subject, ',', &time) ? subject : open);
+    return record_flush(r, err);
 }
 
 int record_event(const struct record *r, const char *kind, const char *message, struct error *err)
 {
-    json_auto_t *line =
-        json_pack("{s:o, s:s, s:o}", "time", now(), "kind", kind, "message", json_escaped(message));
-
-    return write_line(r->log, line, err);
+    return record_object(r, json_pack("{s:s, s:o}", "kind", kind, "message", json_escaped(message)), err);
 }
 
 int record_status(struct record *r, int status, struct error *err)
@@ -147,6 +156,7 @@ int record_status(struct record *r, int status, struct error *err)
 
 void record_close(struct record *r)
 {
+    logbook_close(MOVE(r->book));
     fd_close(&r->about);
     fd_close(&r->log);
     json_decref(MOVE(r->facts));

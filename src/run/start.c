@@ -69,7 +69,12 @@ static int plan_run(struct run *r, struct error *err)
 int run_open_record(struct run *r, struct error *err)
 {
     const struct setting *s = r->setting;
-    struct record_start start = { r->id, r->options->name, s->workspace.root, r->options->argv.items[0] };
+    struct record_start start = { r->id,
+                                  r->options->name,
+                                  s->workspace.root,
+                                  r->options->argv.items[0],
+                                  policy_choice(&s->policy, KEY_LOG_SIZE)->number * KIB,
+                                  policy_choice(&s->policy, KEY_SYSLOG)->number };
 
     if (r->record.dir)
         return 0;
