@@ -266,6 +266,13 @@ int run_copies_add(struct run *r, const char *path, const char *reason, bool is_
     return spawn_recover(r->init.pid, &r->plan, r->storeroom, false, err);
 }
 
+bool run_copies_offer(void *run, const char *path, const char *reason)
+{
+    struct error err;
+
+    return run_copies_add(run, path, reason, true, &err) == 0;
+}
+
 void run_copies_close(struct run *r)
 {
     struct error err;

@@ -96,10 +96,13 @@ static int keep_records(struct run *r, struct error *err)
         return err->code;
     if (run_open_record(r, err) < 0)
         return err->code;
-    return sentry_open(&r->sentry, s->arena,
-                       &(struct sentry_orders){ &s->places, &r->plan.outset, &r->record, r->id,
-                                                s->workspace.cwd, r->init.pid },
-                       err);
+    int opened = sentry_open(&r->sentry, s->arena,
+                             &(struct sentry_orders){ &s->places, &r->plan.outset, &r->record, r->id,
+                                                      s->workspace.cwd, r->init.pid },
+                             err);
+    r->sentry.cover = run_copies_offer;
+    r->sentry.context = r;
+    return opened;
 }
 
 static int take(struct run *r, struct msg m, struct error *err)

@@ -110,6 +110,9 @@ MUST_USE int run_copies_hear(struct run *r, struct error *err);
 MUST_USE int run_copies_add(struct run *r, const char *path, const char *reason, bool is_workloads,
                             struct error *err);
 
+/* The same as the sentry's hook. Without a copy, the sentry goes on sweeping. */
+bool run_copies_offer(void *run, const char *path, const char *reason);
+
 /* When nothing inside is alive: holds what has changed. */
 void run_copies_close(struct run *r);
 

@@ -16,7 +16,8 @@ def assert_guarded(box, path, *flags, **options):
     """Tries each way to change the file. Adding an empty line keeps it valid."""
     path = box.path(path)
     before = path.read_text(), path.stat().st_mode
-    change = (f"cat {path}; echo >> {path}; chmod +x {path}; sed -i '$a\\\\' {path}; ln -f {path} link && echo >> link;"
+    change = (f"cat {path}; echo >> {path}; chmod +x {path}; sed -i '$a\\\\' {path};"
+              f"ln -f {path} link && echo >> link;"
               f"mv {path} {path}.old && echo >> {path}.old && mv {path}.old {path}; rm -f link")
     assert box.run(change, *flags, **options).ok() == before[0]
     assert (path.read_text(), path.stat().st_mode) == before and held(box, **options)
@@ -110,7 +111,8 @@ def test_shell_start_up_files_in_a_writable_grant(box, name):
 
 def test_a_repository_in_a_writable_grant(box):
     box.native("git init -q ~/second").ok()
-    assert_held(box, "touch ~/second/.git/hooks/pre-commit", "~/second/.git/hooks/pre-commit", "--write", box.path("~/second"))
+    assert_held(box, "touch ~/second/.git/hooks/pre-commit", "~/second/.git/hooks/pre-commit",
+                "--write", box.path("~/second"))
 
 
 def test_existing_hooks_still_run_inside(box):

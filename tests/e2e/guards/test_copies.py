@@ -13,7 +13,8 @@ SECRET = f"sk-{DECOY}-4f9a8b7c6d5e4f3a2b1c"
 
 @pytest.mark.parametrize("command", [
     "echo new >> .envrc", "sed -i s/old/new/ .envrc", "echo new > saved && mv saved .envrc",
-    "mv .envrc .envrc~ && echo new > .envrc && rm .envrc~", "rm .envrc && set -C && install -m644 /dev/null .envrc",
+    "mv .envrc .envrc~ && echo new > .envrc && rm .envrc~",
+    "rm .envrc && install -m644 /dev/null .envrc",
     "rm .envrc", "mv .envrc elsewhere && grep -q old elsewhere", "chmod +x .envrc",
     "echo new > /tmp/saved && mv /tmp/saved .envrc",
 ])
@@ -24,7 +25,8 @@ def test_each_way_to_change_a_file(box, command):
 @pytest.mark.parametrize("command", [
     "rm -r .vscode && mkdir .vscode", "git mv .vscode/tasks.json tasks.json && grep -q old tasks.json",
     "git mv .vscode moved && grep -q old moved/tasks.json", "git mv -f README.md .vscode/tasks.json",
-    "rm -r .vscode && mkdir new && echo new > new/tasks.json && mv -T new .vscode && grep -q new .vscode/tasks.json",
+    "rm -r .vscode && mkdir new && echo new > new/tasks.json && mv -T new .vscode &&"
+    "grep -q new .vscode/tasks.json",
 ])
 def test_each_way_to_change_a_directory(box, command):
     path = box.write(".vscode/tasks.json", "old\n")
@@ -38,12 +40,14 @@ def test_changes_are_held_file_by_file(box):
     for name in ("kept", "rewritten", "edited", "gone", "deep/gone"):
         box.write(f".claude/{name}", "old\n")
     before = snapshot(box.path(".claude"))
-    result = box.run("cd .claude; echo old > rewritten; echo new > edited; rm -r gone deep; mkdir -p a/b empty;"
+    result = box.run("cd .claude; echo old > rewritten; echo new > edited; rm -r gone deep;"
+                     "mkdir -p a/b empty;"
                      "echo new > a/b/added; ln -s /etc link; mkfifo fifo; chmod 0 a/b/added a")
     result.ok()
     assert snapshot(box.path(".claude")) == before and "paddock diff" in result.err
-    assert held(box) == {".claude/edited": "modified", ".claude/gone": "deleted", ".claude/deep/gone": "deleted",
-                         ".claude/a/b/added": "added", ".claude/link": "added"}
+    assert held(box) == {".claude/edited": "modified", ".claude/gone": "deleted",
+                         ".claude/deep/gone": "deleted", ".claude/a/b/added": "added",
+                         ".claude/link": "added"}
 
 
 def test_an_identical_rewrite_is_no_change(box):
@@ -121,3 +125,13 @@ def test_a_secret_does_not_follow_its_placeholder_to_another_field(box):
     assert "changes or removes API_KEY" in result.err
     box.paddock("apply", "--yes", "--guarded").ok()
     assert env.read_text().startswith("GREETING=") and DECOY not in env.read_text()
+
+
+def test_a_guarded_directory_that_appears_gets_a_copy(box):
+    shell = Shell(box)
+    shell.ok("mkdir .husky")
+    shell.await_cover(".husky")
+    assert shell.ok("echo text > .husky/pre-commit; cat .husky/pre-commit") == "text\n"
+    assert not box.path(".husky/pre-commit").exists()
+    shell.finish()
+    assert not box.path(".husky").exists() and held(box) == {".husky/pre-commit": "added"}

@@ -12,10 +12,12 @@ def settings(box, **options):
 
 
 def test_ordinary_settings_go_through_as_git_would_write_them(box):
-    work = (f"set -e; git config user.name 'A; B'; git remote add origin {URL}; git remote add fork git@example.com:a/b;"
-            "git update-ref refs/remotes/origin/main HEAD; git branch -q -u origin/main; git branch -q -t topic origin/main;"
-            "git branch -m topic other; git remote set-url fork ssh://example.com/c; git remote rename fork mine;"
-            "git remote add brief https://example.com/d; git remote remove brief; git config branch.other.rebase true")
+    work = f"""set -e
+        git config user.name 'A; B'; git remote add origin {URL}; git remote add fork git@example.com:a/b
+        git update-ref refs/remotes/origin/main HEAD; git branch -q -u origin/main
+        git branch -q -t topic origin/main; git branch -m topic other; git config branch.other.rebase true
+        git remote set-url fork ssh://example.com/c; git remote rename fork mine
+        git remote add brief https://example.com/d; git remote remove brief"""
     with box.path(".git/config").open("a") as config:
         config.write("# mine\n[user]\n\tname = Old # why\n")
     box.native("cp -a . ~/control").ok()
@@ -41,10 +43,11 @@ def test_a_setting_is_on_the_host_by_the_time_git_returns(box):
 def test_the_rest_works_inside_and_is_held(box):
     box.native(f"git remote add origin {URL}").ok()
     before = settings(box)
-    risky = {"core.hooksPath": "hooks", "core.fsmonitor": "./watch", "alias.st": "!true", "include.path": "../more",
-             "core.bare": "true", "core.worktree": "/tmp", "remote.origin.url": "https://example.org/other",
-             "remote.origin.pushurl": "https://example.org/other", "remote.helper.url": "ext::true",
-             "remote.local.url": "../sibling", "branch.main.remote": "local", "url.https://example.org/.insteadOf": URL}
+    risky = {"core.hooksPath": "hooks", "core.fsmonitor": "./watch", "alias.st": "!true",
+             "include.path": "../more", "core.bare": "true", "core.worktree": "/tmp",
+             "remote.origin.url": "https://example.org/a", "remote.origin.pushurl": "https://example.org/b",
+             "remote.helper.url": "ext::true", "remote.local.url": "../sibling",
+             "branch.main.remote": "local", "url.https://example.org/.insteadOf": URL}
     commands = "".join(f"git config -f .git/config {key} '{value}';" for key, value in risky.items()
                        if key not in ("core.bare", "core.worktree"))
     assert box.run(f"set -e; {commands} git config user.name Kept; git config alias.st; cd /;"
@@ -104,12 +107,14 @@ def test_removing_a_nested_repository_is_held_and_explained(box):
     box.native("git init -q vendor/library && git -C vendor/library commit -q --allow-empty -m One").ok()
     result = box.run("rm -r vendor && git status --porcelain")
     assert result.ok() == "" and "stay until that is applied" in result.err
-    assert held(box)["vendor/library/.git/config"] == "deleted" and box.path("vendor/library/.git/config").exists()
+    assert held(box)["vendor/library/.git/config"] == "deleted"
+    assert box.path("vendor/library/.git/config").exists()
 
 
 def test_removing_a_work_tree(box):
     box.native("git worktree add -q nested").ok()
-    assert box.run("git worktree remove nested && git worktree prune && git worktree list | wc -l").ok() == "1\n"
+    left = box.run("git worktree remove nested && git worktree prune && git worktree list").ok()
+    assert len(left.splitlines()) == 1
     assert held(box)["nested/.git"] == "deleted"
 
 
