@@ -51,6 +51,7 @@ static void show_line(const struct view *v, struct slice line, struct buf *out)
         add_field(out, text_is(field(event, "verdict"), "deny") ? "   " : "  ", event, "verdict");
         add_field(out, "  ", event, "kind");
         add_field(out, " ", event, "target");
+        add_field(out, " by ", event, "program");
         add_field(out, ": ", event, "message");
         add_field(out, json_object_get(event, "audit") ? "  would be denied: " : "  ", event,
                   *field(event, "reason") ? "reason" : "rule");

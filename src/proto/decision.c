@@ -12,7 +12,7 @@
 static const struct field {
     size_t offset, size;
 } fields[] = { FIELD(kind),   FIELD(target), FIELD(address), FIELD(rule),
-               FIELD(reason), FIELD(cure),   FIELD(secret) };
+               FIELD(reason), FIELD(cure),   FIELD(secret),  FIELD(program) };
 
 void decision_encode(const struct decision *d, struct buf *out)
 {
@@ -53,6 +53,7 @@ void decision_explain(const struct decision *d, struct buf *out)
                                  : "denied: ");
     escape_display(out, slice_of(d->kind));
     add_line(out, " ", d->target);
+    add_line(out, "  program:  ", d->program);
     add_line(out, "  reason:   ", d->reason);
     add_line(out, "  rule:     ", d->rule);
     add_line(out, "  to allow: ", d->cure);

@@ -15,6 +15,7 @@ struct decision {
     char secret[200]; /* the names of the secrets that a request was given */
     char reason[640]; /* denials: why, as a phrase such as "not on the allow list" */
     char cure[640];   /* denials: what would allow it, such as "--allow example.com"; empty if nothing can */
+    char program[64]; /* which program it was, in the workload's own words; empty if that is not known */
 };
 
 enum { DECISION_BYTES_MAX = 2 * sizeof(struct decision) }; /* once encoded */

@@ -76,7 +76,7 @@ static void format(const struct decision *d, struct buf *lines)
     const char *const fields[][2] = {
         { "kind", d->kind }, { "target", d->target },   { "verdict", d->allow ? "allow" : "deny" },
         { "rule", d->rule }, { "address", d->address }, { "reason", d->reason },
-        { "cure", d->cure }, { "secret", d->secret },
+        { "cure", d->cure }, { "secret", d->secret },   { "program", d->program },
     };
     char time[LOGBOOK_TIME_MAX];
 
