@@ -5,11 +5,10 @@ import json
 import os
 import signal
 import socket
-import subprocess
 
 import pytest
 
-from testnet import wait_until
+from testnet import kernel, wait_until
 
 THREE = "for host in a b c; do curl -so /dev/null $host.example; done; true"
 FLOOD = """
@@ -123,8 +122,8 @@ def test_a_full_disk_closes_the_network_and_all_that_passed_is_logged(box, net):
     site = net.serve_http("flood.example")
     runs = box.home / ".local/state/paddock/runs"
     runs.mkdir(parents=True)
-    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=640k", "tmpfs", runs], check=True)
-    box.callback(subprocess.run, ["umount", "-l", runs])
+    kernel.mount("tmpfs", runs, "tmpfs", options="size=700k")
+    box.callback(kernel.unmount, runs)
     box.write("flood.py", FLOOD)
     assert "no room for the log" in box.run("python3 flood.py 5000", "--allow", "flood.example").failed()
     assert 0 < len(site.requests) <= sum(entry.get("verdict") == "allow" for entry in box.log()) < 5000
