@@ -44,8 +44,10 @@ int confine_system_calls(const struct sock_fprog *filter, struct error *err)
 
 int landlock_abi(void)
 {
-    long abi = syscall(SYS_landlock_create_ruleset, NULL, (size_t)0, ASK_VERSION);
+    static long abi; /* asked once, so that every layer is built for the same answer */
 
+    if (abi == 0)
+        abi = syscall(SYS_landlock_create_ruleset, NULL, (size_t)0, ASK_VERSION);
     return abi < 0 ? 0 : (int)abi;
 }
 

@@ -114,11 +114,24 @@ static int look_for_repository(const struct hunt *h, struct visit *v, struct err
     return v->type == DT_LNK ? report(h, FOUND_GIT_LINK, v->path, err) : 0;
 }
 
+/* git makes such a link for a moment, to learn whether it can. It leads to a sibling, which is searched too.
+ */
+static bool is_gits_probe(const struct visit *v)
+{
+    char target[16];
+    ssize_t n = v->name[0] == 't' && strlen(v->name) == strlen("tXXXXXX")
+                    ? readlink(v->path, target, sizeof target)
+                    : 0;
+
+    return n < 0 ? errno == ENOENT : slice_is(slice_from(target, (size_t)n), "testing");
+}
+
 static int look_for_names(const struct hunt *h, struct visit *v, struct error *err)
 {
     const struct finder *f = h->finder;
 
-    if (v->type == DT_LNK && (v->inherited & FOR_GIT_LINKS) && report(h, FOUND_GIT_LINK, v->path, err) < 0)
+    if (v->type == DT_LNK && (v->inherited & FOR_GIT_LINKS) && !is_gits_probe(v) &&
+        report(h, FOUND_GIT_LINK, v->path, err) < 0)
         return err->code;
     if (!sieve_passes(&f->sieve, v->name))
         return 0;

@@ -129,8 +129,9 @@ def test_a_missing_path_in_a_policy_leaves_every_other_rule_in_force(box):
                       "hide": ["absent", "~/absent", "secret"], "guard": ["absent", "Makefile"],
                       "sockets": ["/run/absent.socket"]})
     assert box.run("cat ~/notes/file").ok() == "noted\n"
-    for command in ("cat secret", "echo >> Makefile", "cat ~/.netrc"):
+    for command in ("cat secret", "cat ~/.netrc"):
         box.assert_stopped(command)
+    assert "held 1 change" in box.run("echo >> Makefile").err
     assert not any(box.home.glob("absent*"))
 
 

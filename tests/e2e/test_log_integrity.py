@@ -21,7 +21,7 @@ for n in range(int(sys.argv[1])):
 
 
 def log_file(box):
-    [path] = box.home.glob(".local/state/paddock/runs/*/log.jsonl")
+    [path] = box.state.glob("runs/*/log.jsonl")
     return path
 
 
@@ -120,10 +120,9 @@ def test_without_its_syslog_a_run_does_not_start_or_loses_the_network(box, net, 
 
 def test_a_full_disk_closes_the_network_and_all_that_passed_is_logged(box, net):
     site = net.serve_http("flood.example")
-    runs = box.home / ".local/state/paddock/runs"
-    runs.mkdir(parents=True)
-    kernel.mount("tmpfs", runs, "tmpfs", options="size=700k")
-    box.callback(kernel.unmount, runs)
+    box.state.mkdir(parents=True)
+    kernel.mount("tmpfs", box.state, "tmpfs", options="size=1m")
+    box.callback(kernel.unmount, box.state)
     box.write("flood.py", FLOOD)
     assert "no room for the log" in box.run("python3 flood.py 5000", "--allow", "flood.example").failed()
     assert 0 < len(site.requests) <= sum(entry.get("verdict") == "allow" for entry in box.log()) < 5000

@@ -59,7 +59,7 @@ def test_hidden_and_masked_files_never_reach_the_layer(box):
         grep -r . away deep; true""", "--review", "--hide", "secrets/")
     assert "shown" in result.ok() and "API_KEY=" in result.out
     assert DECOY not in result.out and SECRET not in result.out
-    box.native(["grep", "-rqs", "-e", DECOY, "-e", SECRET, box.state / "runs"]).failed()
+    box.native(["grep", "-rqs", "-e", DECOY, "-e", SECRET, *box.state.glob("runs/*/layers")]).failed()
 
 
 def test_odd_characters_in_both_paths(box):

@@ -52,7 +52,7 @@ def test_the_kernels_settings_are_not_writable(root_box, path):
 
 
 @pytest.mark.parametrize("command", [
-    "cat ~/.ssh/id_ed25519", "echo >> /etc/hosts", "touch .git/hooks/pre-commit", "cat secret",
+    "cat ~/.ssh/id_ed25519", "echo >> /etc/hosts", "cat secret",
     "chmod 600 secret && grep . secret", f"chown {UID} README.md", "unshare --mount true",
     "mount -t tmpfs tmpfs empty && umount empty",
 ])
@@ -67,3 +67,8 @@ def test_root_reaches_only_allowed_hosts(root_box, net):
     site = net.serve_https("example.com")
     root_box.assert_stopped(["curl", "-fsS", site.url])
     assert "hello" in root_box.run(["curl", "-fsS", site.url], "--allow", "example.com").ok()
+
+
+def test_roots_guarded_changes_are_held_too(root_box):
+    assert "held 1 change" in root_box.run("touch .git/hooks/pre-commit").err
+    assert not root_box.path(".git/hooks/pre-commit").exists()

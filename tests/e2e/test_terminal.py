@@ -155,11 +155,11 @@ def test_the_modes_are_restored(box, terminal, ending):
 @MODES
 def test_covering_a_file_again_does_not_suspend_the_run(box, terminal, set_modes):
     box.write("script", f'{set_modes}; echo ready; while read -r n; do\n'
-                        'while true 2>&- >> .envrc; do :; done; echo "covered $n."; done\n')
-    guarded = box.write(".envrc", "")
-    terminal.enter(box.sandboxed(["bash", "script"]))
+                        'while true 2>&- < secret; do :; done; echo "covered $n."; done\n')
+    hidden = box.write("secret", "")
+    terminal.enter(box.sandboxed(["bash", "script"], "--hide", "secret"))
     terminal.expect("ready")
     for number in range(8):
-        box.write("~/saved", "").rename(guarded)
+        box.write("~/saved", "").rename(hidden)
         terminal.enter(str(number))
         terminal.expect(f"covered {number}.")
