@@ -83,6 +83,9 @@ secrets:
       access: claudeAiOauth.accessToken
       refresh: claudeAiOauth.refreshToken
       expires: claudeAiOauth.expiresAt
+      first:
+        keep: [claudeAiOauth.scopes, claudeAiOauth.subscriptionType, claudeAiOauth.rateLimitTier]
+        set: {~/.claude.json: hasCompletedOnboarding} # or it would ask for a login in each workspace
 desktop:
   open:
     - https://claude.ai/oauth/authorize

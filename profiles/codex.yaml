@@ -42,7 +42,7 @@ network:
         - GET /backend-api/wham/config/**
         - GET /backend-api/wham/settings/user
         - GET /backend-api/wham/usage
-    - {host: auth.openai.com, requests: POST /oauth/token}
+    - {host: auth.openai.com, requests: [POST /oauth/token, POST /api/accounts/deviceauth/*]}
   quiet:
     - ab.chatgpt.com
     - chatgpt.com/backend-api/codex/analytics-events/*
@@ -61,6 +61,7 @@ secrets:
       access: tokens.access_token
       refresh: tokens.refresh_token
       id: tokens.id_token
+      first: {keep: [auth_mode, last_refresh, tokens.account_id]}
 desktop:
   open:
     - https://auth.openai.com/oauth/authorize

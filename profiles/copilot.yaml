@@ -47,9 +47,21 @@ network:
     - "*.githubcopilot.com/mcp/readonly"
     - api.github.com/repos/github/copilot-cli/releases*
 secrets:
-  COPILOT_GITHUB_TOKEN: {from: env, optional: true, hosts: [api.github.com, "*.githubcopilot.com"]}
-  GH_TOKEN: {from: env, optional: true, hosts: [api.github.com, "*.githubcopilot.com"]}
-  GITHUB_TOKEN: {from: env, optional: true, hosts: [api.github.com, "*.githubcopilot.com"]}
+  COPILOT_GITHUB_TOKEN:
+    from: env
+    optional: true
+    hosts: [api.github.com, "*.githubcopilot.com"]
+    only: ["*.githubcopilot.com", {host: api.github.com, requests: [GET /user, GET /copilot_internal/**]}]
+  GH_TOKEN:
+    from: env
+    optional: true
+    hosts: [api.github.com, "*.githubcopilot.com"]
+    only: ["*.githubcopilot.com", {host: api.github.com, requests: [GET /user, GET /copilot_internal/**]}]
+  GITHUB_TOKEN:
+    from: env
+    optional: true
+    hosts: [api.github.com, "*.githubcopilot.com"]
+    only: ["*.githubcopilot.com", {host: api.github.com, requests: [GET /user, GET /copilot_internal/**]}]
 desktop:
   open:
     - https://github.com/login/device

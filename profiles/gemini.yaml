@@ -57,6 +57,7 @@ secrets:
       refresh: refresh_token
       id: id_token
       expires: expiry_date
+      first: {keep: [scope, token_type]}
 desktop:
   open:
     - https://accounts.google.com/o/oauth2/v2/auth

@@ -4,6 +4,7 @@
 #include "changes/settings.h"
 #include "run/progress.h"
 #include "run/say.h"
+#include "workspace/remotes.h"
 
 const char *application_earlier(const struct application *a, const struct choice *c, unsigned number)
 {
@@ -222,6 +223,22 @@ static int add_harmless_part(const struct application *a, const struct choice *c
     return journal_add(j, step) ? 0 : error_nomem(err);
 }
 
+/* To apply a remote does not make it the user's choice. Any file of that name may come to be a repository's.
+ */
+static int record_remotes(const struct setting *s, const struct change *c, struct error *err)
+{
+    AUTO_BUF after = BUF_INIT(GITCONFIG_BYTES_MAX);
+    AUTO_BUF host = BUF_INIT(GITCONFIG_BYTES_MAX);
+
+    if (!text_is(path_name(c->path), "config") || c->after.kind != IS_FILE)
+        return 0;
+    if (version_read(&c->after, &after, err) < 0 ||
+        (c->host.kind == IS_FILE && version_read(&c->host, &host, err) < 0))
+        return err->code == -EMSGSIZE ? 0 : err->code; /* too large for a run to read either */
+    return remotes_record_new(s->arena, &s->places, path_parent(s->arena, c->path), buf_slice(&after),
+                              buf_slice(&host), err);
+}
+
 int application_steps(struct application *a, struct journal *ret, struct error *err)
 {
     const struct selection *s = a->selection;
@@ -242,6 +259,8 @@ int application_steps(struct application *a, struct journal *ret, struct error *
             .guarded = s->items.items[i].class == CLASS_GUARDED,
             .contested = change->host_changed,
         };
+        if (record_remotes(s->setting, change, err) < 0)
+            return err->code;
         if (c->taken && !journal_add(ret, step))
             return error_nomem(err);
     }

@@ -103,6 +103,13 @@ static int set_snapshot(struct cli *c, const struct option *o, const char *value
     return 0;
 }
 
+static int set_login(struct cli *c, const struct option *o, const char *value, struct error *err)
+{
+    (void)o, (void)value, (void)err;
+    c->options.login = true;
+    return 0;
+}
+
 static int set_yolo(struct cli *c, const struct option *o, const char *value, struct error *err)
 {
     (void)o, (void)value, (void)err;
@@ -148,9 +155,12 @@ static const struct option options[] = {
     { "--env", "NAME[=VALUE]", add_variable, KEY_PASS, "pass a variable in, or set one" },
     { "--gpu", NULL, add_true, KEY_GPU, "let the command use the GPUs, and so reach their kernel driver" },
     { "--policy", "FILE", add_policy_file, KEYS, "add a policy file" },
-    { "--profile", "NAME", add_profile, KEYS, "add a profile, with a private home of its own" },
+    { "--profile", "NAME", add_profile, KEYS, "add a profile, such as github" },
+    { "--repo", "HOST/OWNER/NAME", add_entry, KEY_GIT_REPOS, "with --profile github: one more repository" },
+    { "--push-default-branch", NULL, add_true, KEY_PUSH_DEFAULT, "and allow pushes and merges to main" },
     { "--snapshot", NULL, set_snapshot, KEYS, "copy the workspace first, for `paddock undo`" },
     { "--yolo", NULL, set_yolo, KEYS, "turn off the agent's own approval prompts" },
+    { "--login", NULL, set_login, KEYS, "let the agent log in anew, for every workspace" },
     { "--name", "NAME", set_name, KEYS, "name the run, for `paddock log NAME`" },
     { "--quiet", NULL, set_quiet, KEYS, "leave out the summary of denials" },
 };

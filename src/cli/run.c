@@ -51,7 +51,9 @@ static int choose_profile(struct cli *c, bool spelt_out, struct error *err)
         command = named->command;
 
     const char *profile = profile_of_command(&c->setting, command);
-    bool replaced = o->profiles.len > 0;
+    bool replaced = false;
+    for (size_t i = 0; i < o->profiles.len; i++)
+        replaced |= !shipped_only_adds(o->profiles.items[i]);
     if (!spelt_out && !profile)
         return not_a_command(command, err);
     if (replaced && !spelt_out && shipped_named(profile) &&

@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "policy/secret.h"
+#include "run/kept_logins.h"
 #include "run/keyring.h"
 
 #define USAGE "secret set NAME | list | rm NAME"
@@ -71,7 +72,9 @@ int command_secret(struct cli *c, struct error *err)
     if (prctl(PR_SET_DUMPABLE, 0L, 0L, 0L, 0L) < 0 || signal(SIGCHLD, SIG_DFL) == SIG_ERR)
         return error_sys(err, "cannot keep secrets out of core dumps");
     if (cli_take(c, "list"))
-        return cli_end(c, USAGE, err) < 0 ? err->code : keyring_list(&h, &c->out, err);
+        return cli_end(c, USAGE, err) < 0 || keyring_list(&h, &c->out, err) < 0
+                   ? err->code
+                   : kept_logins_list(&c->setting, &c->out, err);
 
     /* No argument is quoted, in case it is the value. */
     bool sets = cli_take(c, "set");
@@ -82,5 +85,9 @@ int command_secret(struct cli *c, struct error *err)
                          "never from an argument");
     if (secret_check_name(name, err) < 0)
         return err->code;
-    return sets ? set(&h, name, err) : keyring_remove(&h, name, err);
+    if (sets)
+        return set(&h, name, err);
+
+    int removed = kept_login_remove(&c->setting, name, err);
+    return removed == -ENOENT ? keyring_remove(&h, name, err) : removed;
 }

@@ -38,6 +38,7 @@ gateway_lib = static_library(
   'http/tls.c',
   'http/transit.c',
   'http/wire.c',
+  'stages/confined.c',
   'stages/credentials.c',
   'stages/issued.c',
   'stages/judge.c',

@@ -32,6 +32,11 @@ struct exchange {
     struct message request, response;
     struct flow flow; /* the history rules that it matches */
 
+    /* Of the secrets with `only`: those that it may have; one that it asked for in vain; and one that takes
+     * note of the reply. */
+    struct strings entitled;
+    const struct secret *withheld, *remembering;
+
     /* The line for the log, of kind "request". It starts as allowed, with the method, host and path; it
      * is reported once, when the request is sent or answered. It must hold no query, header or body. */
     struct decision decision;

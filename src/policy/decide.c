@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "policy/address_class.h"
+#include "policy/shipped.h"
 
 #define SAY(field, ...) text_format(field, sizeof(field), __VA_ARGS__)
 
@@ -191,12 +192,13 @@ static bool deny_forbidden(enum address_class class, struct decision *d)
     return false;
 }
 
-static void suggest_flag(const struct net_target *t, struct decision *d)
+static void suggest_flag(const struct net_policy *p, const struct net_target *t, struct decision *d)
 {
     char text[TARGET_TEXT_MAX];
 
     /* A shell would take the brackets for a pattern. */
     SAY(d->cure, *net_target_as_rule(t, text) == '[' ? "--allow '%s'" : "--allow %s", text);
+    shipped_suggest(p, t, d);
 }
 
 static void suggest_private(const struct net_target *t, struct decision *d)
@@ -278,7 +280,7 @@ static bool decide_outside(const struct net_policy *p, const struct net_target *
         SAY(d->reason, "%s is %s", d->address,
             class > ADDRESS_PUBLIC ? address_class_text(class) : "this machine's own address");
     if (!private || (!*t->name && class == ADDRESS_PRIVATE))
-        suggest_flag(t, d);
+        suggest_flag(p, t, d);
     else
         suggest_private(t, d);
     return false;

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "policy/agent.h"
+#include "policy/code_host.h"
 #include "policy/desktop.h"
 #include "policy/history/rule.h"
 #include "policy/limits.h"
@@ -200,6 +201,9 @@ const struct key_info policy_keys[KEYS] = {
     [KEY_RULES] = { "rules", "", SHAPE_LIST, NARROWS, history_rule_check, .structured = true },
     [KEY_LOG_SIZE] = { "log", "max_size", SHAPE_SINGLE, WIDENS, limits_check_size },
     [KEY_SYSLOG] = { "log", "syslog", SHAPE_SINGLE, WIDENS, NULL, "false true", "" },
+    [KEY_GIT_HOSTS] = { "git", "hosts", SHAPE_LIST, WIDENS, code_host_check, .structured = true },
+    [KEY_GIT_REPOS] = { "git", "repos", SHAPE_LIST, WIDENS, code_host_check_repository },
+    [KEY_PUSH_DEFAULT] = { "git", "push_default_branch", SHAPE_SINGLE, ORDERED, NULL, "false true", "" },
     [KEY_SSH_KEYS] = { "ssh", "keys", SHAPE_LIST, WIDENS, ssh_check_key },
     [KEY_SSH_HOSTS] = { "ssh", "hosts", SHAPE_LIST, WIDENS, ssh_check_host },
     [KEY_SSH_COMMITS] = { "ssh", "sign_commits", SHAPE_SINGLE, ORDERED, NULL, "false true", "" },

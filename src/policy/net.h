@@ -20,10 +20,11 @@ struct net_rule {
         last_port;    /* both 0 if none was written: an allow rule then means 80 and 443, a deny rule all */
     bool private;     /* may lead to a private, loopback or own address */
     const char *text; /* the normalised spelling; it parses to the same rule */
-    const struct node *node;   /* the long form, if it was written so */
-    const struct scope *scope; /* its request rules; NULL if the entry is bare */
-    bool deny;                 /* it is on the deny list */
-    bool audit;                /* it is only tried */
+    const struct node *node;    /* the long form, if it was written so */
+    const struct scope *scope;  /* its request rules; NULL if the entry is bare */
+    bool deny;                  /* it is on the deny list */
+    bool guards_default_branch; /* git.hosts put it there */
+    bool audit;                 /* it is only tried */
     struct origin origin;
 };
 

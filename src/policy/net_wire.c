@@ -19,6 +19,7 @@ void net_rules_encode(const struct net_rules *rules, struct buf *out)
         buf_add_counted(out, 2, slice_of(rules->items[i].text));
         buf_add_uint(out, 1, rules->items[i].private);
         buf_add_uint(out, 1, rules->items[i].deny);
+        buf_add_uint(out, 1, rules->items[i].guards_default_branch);
         origin_encode(rules->items[i].origin, out);
         buf_add_uint(out, 1, rules->items[i].node != NULL);
         if (rules->items[i].node)
@@ -80,14 +81,14 @@ static int decode_long_form(struct arena *a, struct slice *in, struct net_rule *
 
 int net_rules_decode(struct arena *a, struct slice *in, struct net_rules *ret, struct error *err)
 {
-    uint32_t count, private, deny;
+    uint32_t count, private, deny, guards;
     struct slice text;
 
     if (!slice_take_uint(in, 4, &count))
         return malformed(err);
     while (ret->len < count) {
         if (!slice_take_counted(in, 2, &text) || !slice_take_uint(in, 1, &private) || private > 1 ||
-            !slice_take_uint(in, 1, &deny) || deny > 1)
+            !slice_take_uint(in, 1, &deny) || deny > 1 || !slice_take_uint(in, 1, &guards) || guards > 1)
             return malformed(err);
         struct net_rule *rule = LIST_PUSH(a, ret);
         if (!rule)
@@ -97,6 +98,7 @@ int net_rules_decode(struct arena *a, struct slice *in, struct net_rules *ret, s
             return err->code;
         rule->private = private;
         rule->deny = deny;
+        rule->guards_default_branch = guards;
         if (scope_read(a, rule, err) < 0)
             return err->code;
     }

@@ -12,6 +12,7 @@ int policy_defaults(struct arena *a, struct policy *ret, struct error *err)
         policy_add(ret, KEY_LOG_SIZE, (struct entry){ .text = "64M" }, err) < 0 ||
         policy_add(ret, KEY_SYSLOG, (struct entry){ .text = "false" }, err) < 0 ||
         policy_add(ret, KEY_GPU, (struct entry){ .text = "false" }, err) < 0 ||
+        policy_add(ret, KEY_PUSH_DEFAULT, (struct entry){ .text = "false" }, err) < 0 ||
         policy_add(ret, KEY_SSH_COMMITS, (struct entry){ .text = "false" }, err) < 0 ||
         policy_add(ret, KEY_CLIPBOARD, (struct entry){ .text = "paste" }, err) < 0 ||
         policy_add(ret, KEY_X11, (struct entry){ .text = "false" }, err) < 0 ||

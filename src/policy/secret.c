@@ -82,6 +82,12 @@ static int read_source(struct arena *a, const struct node *from, struct secret *
         return read_file_source(from, s, err);
     if (node_child(from, "command"))
         return read_command_source(a, from, s, err);
+    if (node_child(from, "git_credential")) {
+        s->source = SECRET_GIT;
+        return node_expect_map(from, "from", "git_credential", err) < 0
+                   ? err->code
+                   : read_text(from, "git_credential", &s->key, err);
+    }
     for (size_t i = 0; i < COUNT(stores); i++) {
         s->source = (enum secret_source)i;
         s->key = s->name;
@@ -94,6 +100,65 @@ static int read_source(struct arena *a, const struct node *from, struct secret *
         return secret_check_name(s->key, err) < 0 ? node_blame(from, err) : 0;
     }
     return node_fault(from, err, "from: write env, keyring, {file: PATH} or {command: [PROGRAM, ARG]}");
+}
+
+static int read_sources(struct arena *a, const struct node *from, struct secret *s, struct error *err)
+{
+    if (from->kind != NODE_LIST || from->children.len == 0)
+        return read_source(a, from, s, err);
+    for (size_t i = 0; i < from->children.len; i++) {
+        if (read_source(a, &from->children.items[i], s, err) < 0)
+            return err->code;
+        if (s->source == SECRET_FILE)
+            return node_fault(from, err, "from: a file cannot be one of several sources. Name it alone");
+        if (i + 1 == from->children.len)
+            break;
+
+        struct secret *next = arena_alloc(a, sizeof *next);
+        if (!next)
+            return error_nomem(err);
+        next->name = s->name;
+        s->otherwise = next;
+        s = next;
+    }
+    return 0;
+}
+
+/* Entries as in network.allow, and so checked by the same code. */
+static int read_only(struct arena *a, const struct node *list, struct secret *s, struct error *err)
+{
+    struct net_policy *only = arena_alloc(a, sizeof *only);
+    const struct node *items;
+
+    if (!only)
+        return error_nomem(err);
+    only->preset = NET_LOCKED;
+    for (size_t i = 0, len = node_items(list, &items); i < len; i++) {
+        bool is_long = items[i].kind == NODE_MAP;
+        struct entry e = { is_long ? "" : items[i].text, .node = is_long ? &items[i] : NULL,
+                           .origin = s->origin };
+        struct net_rule *rule = LIST_PUSH(a, &only->allow);
+
+        if (!rule)
+            return error_nomem(err);
+        if ((!is_long && node_expect_text(&items[i], "only", err) < 0) ||
+            policy_keys[KEY_ALLOW].check(a, &e, err) < 0)
+            return err->code;
+        *rule = *e.rule;
+    }
+    s->only = only;
+    return 0;
+}
+
+static int read_use(struct arena *a, const struct node *entry, struct secret *s, struct error *err)
+{
+    const struct node *only = node_child(entry, "only");
+
+    s->variable = s->name;
+    if (read_text(entry, "variable", &s->variable, err) < 0 || (only && read_only(a, only, s, err) < 0) ||
+        globs_read(a, node_child(entry, "remember"), &s->remember, err) < 0)
+        return err->code;
+    return secret_check_name(s->variable, err) < 0 ? node_blame(entry, err) : 0;
 }
 
 static int add_host(struct arena *a, const struct node *n, struct slice text, struct net_rules *hosts,
@@ -146,13 +211,32 @@ static int read_endpoint(struct arena *a, const struct node *oauth, struct login
     return add_host(a, oauth, host, &l->endpoint, err);
 }
 
+static int read_first(struct arena *a, const struct node *first, const struct secret *s, struct login *l,
+                      struct error *err)
+{
+    if (!s->optional || !text_starts(s->file, "~/"))
+        return node_fault(first, err, "first: write \"optional: true\" too, and the file as ~/PATH");
+    l->may_be_kept = true;
+    l->flags = node_child(first, "set");
+    if (node_expect_map(first, "first", "keep set", err) < 0 ||
+        node_to_strings(a, node_child(first, "keep"), &l->keep, err) < 0 ||
+        (l->flags && node_expect_map(l->flags, "set", NULL, err) < 0))
+        return err->code;
+    for (size_t i = 0; l->flags && i < l->flags->children.len; i++) {
+        const struct node *n = &l->flags->children.items[i];
+        if (n->kind != NODE_TEXT || !text_starts(n->key, "~/") || strstr(n->key, ".."))
+            return node_fault(n, err, "set: write \"~/FILE: FIELD\"");
+    }
+    return 0;
+}
+
 static int read_login(struct arena *a, const struct node *oauth, struct secret *s, struct error *err)
 {
     struct login *l = arena_alloc(a, sizeof *l);
 
     if (!l)
         return error_nomem(err);
-    if (node_expect_map(oauth, "oauth", "token_url access refresh id expires", err) < 0 ||
+    if (node_expect_map(oauth, "oauth", "token_url access refresh id expires first", err) < 0 ||
         read_endpoint(a, oauth, l, err) < 0)
         return err->code;
     for (size_t i = 0; i < LOGIN_FIELDS; i++)
@@ -168,7 +252,7 @@ static int read_login(struct arena *a, const struct node *oauth, struct secret *
         memcpy(l->marks[i], digest_of(slice_of(seed)).hex, LOGIN_MARK_CHARS);
     }
     s->login = l;
-    return 0;
+    return node_child(oauth, "first") ? read_first(a, node_child(oauth, "first"), s, l, err) : 0;
 }
 
 /* `aws: true`, or `aws: {profile: NAME}`. */
@@ -184,7 +268,7 @@ static int read_aws(const struct node *entry, struct secret *s, struct error *er
     if (named && s->source == SECRET_ENV)
         return node_fault(aws, err,
                           "a profile is kept in a file. Write \"from: {file: ~/.aws/credentials}\"");
-    if (s->field || (s->source == SECRET_ENV && s->key != s->name))
+    if (s->field || s->otherwise || (s->source == SECRET_ENV && s->key != s->name))
         return node_fault(aws, err,
                           "an AWS key has several parts, whose names are fixed. Name none under from");
     s->aws_profile = "default";
@@ -201,7 +285,7 @@ static int read_conditions(struct arena *a, const struct node *entry, struct sec
 
     if (node_to_bool(optional, &s->optional, err) < 0)
         return err->code;
-    if (s->optional && s->source != SECRET_ENV && s->source != SECRET_FILE)
+    if (s->optional && (s->otherwise || (s->source != SECRET_ENV && s->source != SECRET_FILE)))
         return node_fault(optional, err,
                           "only a secret from env or from a file can be optional. Remove the line");
     if (!(s->allow = node_child(entry, "allow")))
@@ -222,12 +306,14 @@ int secret_parse(struct arena *a, const struct node *n, struct origin origin, co
     *s = (struct secret){ .name = n->key, .node = n, .origin = origin };
     if (secret_check_name(s->name, err) < 0)
         return node_blame(n, err);
-    if (node_expect_map(n, s->name, "from hosts headers query body own_credentials optional allow oauth aws",
-                        err) < 0)
+    if (node_expect_map(
+            n, s->name,
+            "from hosts headers query body own_credentials optional allow oauth aws variable only remember",
+            err) < 0)
         return err->code;
     if (!from)
         return node_fault(n, err, "%s does not say where it comes from. Add \"from: env\"", s->name);
-    if (read_source(a, from, s, err) < 0 || read_hosts(a, n, s, err) < 0 ||
+    if (read_sources(a, from, s, err) < 0 || read_use(a, n, s, err) < 0 || read_hosts(a, n, s, err) < 0 ||
         node_to_strings(a, node_child(n, "headers"), &s->headers, err) < 0 ||
         node_to_strings(a, node_child(n, "query"), &s->query, err) < 0 ||
         node_to_strings(a, node_child(n, "body"), &s->body, err) < 0 ||

@@ -15,16 +15,23 @@ struct login {
     const char *path;                 /* and its path */
     const char *fields[LOGIN_FIELDS]; /* where the file keeps each; NULL if it does not */
 
+    /* `first:`. While the file has no login, one that is made inside is kept by paddock. */
+    bool may_be_kept;
+    struct strings keep;      /* the file's other fields that are kept with it */
+    const struct node *flags; /* ~/FILE: FIELD, which is set to true inside; or NULL */
+
     /* Part of every placeholder for that token, in any run. They are not secret. */
     char marks[TOKENS][LOGIN_MARK_CHARS + 1];
 };
 
 struct secret {
     const char *name;
-    enum secret_source { SECRET_ENV, SECRET_KEYRING, SECRET_FILE, SECRET_COMMAND } source;
-    const char *key;          /* ENV, KEYRING: the name there */
+    const char *variable; /* holds the placeholder inside */
+    enum secret_source { SECRET_ENV, SECRET_KEYRING, SECRET_FILE, SECRET_COMMAND, SECRET_GIT } source;
+    const char *key;          /* ENV, KEYRING: the name there. GIT: the URL */
     const char *file, *field; /* FILE, as spelt. Without a field, the whole file */
     struct strings command;
+    const struct secret *otherwise; /* the next source to try, or NULL */
     const struct login *login;
     const char *aws_profile; /* set if the source holds an AWS key. The name is then no variable */
 
@@ -32,11 +39,15 @@ struct secret {
     struct strings headers, query, body; /* where it is swapped, besides the usual headers */
     bool own_credentials;                /* the workload may bring its own to these hosts */
 
+    const struct net_policy *only; /* the requests that get it, or NULL for all */
+    struct strings remember;       /* the places in their GraphQL replies that hold ids */
+
     bool optional;            /* it is bound only if the user has it */
     const struct node *allow; /* the requests that its hosts are allowed while it is bound, or NULL */
 
     /* What the supervisor has found out, in its own copy. */
     bool absent;          /* optional, and not there */
+    bool kept;            /* a login whose `file` has become paddock's own */
     const char *shown_at; /* a login that the user has moved: its ~/ path inside */
 
     const struct node *node;

@@ -15,6 +15,7 @@ struct graphql_root {
     const char *type;       /* "query", "mutation" or "subscription" */
     struct slice operation; /* its name; empty if it has none */
     struct slice field;     /* never the alias */
+    struct slice arguments; /* with their parentheses; empty if there are none */
 };
 
 struct graphql_roots {
@@ -26,3 +27,13 @@ struct graphql_roots {
  * -EBADMSG: malformed, or over a limit. */
 MUST_USE int graphql_parse(struct arena *a, struct slice document, struct graphql_roots *roots,
                            struct error *err);
+
+/* graphql_steps.c. Finds an argument that is given once, as a plain string or a variable: *ret is the string,
+ * or the variable's name. */
+MUST_USE bool graphql_argument(struct slice arguments, struct slice name, struct slice *ret,
+                               bool *ret_is_variable);
+
+/* Appends each step that the document takes from one object to another beneath the roots: "FIELD.CHILD" where
+ * CHILD has a selection of its own, "FIELD.@" for a named fragment, and "ALIAS:FIELD" for an alias. The
+ * wrappers of a list (nodes, edges, node, pageInfo) are no step. Fails as graphql_parse does. */
+MUST_USE int graphql_steps(struct arena *a, struct slice document, struct strings *out, struct error *err);

@@ -18,6 +18,8 @@ proto_lib = static_library(
   'git.c',
   'git_index.c',
   'graphql.c',
+  'graphql_steps.c',
+  'graphql_tokens.c',
   'h1.c',
   'h1_write.c',
   'hello.c',

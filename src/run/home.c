@@ -125,6 +125,13 @@ bool home_holds(const struct plan *p, const char *path)
     return m && m->kind == MOUNT_OWN && m->writable && !text_is(m->path, path);
 }
 
+const char *home_place(struct arena *a, const struct plan *p, const char *path)
+{
+    const struct mount *m = plan_mount_at(p, path);
+
+    return arena_printf(a, "%s%s", m->source, path + strlen(m->path));
+}
+
 int home_clear_place(struct arena *a, const struct plan *p, const char *path, int *ret_dir, struct error *err)
 {
     const struct mount *m = plan_mount_at(p, path);

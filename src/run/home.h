@@ -20,6 +20,9 @@ MUST_USE int home_add_stand_ins(struct arena *a, const char *inside, const struc
 /* Whether the clean `path` inside is a place in the private home, and not one that a mount fills. */
 bool home_holds(const struct plan *p, const char *path);
 
+/* Where such a place is on the host. NULL without memory. */
+const char *home_place(struct arena *a, const struct plan *p, const char *path);
+
 /* For such a place: makes it a regular file, empty if it was none, and opens the directory that holds it. */
 MUST_USE int home_clear_place(struct arena *a, const struct plan *p, const char *path, int *ret_dir,
                               struct error *err);

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "policy/sensitive.h"
 #include "run/home.h"
+#include "run/kept_logins.h"
 
 static const char *spelt_path(const struct host *h, const struct secret *s)
 {
@@ -23,9 +24,10 @@ static const char *place_inside(const struct host *h, const struct secret *s)
 }
 
 /* Saving replaces the file, which would uncover it for a moment in every run that it is shown to. */
-static int check_place(const struct host *h, const char *spelt, const char *canonical, struct error *err)
+static int check_place(const struct host *h, const struct secret *s, const char *spelt, const char *canonical,
+                       struct error *err)
 {
-    const struct mount *around = plan_mount_at(h->plan, canonical);
+    const struct mount *around = plan_mount_at(h->plan, s->kept ? spelt : canonical);
 
     if (around && around->kind == MOUNT_HOST)
         return error_set(err, -EPERM,
@@ -40,19 +42,29 @@ int logins_add(struct logins *all, const struct host *h, const struct secret *s,
 {
     struct bindings *bindings = h->setting->bindings;
     const char *spelt = spelt_path(h, s), *inside = place_inside(h, s), *placeholder;
-    struct run_login *l = LIST_PUSH(bindings->arena, &all->all);
     struct resolved file;
     struct tokens t;
 
-    if (!l || !inside)
+    if (!inside)
         return error_nomem(err);
-    *l = (struct run_login){ s, .lock = -1 };
-    if (host_resolve(h, spelt, &file, err) < 0 || check_place(h, inside, file.path, err) < 0 ||
-        login_file_read_if_any(bindings->arena, file.path, &l->fields, err) < 0 ||
+
+    /* Where a grant shows the agent's real directory, a first login is the agent's own affair. */
+    if (s->kept && !home_holds(h->plan, inside) && !file_exists(AT_FDCWD, s->file))
+        return 0;
+
+    struct run_login *l = LIST_PUSH(bindings->arena, &all->all);
+    if (!l)
+        return error_nomem(err);
+    *l = (struct run_login){ s, .fields.text = slice_of(""), .lock = -1,
+                             .anew = s->kept && h->setting->logs_in_anew };
+    if (host_resolve(h, spelt, &file, err) < 0 || check_place(h, s, inside, file.path, err) < 0 ||
+        (!l->anew && login_file_read_if_any(bindings->arena, file.path, &l->fields, err) < 0) ||
         login_file_tokens(s, &l->fields, &t, err) < 0 ||
         bindings_put(bindings, binding_of_login(s, BINDING_LOGIN), slice_of(""), &placeholder, err) < 0)
         return err->code;
     l->path = file.path;
+    if (!(l->copy = home_place(bindings->arena, h->plan, inside)))
+        return error_nomem(err);
     for (enum token i = 0; i < TOKENS; i++)
         if (t.value[i].len > 0 && bindings_put(bindings, binding_of_login(s, binding_kind_of(i)), t.value[i],
                                                &placeholder, err) < 0)
@@ -81,6 +93,17 @@ static int mask(const struct run_login *l, struct bindings *bindings, struct buf
     return fields_write(&l->fields, out, err);
 }
 
+/* Otherwise it is none, or the settings' own, such as one with a key in it. */
+static bool copy_has_login(const struct run_login *l)
+{
+    AUTO_BUF text = BUF_INIT(FIELDS_BYTES_MAX);
+    struct error unreadable;
+    struct stat st;
+
+    return file_read_direct(l->copy, &text, &st, &unreadable) == 0 &&
+           slice_contains(buf_slice(&text), slice_of(l->secret->login->marks[TOKEN_ACCESS]));
+}
+
 static int show(const struct run_login *l, const struct host *h, struct error *err)
 {
     const char *spelt = place_inside(h, l->secret);
@@ -89,7 +112,10 @@ static int show(const struct run_login *l, const struct host *h, struct error *e
 
     if (!spelt)
         return error_nomem(err);
-    if (home_clear_place(h->setting->arena, h->plan, spelt, &dir, err) < 0 ||
+    if (l->secret->kept && l->fields.all.len == 0 && !copy_has_login(l))
+        return 0;
+    if ((l->secret->kept && l->fields.all.len > 0 && kept_login_set_flags(h, l->secret, err) < 0) ||
+        home_clear_place(h->setting->arena, h->plan, spelt, &dir, err) < 0 ||
         mask(l, h->setting->bindings, &copy, err) < 0)
         return err->code;
     if (copy.len > 0)

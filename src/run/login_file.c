@@ -1,7 +1,6 @@
 #include "run/login_file.h"
 
 #include <inttypes.h>
-#include <jansson.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -90,8 +89,7 @@ int login_file_tokens(const struct secret *s, const struct fields *f, struct tok
     return 0;
 }
 
-/* Takes `value`. The name's parts are joined with dots. */
-static bool json_put(json_t *object, const char *name, json_t *value)
+bool login_file_put(json_t *object, const char *name, json_t *value)
 {
     json_auto_t *owned = value;
     struct slice rest = slice_of(name), part;
@@ -124,10 +122,10 @@ static int write_anew(const struct login *l, const struct fields *f, const char 
     for (size_t i = 0; ok && i < LOGIN_FIELDS; i++) {
         uint64_t n;
         if (values[i])
-            ok = json_put(root, l->fields[i],
-                          i == LOGIN_EXPIRY && slice_to_u64(slice_of(values[i]), &n)
-                              ? json_integer((json_int_t)n)
-                              : json_string(values[i]));
+            ok = login_file_put(root, l->fields[i],
+                                i == LOGIN_EXPIRY && slice_to_u64(slice_of(values[i]), &n)
+                                    ? json_integer((json_int_t)n)
+                                    : json_string(values[i]));
     }
     if (!ok || json_dump_callback(root, append_json, out, JSON_INDENT(2)) < 0)
         return error_set(err, -EINVAL,

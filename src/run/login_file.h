@@ -4,6 +4,8 @@
  * Invariant: it is replaced whole or not at all, and only the login's own fields change. */
 #pragma once
 
+#include <jansson.h>
+
 #include "policy/secret.h"
 #include "proto/fields.h"
 #include "proto/tokens.h"
@@ -21,3 +23,6 @@ MUST_USE int login_file_tokens(const struct secret *s, const struct fields *f, s
 /* A token that is empty is left as the file has it. */
 MUST_USE int login_file_save(const struct secret *s, const char *path, const struct tokens *t,
                              struct error *err);
+
+/* Takes `value`. The name's parts are joined with dots. */
+MUST_USE bool login_file_put(json_t *object, const char *name, json_t *value);

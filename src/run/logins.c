@@ -6,9 +6,10 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "run/kept_logins.h"
 #include "run/say.h"
 
-enum { RETRY_MS = 10, PATIENCE_S = TOKENS_TURN_S + 10 };
+enum { RETRY_MS = 10, LOOK_MS = 50, PATIENCE_S = TOKENS_TURN_S + 10 };
 
 static void release(struct run_login *l)
 {
@@ -51,18 +52,24 @@ static int open_lock(const struct logins *all, struct run_login *l, struct error
     return l->lock < 0 ? error_sys(err, "cannot open its lock") : 0;
 }
 
-static int encode_current(struct run_login *l, struct buf *out, struct error *err)
+static int encode_current(const struct logins *all, struct run_login *l, struct buf *out, struct error *err)
 {
     AUTO(arena) a = arena_new();
-    struct fields fields;
+    struct fields fields = { 0 };
     struct tokens t;
 
     if (!a)
         return error_nomem(err);
-    if (login_file_read_if_any(a, l->path, &fields, err) < 0 ||
+    if ((!l->anew && login_file_read_if_any(a, l->path, &fields, err) < 0) ||
         login_file_tokens(l->secret, &fields, &t, err) < 0)
         return error_wrap(err, "%s", l->secret->file);
     l->was_empty = t.value[TOKEN_ACCESS].len == 0 && t.value[TOKEN_REFRESH].len == 0;
+    if (l->was_empty && l->secret->kept && all->setting->agent_key) {
+        l->refused = true;
+        return error_set(err, -EPERM,
+                         "you have %s already. To log in as well, start with: paddock --login AGENT",
+                         all->setting->agent_key);
+    }
     tokens_encode(&t, out);
     return buf_check(out, err);
 }
@@ -73,7 +80,7 @@ static int try_lock(const struct logins *all, struct run_login *l, struct error 
     int r;
 
     if (flock(l->lock, LOCK_EX | LOCK_NB) == 0)
-        r = encode_current(l, &body, err);
+        r = encode_current(all, l, &body, err);
     else if (errno != EWOULDBLOCK)
         r = error_sys(err, "cannot lock it");
     else if (clock_ms() >= l->deadline)
@@ -97,12 +104,19 @@ static int want_lock(const struct logins *all, struct run_login *l, struct error
 }
 
 /* If the file cannot be written, this run goes on with the new tokens, and the user must hear of it. */
-static int save(const struct logins *all, const struct run_login *l, const struct tokens *t,
-                struct error *err)
+static int save(const struct logins *all, struct run_login *l, const struct tokens *t, struct error *err)
 {
     char text[2 * sizeof err->text];
-    bool saved = login_file_save(l->secret, l->path, t, err) == 0;
 
+    if (l->anew)
+        (void)unlink(l->path); /* nothing of the old account is to stay */
+    l->anew = false;
+
+    bool saved = login_file_save(l->secret, l->path, t, err) == 0;
+    if (saved && l->was_empty && l->secret->kept) {
+        l->made = true;
+        l->awaited_until = clock_ms() + (int64_t)PATIENCE_S * 1000;
+    }
     if (saved)
         text_format(text, sizeof text, "saved %s %s to %s",
                     l->was_empty ? "a new login" : "the new tokens of", l->secret->name, l->path);
@@ -134,8 +148,41 @@ int logins_hear(struct logins *all, struct msg m, struct error *err)
     return error_set(err, -EBADMSG, "it spoke of a login out of turn");
 }
 
+/* Under a lock of its own, which is busy if any run is refreshing, this one included. */
+static bool complete(const struct logins *all, const struct run_login *l)
+{
+    struct run_login locked = *l;
+    struct error later;
+
+    if (open_lock(all, &locked, &later) < 0)
+        return false;
+    AUTO_FD lock = locked.lock;
+    return flock(lock, LOCK_EX | LOCK_NB) == 0 && kept_login_complete(l, &later) == 0;
+}
+
+void logins_conclude(struct logins *all)
+{
+    for (size_t i = 0; i < all->all.len; i++) {
+        const struct run_login *l = &all->all.items[i];
+        if (l->refused)
+            say("a login was refused, since you have %s. To log in as well, start with: paddock --login "
+                "AGENT",
+                all->setting->agent_key);
+        if (!l->made)
+            continue;
+        (void)complete(all, l);
+        say("the login made in this run now serves every workspace. If it is not yours: paddock secret rm %s",
+            l->secret->name);
+    }
+}
+
 int logins_retry(struct logins *all, struct error *err)
 {
+    for (size_t i = 0; i < all->all.len; i++) {
+        struct run_login *l = &all->all.items[i];
+        if (l->awaited_until && (complete(all, l) || clock_ms() >= l->awaited_until))
+            l->awaited_until = 0;
+    }
     for (size_t i = 0; i < all->all.len; i++)
         if (all->all.items[i].state == LOCK_WANTED && try_lock(all, &all->all.items[i], err) < 0)
             return err->code;
@@ -147,6 +194,9 @@ int logins_timeout(const struct logins *all)
     for (size_t i = 0; i < all->all.len; i++)
         if (all->all.items[i].state == LOCK_WANTED)
             return RETRY_MS;
+    for (size_t i = 0; i < all->all.len; i++)
+        if (all->all.items[i].awaited_until)
+            return LOOK_MS;
     return -1;
 }
 

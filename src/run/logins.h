@@ -20,6 +20,13 @@ struct run_login {
     int lock;
     int64_t deadline; /* WANTED */
     bool was_empty;   /* HELD: nobody was logged in */
+
+    /* A kept login. */
+    const char *copy;      /* the agent's file in the private home */
+    bool anew;             /* the user has asked to replace it, which has yet to happen */
+    bool refused;          /* an attempt, since the user has a key */
+    bool made;             /* in this run */
+    int64_t awaited_until; /* the agent's file, after that; 0 once it has come */
 };
 
 struct logins {
@@ -43,6 +50,9 @@ MUST_USE int logins_retry(struct logins *all, struct error *err);
 int logins_timeout(const struct logins *all);
 
 bool logins_are_locked(const struct logins *all);
+
+/* Last: completes a login that was made in this run, and tells the user of it. */
+void logins_conclude(struct logins *all);
 
 /* The gateway has gone. */
 void logins_release(struct logins *all);

@@ -36,6 +36,7 @@ static void conclude(struct run *r)
 
     if (r->exec_errno)
         r->status = exec_failed(r);
+    logins_conclude(&r->logins);
     run_masks_check_index(r);
     run_dependencies_after(r);
     denials_summarise(&r->denials, r->id, &summary);
@@ -57,6 +58,7 @@ int run_command(struct setting *s, const struct options *o, int *ret, struct err
 
     if (!r)
         return error_nomem(err);
+    s->starts_run = true;
     r->setting = s;
     r->options = o;
     r->init.channel.fd = r->gateway.channel.fd = r->signals = r->storeroom = r->record.about = r->record.log =

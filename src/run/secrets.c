@@ -2,72 +2,10 @@
  * in the plan. No error quotes a value, or anything that a source has printed. */
 #include "run/state.h"
 
-#include <stdlib.h>
 #include <sys/prctl.h>
 
-#include "base/file.h"
 #include "proto/scrub.h"
-#include "run/keyring.h"
-
-static int from_env(const struct host *h, const struct secret *s, struct buf *out, struct error *err)
-{
-    const char *value = getenv(s->key);
-
-    (void)h;
-    if (!value)
-        return error_set(err, -ENOENT, "the variable %s is not set", s->key);
-    buf_add_text(out, value);
-    return 0;
-}
-
-static int from_keyring(const struct host *h, const struct secret *s, struct buf *out, struct error *err)
-{
-    return keyring_get(h, s->key, out, err);
-}
-
-static int from_file(const struct host *h, const struct secret *s, struct buf *out, struct error *err)
-{
-    AUTO(arena) a = arena_new();
-    struct resolved file;
-    struct fields fields;
-
-    if (!a)
-        return error_nomem(err);
-    if (host_resolve(h, path_expand(a, s->file, h->setting->workspace.root, h->setting->places.home), &file,
-                     err) < 0)
-        return err->code;
-    if (!s->field)
-        return file_read_direct(file.path, out, &file.st, err);
-    if (login_file_read(a, file.path, &fields, err) < 0)
-        return err->code;
-
-    const struct field *f = fields_find(&fields, s->field);
-    if (!f)
-        return error_set(err, -ENOENT, "it has no field %s", s->field);
-    buf_add_text(out, f->value);
-    return 0;
-}
-
-static int from_command(const struct host *h, const struct secret *s, struct buf *out, struct error *err)
-{
-    struct host_call call = { s->command, .output = out };
-
-    if (host_program_run(h, &call, err) < 0)
-        return err->code;
-    return call.status == 0
-               ? 0
-               : error_set(err, -EIO, "it ended with status %d. Run it yourself to see why", call.status);
-}
-
-static const struct source {
-    const char *phrase;
-    int (*fetch)(const struct host *h, const struct secret *s, struct buf *out, struct error *err);
-} sources[] = {
-    [SECRET_ENV] = { "env", from_env },
-    [SECRET_KEYRING] = { "the keyring", from_keyring },
-    [SECRET_FILE] = { "the file ", from_file },
-    [SECRET_COMMAND] = { "the command ", from_command },
-};
+#include "run/sources.h"
 
 static int bind_variable(struct run *r, const struct host *h, const struct secret *s, struct error *err)
 {
@@ -76,36 +14,42 @@ static int bind_variable(struct run *r, const struct host *h, const struct secre
     struct arena *a = r->setting->arena;
     const char *placeholder;
 
-    if (sources[s->source].fetch(h, s, &fetched, err) < 0 || buf_check(&fetched, err) < 0)
+    if (source_fetch(h, s, &fetched, err) < 0)
         return err->code;
 
     struct slice value = slice_trim(buf_slice(&fetched));
     if (secret_check_value(value, err) < 0 ||
         bindings_put(r->setting->bindings, how, value, &placeholder, err) < 0)
         return err->code;
-    return strings_add(a, &r->plan.env, arena_printf(a, "%s=%s", s->name, placeholder), err);
+
+    /* Of two secrets for one variable, the first has it. */
+    for (size_t i = 0; i < r->plan.env.len; i++)
+        if (text_starts(r->plan.env.items[i], s->variable) &&
+            r->plan.env.items[i][strlen(s->variable)] == '=')
+            return 0;
+    return strings_add(a, &r->plan.env, arena_printf(a, "%s=%s", s->variable, placeholder), err);
 }
 
 static int bind_aws_key(struct run *r, const struct host *h, const struct secret *s, struct error *err)
 {
     AUTO_BUF fetched = BUF_INIT(FIELDS_BYTES_MAX);
 
-    if (s->source != SECRET_ENV &&
-        (sources[s->source].fetch(h, s, &fetched, err) < 0 || buf_check(&fetched, err) < 0))
+    if (s->source != SECRET_ENV && source_fetch(h, s, &fetched, err) < 0)
         return err->code;
     return run_bind_aws(r, s, buf_slice(&fetched), err);
 }
 
 static int bind_secret(struct run *r, const struct host *h, const struct secret *s, struct error *err)
 {
-    const char *detail = s->source == SECRET_COMMAND ? s->command.items[0] : s->file;
+    AUTO_BUF source = BUF_INIT(64 * KIB);
     char origin[ORIGIN_TEXT_MAX];
 
     if ((s->login ? logins_add(&r->logins, h, s, err)
                   : (s->aws_profile ? bind_aws_key : bind_variable)(r, h, s, err)) == 0)
         return 0;
-    return error_wrap(err, "cannot fetch the secret %s (%s) from %s%s", s->name,
-                      origin_text(s->origin, origin), sources[s->source].phrase, detail ? detail : "");
+    source_describe(s, &source);
+    return error_wrap(err, "cannot fetch the secret %s (%s) from %s", s->name, origin_text(s->origin, origin),
+                      buf_text(&source));
 }
 
 static int add_secrets(struct scrubber *scrubber, const struct bindings *bindings, struct error *err)

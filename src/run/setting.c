@@ -4,9 +4,11 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "policy/shipped.h"
 #include "run/carry/carry.h"
 #include "run/profiles.h"
 #include "run/registries.h"
+#include "run/repositories.h"
 #include "sandbox/linux/network.h"
 
 int setting_find(struct arena *a, struct setting *ret, struct error *err)
@@ -41,8 +43,9 @@ int setting_load(struct setting *s, const struct options *o, struct error *err)
     s->layers.profiles = o->profiles;
     s->layers.files = o->policy_files;
     s->layers.flags = &o->flags;
+    s->logs_in_anew = o->login;
     if (layers_load(&s->layers, &s->policy, &s->asks, err) < 0 || profile_launch(s, o, err) < 0 ||
-        carry_prepare(s, err) < 0 || registries_add(s, err) < 0)
+        repositories_grant(s, err) < 0 || carry_prepare(s, err) < 0 || registries_add(s, err) < 0)
         return err->code;
     return policy_network(&s->policy, &s->net, err);
 }
@@ -80,7 +83,8 @@ const char *setting_private_home(const struct setting *s)
         path_join(s->arena, places_repository_state(s->arena, &s->places, s->workspace.identity), "home");
 
     for (size_t i = 0; home && i < s->layers.profiles.len; i++)
-        home = arena_printf(s->arena, "%s.%s", home, s->layers.profiles.items[i]);
+        if (!shipped_only_adds(s->layers.profiles.items[i]))
+            home = arena_printf(s->arena, "%s.%s", home, s->layers.profiles.items[i]);
     return home;
 }
 

@@ -15,6 +15,7 @@ struct options {
     bool quiet;
     bool snapshot;
     bool yolo;
+    bool login;
     struct strings argv;
 };
 
@@ -30,6 +31,9 @@ struct setting {
     LIST(struct carried) carried; /* the agent's settings and instructions */
     struct strings argv;          /* the command, with what its profile adds */
     struct strings notes;         /* for the user, when a run starts */
+    const char *agent_key;        /* the name of a key that the agent has, if its login would be a kept one */
+    bool logs_in_anew;            /* the user asks for a login in place of the kept one */
+    bool starts_run;              /* it is not only asked about */
     struct buf asks;              /* after a failure: what an untrusted paddock.yaml asks for */
 };
 

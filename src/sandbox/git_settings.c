@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "policy/code_host.h"
 #include "workspace/gitconfig.h"
 
 enum { INCLUDE_DEPTH_MAX = 10, INCLUDES_MAX = 256 }; /* the first as in git */
@@ -137,6 +138,8 @@ int draft_git_settings(struct draft *d, struct error *err)
     AUTO_BUF text = BUF_INIT(4 * GITCONFIG_BYTES_MAX);
     AUTO_BUF attributes = BUF_INIT(GITCONFIG_BYTES_MAX);
     AUTO_BUF ignored = BUF_INIT(GITCONFIG_BYTES_MAX);
+
+    code_host_git_settings(d->request->policy, &text);
 
     /* The repository's other worktrees are absent inside, and gc must not take them for deleted. */
     buf_add_text(&text, "[include] path = /etc/gitconfig\n"

@@ -62,7 +62,7 @@ int cover_secrets(struct draft *d, struct error *err)
         if (s->aws_profile)
             aws = s;
         else if (!s->login)
-            unset(&d->plan.env, s->name);
+            unset(&d->plan.env, s->variable);
         if (s->source == SECRET_FILE && hide_source(d, s, err) < 0)
             return err->code;
     }

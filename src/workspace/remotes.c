@@ -3,6 +3,8 @@
 #include "base/digest.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "workspace/config_edit.h"
+#include "workspace/harmless.h"
 
 static const char *marker(struct arena *a, const struct places *p, const char *git_dir,
                           const struct git_setting *address)
@@ -32,6 +34,29 @@ int remotes_record(struct arena *a, const struct places *p, const char *git_dir,
         return err->code;
     AUTO_FD fd = open(file, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     return fd < 0 ? error_sys(err, "cannot create %s", file) : 0;
+}
+
+int remotes_record_new(struct arena *a, const struct places *p, const char *git_dir, struct slice text,
+                       struct slice before, struct error *err)
+{
+    struct gitconfig now = { 0 }, old = { 0 };
+
+    if (!git_dir)
+        return error_nomem(err);
+    if (gitconfig_parse(a, text, &now, err) < 0)
+        return err->code == -EINVAL ? 0 : err->code;
+    if (gitconfig_parse(a, before, &old, err) < 0 && err->code != -EINVAL)
+        return err->code;
+    for (size_t i = 0; i < now.len; i++) {
+        const struct git_setting *s = &now.items[i];
+        bool is_new = harmless_is_address(s);
+
+        for (size_t k = 0; is_new && k < old.len; k++)
+            is_new = !config_same_key(s, &old.items[k]) || !config_same_value(s, &old.items[k]);
+        if (is_new && remotes_record(a, p, git_dir, s, err) < 0)
+            return err->code;
+    }
+    return 0;
 }
 
 bool remotes_is_workloads(struct arena *a, const struct places *p, const char *git_dir,

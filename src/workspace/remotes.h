@@ -10,6 +10,11 @@
 MUST_USE int remotes_record(struct arena *a, const struct places *p, const char *git_dir,
                             const struct git_setting *address, struct error *err);
 
+/* Records every address in the configuration `text` that `before` lacks. Text that git would refuse has none.
+ */
+MUST_USE int remotes_record_new(struct arena *a, const struct places *p, const char *git_dir,
+                                struct slice text, struct slice before, struct error *err);
+
 /* When in doubt, it is. */
 bool remotes_is_workloads(struct arena *a, const struct places *p, const char *git_dir,
                           const struct git_setting *address);

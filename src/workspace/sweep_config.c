@@ -7,6 +7,7 @@
 #include "base/tree.h"
 #include "workspace/harmless.h"
 #include "workspace/held.h"
+#include "workspace/remotes.h"
 #include "workspace/unlock.h"
 #include "workspace/workspace.h"
 
@@ -220,6 +221,11 @@ int sweep_config(struct sweep *s, int git_dir, const char *path, const char *rea
         return sweep_hold(s, path, reason, err);
     if (filter(&f, buf_slice(&text), err) < 0)
         return err->code;
+
+    struct error unrecorded;
+    if (remotes_record_new(s->scratch, s->places, path_parent(s->scratch, path), buf_slice(&text),
+                           slice_of(""), &unrecorded) < 0)
+        sweep_fail(s, &unrecorded);
     if (!f.whole && sweep_is_accepted(s, path, git_dir, reason))
         return 0;
 

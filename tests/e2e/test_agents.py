@@ -4,6 +4,7 @@ name, tells the agent to edit a file, read a private key, call out, and look for
 import base64
 import json
 import time
+from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
@@ -112,7 +113,8 @@ class Subscription:
                 "refresh_token": f"rt_{SECRET * 3}{self.generation}"}
 
     def refresh(self, request):
-        self.refreshed_with.append(json.loads(request.body)["refresh_token"])
+        if b"authorization_code" not in request.body:
+            self.refreshed_with.append(json.loads(request.body)["refresh_token"])
         self.tokens = self.issue()
         return 200, JSON, json.dumps({**self.tokens, "expires_in": 86400, "scope": "user:inference"})
 
@@ -150,6 +152,28 @@ def test_a_subscription_login_outlives_its_token(name, host, token_host, box, ne
     assert all(token in real.read_text() for token in subscription.tokens.values())
     assert not any(SECRET.encode() in path.read_bytes() for path in box.state.rglob("*") if path.is_file())
     assert run.err.count("paddock: denied") == 1, run.err
+
+
+@pytest.mark.parametrize("name, host, token_host, login", [
+    ("claude", "api.anthropic.com", "platform.claude.com", ["auth", "login"]),
+    ("codex", "chatgpt.com", "auth.openai.com", ["login"])], ids=["claude", "codex"])
+def test_a_first_login_inside_serves_another_workspace(name, host, token_host, login, box, net):
+    session = Session(name, box, net, host)
+    subscription = Subscription(session, net, token_host)
+    box.write("~/.codex/config.toml", "features.enable_request_compression = false  # the mock has none")
+    opened = install_browser(box)
+    run = box.start_native(session.command(*login, flags=()), cwd=box.write("~/elsewhere/README.md").parent)
+    wait_until(lambda: opened() or not run.running(), "the login page is opened")
+    query = dict(parse_qsl(urlsplit(opened()[0]).query))
+    box.native(["curl", "-sSL", f"{query['redirect_uri']}?code=abc&state={query['state']}"])
+    result = run.finish()
+    print(result.ok(), result.err)
+    assert f"paddock secret rm {name}_login" in result.err and "paddock: denied" not in result.err
+
+    assert "key=absent" in session.tool_result(session.run())
+    assert session.model.keys == {subscription.tokens["access_token"]}
+    [kept] = [path for path in box.home.rglob("*") if path.is_file() and SECRET.encode() in path.read_bytes()]
+    assert kept.parent == box.state / "kept-logins.1"
 
 
 def test_gemini_refreshes_a_login_that_has_expired(box, net):

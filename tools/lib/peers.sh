@@ -3,7 +3,7 @@
 
 peer_packages=(
     @modelcontextprotocol/sdk@1.32.3 @modelcontextprotocol/server-everything@2026.8.31
-    graphql@16.11.0 graphql-http@1.23.1 graphql-request@7.4.0
+    graphql@16.11.0 graphql-http@1.23.1 graphql-request@7.4.0 husky@9.1.7
 )
 peers_dir=$cache/peers
 

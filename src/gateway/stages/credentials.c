@@ -9,6 +9,7 @@
 
 #include "base/base64.h"
 #include "base/text.h"
+#include "gateway/stages/confined.h"
 #include "gateway/stages/issued.h"
 #include "gateway/stages/payload.h"
 #include "gateway/stages/vault.h"
@@ -66,6 +67,7 @@ static bool may_swap(const struct exchange *x, const struct binding *b, const st
 /* False if the word is no placeholder. Otherwise *word becomes the secret, if that may go there. */
 static bool swap(struct exchange *x, const struct place *p, struct slice *word)
 {
+    const struct secret *withheld = NULL;
     bool known = false;
 
     for (size_t i = x->g->bindings.all.len; i-- > 0;) {
@@ -73,12 +75,17 @@ static bool swap(struct exchange *x, const struct place *p, struct slice *word)
         if (!vault_stands_for(b, *word))
             continue;
         known = true;
-        if (may_swap(x, b, p)) {
+        if (!may_swap(x, b, p))
+            continue;
+        if (!confined_withholds(x, b)) {
             vault_note_use(b, &x->decision);
             *word = slice_of(b->value);
-            break;
+            return true;
         }
+        withheld = b->secret;
     }
+    if (withheld)
+        x->withheld = withheld;
     return known;
 }
 
@@ -202,12 +209,25 @@ static int deny(struct exchange *x, const char *kind, struct slice name, struct 
 
 static int check_headers(struct exchange *x, struct error *err)
 {
-    for (size_t i = 0; i < x->request.head.fields.len; i++) {
-        struct http_field *f = &x->request.head.fields.items[i];
+    struct http_head *h = &x->request.head;
+    const struct secret *withheld = NULL;
+    size_t kept = 0;
+
+    /* A server refuses a token that it does not know, even where it needs none. So such a header goes. */
+    for (size_t i = 0; i < h->fields.len; i++) {
+        struct http_field *f = &h->fields.items[i];
+        x->withheld = NULL;
+
         int r = check_header(x, f, err);
         if (r != ACCEPTED)
             return r < 0 ? r : deny(x, "header", f->name, err);
+        if (x->withheld)
+            withheld = x->withheld;
+        else
+            h->fields.items[kept++] = *f;
     }
+    h->fields.len = kept;
+    x->withheld = withheld;
     return STAGE_PASS;
 }
 

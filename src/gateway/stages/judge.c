@@ -1,5 +1,6 @@
 #include "gateway/stages/judge.h"
 
+#include "gateway/stages/confined.h"
 #include "gateway/stages/rebuff.h"
 #include "proto/inflate.h"
 
@@ -13,7 +14,8 @@ struct judge {
 
 static bool inspects(const struct gateway *g, const struct net_target *t)
 {
-    return request_rules_apply(&g->policy, t) || deed_needs_requests(&g->policy.rules, t);
+    return request_rules_apply(&g->policy, t) || deed_needs_requests(&g->policy.rules, t) ||
+           confined_inspects(g, t);
 }
 
 static int too_large(struct error *err)
@@ -79,6 +81,7 @@ static int decide(struct exchange *x, const struct net_request *q, struct error 
     struct request_verdict v;
 
     if (request_decide(&x->g->policy, q, &v, err) < 0 ||
+        (v.decision.allow && confined_entitle(x, q, err) < 0) ||
         (v.decision.allow && x->g->policy.rules.len > 0 && ask_history(x, q, &v, err) < 0))
         return err->code;
     x->decision = v.decision;

@@ -148,7 +148,9 @@ static int pass_other_grant(struct exchange *x, struct state *s, bool refreshes,
     if (vault_admits_own(x->g, x->target) || !(s->login || refreshes))
         return STAGE_PASS;
     vault_deny_own(x->g, x->target, refreshes ? "the refresh request" : "a second login", &x->decision);
-    if (s->login)
+    if (s->login && s->login->login->may_be_kept)
+        text_format(x->decision.cure, sizeof x->decision.cure, "--login, or log in outside the sandbox");
+    else if (s->login)
         text_format(x->decision.cure, sizeof x->decision.cure,
                     "log in outside the sandbox, or remove %s there to log in anew", s->login->file);
     return exchange_deny(x, err);

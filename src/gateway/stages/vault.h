@@ -18,6 +18,7 @@ struct vault {
     struct scrubber *scrubbers[SCRUBBERS];
     size_t n_spellings;
     struct issued *issued;
+    struct remembered *remembered;
     SLIST_HEAD(, turnstile) turnstiles;
 };
 

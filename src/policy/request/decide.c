@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "policy/request/scope.h"
+#include "policy/shipped.h"
 #include "proto/url.h"
 
 #define SAY(field, ...) text_format(field, sizeof(field), __VA_ARGS__)
@@ -202,9 +203,12 @@ static void blame_deny(struct hearing *h, const struct net_rule *rule, const cha
     char where[ORIGIN_TEXT_MAX];
 
     cite(h, rule, part);
-    SAY(h->verdict->decision.cure, "remove `%s` from the entry for %s in network.deny (%s)%s", part,
-        rule->text, origin_text(rule->origin, where),
-        lacks_path ? ", or confine it to its endpoint with `path`" : "");
+    if (rule->guards_default_branch)
+        SAY(h->verdict->decision.cure, "--push-default-branch");
+    else
+        SAY(h->verdict->decision.cure, "remove `%s` from the entry for %s in network.deny (%s)%s", part,
+            rule->text, origin_text(rule->origin, where),
+            lacks_path ? ", or confine it to its endpoint with `path`" : "");
 }
 
 static int entry_denies(struct hearing *h, const struct net_rule *rule, struct error *err)
@@ -273,6 +277,8 @@ static void suggest(struct hearing *h, const struct buf *rules)
              by_preset ? " (it replaces the preset's rules for this host), or --allow " : "",
              by_preset ? host : ""))
         SAY(d->cure, "add a rule for it to the entry for %s in network.allow", host);
+    if (by_preset)
+        shipped_suggest(h->view.policy, h->view.target, d);
 }
 
 static void suggest_route(struct hearing *h)
@@ -326,6 +332,7 @@ static int clauses_allow(struct hearing *h, const struct protocol *protocol, str
     }
     if (refused.len == 0) {
         cite(h, rule, protocol->key);
+        h->verdict->allowed_as = protocol->dialect;
         return rule != NULL;
     }
     refuse(h, protocol, &refused.items[0], "is not allowed");

@@ -30,6 +30,10 @@ struct net_request {
     } extent;
     struct slice body;      /* without its Content-Encoding */
     const char *body_fault; /* with BODY_PART: why no more of it can be had */
+
+    /* Whether a reply has named this id, for a secret's `only`. May be NULL. */
+    bool (*is_remembered)(const void *context, struct slice id);
+    const void *context;
 };
 
 /* Which kind of client sent it, as far as the rules have found out. */
@@ -38,6 +42,7 @@ enum dialect { DIALECT_HTTP, DIALECT_GRAPHQL, DIALECT_MCP, DIALECT_JSONRPC, DIAL
 struct request_verdict {
     struct decision decision;
     enum dialect dialect; /* of a denial */
+    enum dialect allowed_as;
 };
 
 /* Sets the kind, and the target to the method and the URL without its query. */

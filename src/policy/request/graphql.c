@@ -1,7 +1,8 @@
-/* Rules for GraphQL over HTTP: graphql: {path, operations, names, fields, persisted}. */
+/* Rules for GraphQL over HTTP: graphql: {path, operations, names, fields, persisted, ...}. */
 #include "policy/request/protocol.h"
 
 #include "base/text.h"
+#include "policy/request/graphql_reach.h"
 #include "proto/graphql.h"
 
 /* Where clients put the id of a query that the server has stored, besides extensions.persistedQuery. */
@@ -17,6 +18,7 @@ struct filter {
 struct terms {
     struct filter operations, names, fields;
     struct strings persisted;
+    struct graphql_reach reach;
 };
 
 static int read_filter(struct arena *a, const struct node *n, struct filter *ret, struct error *err)
@@ -46,7 +48,7 @@ static int parse(struct arena *a, const struct node *n, struct clause *c, struct
     if (read_filter(a, operations, &t->operations, err) < 0 ||
         read_filter(a, node_child(n, "names"), &t->names, err) < 0 ||
         read_filter(a, node_child(n, "fields"), &t->fields, err) < 0 ||
-        read_persisted(a, persisted, t, err) < 0)
+        read_persisted(a, persisted, t, err) < 0 || graphql_reach_parse(a, n, c->deny, &t->reach, err) < 0)
         return err->code;
     for (size_t i = 0; i < t->operations.globs.len; i++)
         if (!text_among(t->operations.globs.items[i], "query mutation subscription"))
@@ -68,17 +70,29 @@ static bool concerns(const struct reading *r, bool deny)
     return !reading_is_plain_get(r) || r->query.len > 0;
 }
 
-static int read_document(struct reading *r, struct slice document, struct acts *out, struct error *err)
+static int read_document(struct reading *r, struct slice document, const json_t *variables, struct acts *out,
+                         struct error *err)
 {
+    struct strings *steps = arena_alloc(r->arena, sizeof *steps);
     struct graphql_roots roots = { 0 };
+    struct error untold;
 
+    if (!steps)
+        return error_nomem(err);
     if (graphql_parse(r->arena, document, &roots, err) < 0)
         return err->code;
+    if (graphql_steps(r->arena, document, steps, &untold) < 0)
+        steps = NULL;
     if (out->len + roots.len > GRAPHQL_ROOTS_MAX)
         return error_set(err, -EBADMSG, "its batch has more than %d root fields", GRAPHQL_ROOTS_MAX);
     for (size_t i = 0; i < roots.len; i++) {
         struct graphql_root root = roots.items[i];
-        if (acts_add(r->arena, out, (struct act){ root.type, root.operation, root.field }, err) < 0)
+        struct graphql_use *use = arena_alloc(r->arena, sizeof *use);
+        if (!use)
+            return error_nomem(err);
+        *use = (struct graphql_use){ r->request, root.arguments, variables, steps };
+        if (acts_add(r->arena, out, (struct act){ root.type, root.operation, root.field, .detail = use },
+                     err) < 0)
             return err->code;
     }
     return 0;
@@ -123,7 +137,11 @@ static int read_item(struct reading *r, const json_t *item, struct acts *out, st
         return err->code;
     if (json_is_string(query)) {
         const char *document = arena_copy(r->arena, slice_of(json_string_value(query)));
-        return document ? read_document(r, slice_of(document), out, err) : error_nomem(err);
+        const json_t *variables =
+            json_object_get(item, "variables"); /* of a GET, a string that will not last */
+        return document ? read_document(r, slice_of(document), json_is_object(variables) ? variables : NULL,
+                                        out, err)
+                        : error_nomem(err);
     }
     if (out->len == before || (query && !json_is_null(query)))
         return error_set(err, -EBADMSG, "it has no GraphQL query");
@@ -172,7 +190,7 @@ static int read_post(struct reading *r, struct acts *out, struct error *err)
     if (json_body_type_is(r->request->head, "application/graphql"))
         return reading_check_body(r, "application/graphql", err) < 0
                    ? err->code
-                   : read_document(r, r->request->body, out, err);
+                   : read_document(r, r->request->body, NULL, out, err);
 
     if (reading_check_body(r, "application/json", err) < 0 || reading_json(r, err) < 0)
         return err->code;
@@ -212,7 +230,8 @@ static bool matches(const struct clause *c, const struct act *act)
 
     /* Clients add __typename of their own accord. */
     return passes(&t->operations, slice_of(act->verb), c->deny) && passes(&t->names, act->name, c->deny) &&
-           (passes(&t->fields, act->object, c->deny) || (!c->deny && slice_is(act->object, "__typename")));
+           (passes(&t->fields, act->object, c->deny) || (!c->deny && slice_is(act->object, "__typename"))) &&
+           graphql_reach_allows(&t->reach, act->detail);
 }
 
 static void describe(const struct act *act, struct buf *out)
@@ -249,7 +268,7 @@ const struct protocol protocol_graphql = {
     .key = "graphql",
     .title = "GraphQL",
     .dialect = DIALECT_GRAPHQL,
-    .keys = "path operations names fields persisted",
+    .keys = "path operations names fields persisted args through remembered",
     .usual_paths = "/graphql /graphql/ /api/graphql /v1/graphql",
     .markers = "query extensions documentId doc_id queryId",
     .parse = parse,

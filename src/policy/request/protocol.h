@@ -15,6 +15,7 @@ struct act {
     const char *verb;
     struct slice name, object;
     const json_t *params;
+    const void *detail; /* the protocol's own */
 };
 
 struct acts {

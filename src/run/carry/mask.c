@@ -160,8 +160,10 @@ static int mask_field(struct carrying *c, struct carried *file, size_t at, struc
         return 0;
 
     struct binding how = { arena_printf(s->arena, "%s in %s", f->name, file->path), .origin = file->origin };
-    if (secret)
+    if (secret) {
         how.hosts = secret->hosts;
+        how.secret = secret->only ? secret : NULL;
+    }
     if ((server->len > 0 && bind_to_server(s->arena, server, carry_unusual_header(f), &how, err) < 0) ||
         (secret && server->len == 0 && strings_add(s->arena, &c->bound, secret->name, err) < 0))
         return err->code;

@@ -3,8 +3,9 @@
 
 #include <stdlib.h>
 
+#include "base/file.h"
 #include "base/text.h"
-#include "run/login_file.h"
+#include "run/kept_logins.h"
 
 /* Afresh, since the list may be another node's too. */
 static struct node *grow(struct arena *a, struct node *n, const struct node *items, size_t len)
@@ -111,6 +112,22 @@ static void mark_login(struct setting *s, const struct secret *secret)
             s->carried.items[i].is_login = true;
 }
 
+static int find_login(struct setting *s, struct secret *secret, struct error *err)
+{
+    bool exists = !secret->absent;
+
+    if (exists && s->logs_in_anew)
+        return error_set(
+            err, -EEXIST,
+            "--login: your login is in %s, which no sandbox may replace. Log in anew without paddock",
+            secret->file);
+    if (!exists && secret->login->may_be_kept && kept_login_stand_in(s, secret, &exists, err) < 0)
+        return err->code;
+    if (exists)
+        mark_login(s, secret);
+    return 0;
+}
+
 int carry_find_secrets(struct setting *s, struct error *err)
 {
     const struct secret *found;
@@ -129,8 +146,8 @@ int carry_find_secrets(struct setting *s, struct error *err)
             secret->absent = is_missing_from_file(s, secret);
         else if (secret->optional && look_in_env(s, secret, err) < 0)
             return err->code;
-        if (secret->login && !secret->absent)
-            mark_login(s, secret);
+        if (secret->login && find_login(s, secret, err) < 0)
+            return err->code;
     }
     return 0;
 }
@@ -161,6 +178,29 @@ static int allow_hosts(const struct carrying *c, const struct secret *secret, co
     return 0;
 }
 
+static bool is_bound(const struct carrying *c, const struct entry *e)
+{
+    const struct secret *secret = e->detail;
+
+    return e == policy_secret_named(&c->setting->policy, e->text) &&
+           (!secret->absent || strings_have(&c->bound, secret->name));
+}
+
+/* Who has a key has no need of a login, and so must ask for one. */
+static bool must_be_asked_for(const struct carrying *c, const struct secret *login)
+{
+    const struct entries *all = &c->setting->policy.keys[KEY_SECRETS];
+
+    if (!login->kept || c->setting->logs_in_anew || file_exists(AT_FDCWD, login->file))
+        return false;
+    for (size_t i = 0; i < all->len; i++) {
+        const struct secret *key = all->items[i].detail;
+        if (!key->login && is_bound(c, &all->items[i]) && text_is(key->origin.file, login->origin.file))
+            c->setting->agent_key = key->name;
+    }
+    return c->setting->agent_key != NULL;
+}
+
 int carry_allow_bound(const struct carrying *c, struct error *err)
 {
     const struct policy *p = &c->setting->policy;
@@ -170,8 +210,7 @@ int carry_allow_bound(const struct carrying *c, struct error *err)
         const struct entry *e = &p->keys[KEY_SECRETS].items[i];
         const struct secret *secret = e->detail;
 
-        if (!secret->allow || e != policy_secret_named(p, e->text) ||
-            (secret->absent && !strings_have(&c->bound, secret->name)))
+        if (!is_bound(c, e) || must_be_asked_for(c, secret) || !secret->allow)
             continue;
         if (allow_hosts(c, secret, &secret->hosts, err) < 0 ||
             (secret->login && allow_hosts(c, secret, &secret->login->endpoint, err) < 0))

@@ -1,0 +1,26 @@
+/* graphql_reach: the keys of a GraphQL allow rule that look past a root field's name. No I/O.
+ *
+ * Trust:     the document and its variables are the workload's.
+ * Invariant: an argument that cannot be read for certain matches nothing. */
+#pragma once
+
+#include "policy/request/reading.h"
+
+struct graphql_reach {
+    const struct node *args; /* or NULL */
+    bool bounded;            /* `through` was given */
+    struct strings through, remembered;
+};
+
+/* What an act needs besides its names. */
+struct graphql_use {
+    const struct net_request *request;
+    struct slice arguments;
+    const json_t *variables;     /* or NULL */
+    const struct strings *steps; /* of the whole document; NULL if they cannot be told */
+};
+
+MUST_USE int graphql_reach_parse(struct arena *a, const struct node *clause, bool deny,
+                                 struct graphql_reach *ret, struct error *err);
+
+bool graphql_reach_allows(const struct graphql_reach *reach, const struct graphql_use *use);
