@@ -34,6 +34,15 @@ static void add_field(struct buf *out, const char *before, const json_t *event, 
     escape_display(out, slice_of(field(event, name)));
 }
 
+static void add_traffic(struct buf *out, const json_t *event)
+{
+    static const char *const counts[] = { "connections", "requests", "sent", "received" };
+
+    for (size_t i = 0; text_is(field(event, "kind"), "traffic") && i < COUNT(counts); i++)
+        buf_printf(out, "%s %s %" JSON_INTEGER_FORMAT, i > 0 ? "," : ":", counts[i],
+                   json_integer_value(json_object_get(event, counts[i])));
+}
+
 static void show_line(const struct view *v, struct slice line, struct buf *out)
 {
     json_auto_t *event = json_loadb((const char *)line.ptr, line.len, 0, NULL);
@@ -53,6 +62,7 @@ static void show_line(const struct view *v, struct slice line, struct buf *out)
         add_field(out, " ", event, "target");
         add_field(out, " by ", event, "program");
         add_field(out, ": ", event, "message");
+        add_traffic(out, event);
         add_field(out, json_object_get(event, "audit") ? "  would be denied: " : "  ", event,
                   *field(event, "reason") ? "reason" : "rule");
         add_field(out, "; with the secret ", event, "secret");

@@ -2,6 +2,7 @@ cli_needs = [changes]
 cli_lib = static_library(
   'cli',
   'apply.c',
+  'board.c',
   'cli.c',
   'containers.c',
   'desktop.c',
@@ -22,8 +23,10 @@ cli_lib = static_library(
   'secret.c',
   'shim.c',
   'sign.c',
+  'steer.c',
   'stop.c',
   'undo.c',
+  'watch.c',
   'why.c',
   dependencies: cli_needs, include_directories: includes, implicit_include_directories: false,
 )

@@ -82,6 +82,9 @@ static int answer_inside(struct cli *c, const struct asked *q, struct error *err
     buf_add(&c->out, answer.body);
     if (!answer.number)
         buf_add_text(&c->out, "This is a paddock sandbox. Only the person who started it can allow more.\n");
+    if (!answer.number && (q->question == QUESTION_CONNECT || q->question == QUESTION_REQUEST))
+        buf_add_text(&c->out,
+                     "They need not restart it: outside, `paddock allow` takes a rule or --host-port.\n");
     return !answer.number;
 }
 

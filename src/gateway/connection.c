@@ -5,11 +5,14 @@
 #include <sys/ioctl.h>
 
 #include "base/text.h"
+#include "gateway/approval.h"
 #include "gateway/http/front.h"
+#include "gateway/meter.h"
 #include "gateway/reach.h"
 #include "gateway/refusal.h"
 #include "gateway/relay.h"
 #include "gateway/rules.h"
+#include "gateway/steering.h"
 #include "policy/decide.h"
 #include "proto/hello.h"
 
@@ -25,6 +28,7 @@ struct connection {
     enum phase phase;
     bool reported;
     struct flow flow;
+    char tls_name[HOST_NAME_BYTES]; /* what its handshake has named */
 
     struct watch *client, *server;
     struct timer *timer;
@@ -105,10 +109,18 @@ static enum phase step_reach(struct connection *c)
         return REACHING;
     if (result != REACH_CONNECTED)
         return result == REACH_DENIED ? deny(c, &d) : give_up(c, err.text);
-    report_allowed(c, &d);
+    if (c->route != TO_PUBLISHED_PORT && !net_decide(&c->g->policy, &c->reach.target, &d))
+        return deny(c, &d); /* the policy has changed meanwhile */
+    report(c, &d);
     relay_start(&c->relay, c->client, c->server, c->route == TO_OUTSIDE ? HELLO_BYTES_MAX : 0);
     c->relay.lets_pass = lets_pass;
     c->relay.owner = c;
+    if (c->route != TO_PUBLISHED_PORT) {
+        struct traffic *traffic = meter_for(&c->reach.target);
+        traffic->connections++;
+        c->relay.client.meter = &traffic->sent;
+        c->relay.server.meter = &traffic->received;
+    }
     return RELAYING;
 }
 
@@ -155,6 +167,7 @@ static enum phase judge_first_bytes(struct connection *c)
         return deny(c, &d);
     if (*hello.name && (evades_inspection(c, hello.name, &d) || !is_admitted_by_name(c, hello.name, &d)))
         return deny(c, &d);
+    TEXT_JOIN(c->tls_name, sizeof c->tls_name, hello.name);
     relay_release(&c->relay);
     return relay_step(&c->relay) ? RELAYING : OVER;
 }
@@ -260,7 +273,8 @@ static int connection_new(struct gateway *g, int fd, const struct net_target *ta
 
 /* Takes `fd`, even on failure. A target that is denied is never relayed, so it is refused in the usual way.
  */
-static int add_outbound(struct gateway *g, int fd, const struct net_target *target, struct error *err)
+static int add_outbound(struct gateway *g, int fd, const struct net_target *target,
+                        const struct decision *refusal, struct error *err)
 {
     AUTO_FD owned = fd;
     struct connection *c;
@@ -268,7 +282,7 @@ static int add_outbound(struct gateway *g, int fd, const struct net_target *targ
     struct flow flow = { 0 };
 
     bool inspected = stages_for(g, target) != 0;
-    bool allowed = (inspected || g->policy.rules.len > 0) && net_decide(&g->policy, target, &d);
+    bool allowed = !refusal && (inspected || g->policy.rules.len > 0) && net_decide(&g->policy, target, &d);
     bool admitted = !allowed || rules_admit(g, target, &flow, &denial);
     if (inspected && allowed && admitted)
         return check_room(g, fd, err) < 0 ? err->code : front_add(g, fd_move(&owned), target, &d, err);
@@ -276,22 +290,30 @@ static int add_outbound(struct gateway *g, int fd, const struct net_target *targ
         return err->code;
     c->route = net_target_is_loopback(target) ? TO_HOST_PORT : TO_OUTSIDE;
     c->flow = flow;
-    run(c, admitted ? REACHING : deny(c, &denial));
+    run(c, refusal ? deny(c, refusal) : admitted ? REACHING : deny(c, &denial));
     return 0;
+}
+
+void connection_resume(struct gateway *g, int fd, const struct net_target *target,
+                       const struct decision *denial)
+{
+    struct decision d;
+    struct error err;
+
+    if (add_outbound(g, fd, target, denial, &err) < 0) {
+        net_deny(target, err.text, &d);
+        gateway_report(g, &d);
+    }
 }
 
 void connection_add_outbound(struct gateway *g, int fd)
 {
     struct net_target target;
-    struct decision d;
-    struct error err;
 
-    if (!find_target(g, fd, &target)) {
+    if (!find_target(g, fd, &target))
         fd_close(&fd);
-    } else if (add_outbound(g, fd, &target, &err) < 0) {
-        net_deny(&target, err.text, &d);
-        gateway_report(g, &d);
-    }
+    else if (!approval_hold_connection(g, fd, &target))
+        connection_resume(g, fd, &target, NULL);
 }
 
 void connection_add_inbound(struct gateway *g, int fd)
@@ -308,6 +330,45 @@ void connection_add_inbound(struct gateway *g, int fd)
         c->route = TO_PUBLISHED_PORT;
         c->reach.dial.inside = true;
         run(c, REACHING);
+    }
+}
+
+static void cut(struct connection *c)
+{
+    relay_abort(c->client->fd);
+    if (c->server)
+        relay_abort(c->server->fd);
+    connection_free(c);
+}
+
+static bool may_go_on(const struct connection *c, struct decision *ret)
+{
+    const struct net_target *t = &c->reach.target;
+
+    if (!steering_lets_stay(c->g, t, 0, ret))
+        return false;
+    return !*c->tls_name || net_decide_tls_name(&c->g->policy, t, slice_of(c->tls_name), ret);
+}
+
+void connections_review(struct gateway *g)
+{
+    for (struct connection *c = TAILQ_FIRST(&g->connections), *next; c; c = next) {
+        struct decision d;
+
+        next = TAILQ_NEXT(c, link);
+        if (c->route != TO_PUBLISHED_PORT && c->phase != REFUSING && !may_go_on(c, &d)) {
+            report(c, &d);
+            cut(c);
+        }
+    }
+}
+
+void connections_cut_inbound(struct gateway *g, uint16_t port)
+{
+    for (struct connection *c = TAILQ_FIRST(&g->connections), *next; c; c = next) {
+        next = TAILQ_NEXT(c, link);
+        if (c->route == TO_PUBLISHED_PORT && c->reach.target.port == port)
+            cut(c);
     }
 }
 

@@ -4,13 +4,16 @@
 
 #include "base/file.h"
 #include "gateway/agent.h"
+#include "gateway/approval.h"
 #include "gateway/authority.h"
 #include "gateway/connection.h"
 #include "gateway/http/transit.h"
+#include "gateway/meter.h"
 #include "gateway/rules.h"
 #include "gateway/source.h"
 #include "gateway/stages/turnstile.h"
 #include "gateway/stages/vault.h"
+#include "gateway/steering.h"
 
 enum { GRACE_MS = 2000 };
 
@@ -137,8 +140,21 @@ static void stop_loop(void *owner)
 /* What the supervisor may say while the run goes on. */
 static int hear(struct gateway *g, struct msg m, struct error *err)
 {
-    if (m.type == MSG_SOCKET && m.number == SOCKET_PUBLISH)
-        return source_add(g, SOCKET_PUBLISH, m.fd, err);
+    if (m.type == MSG_SOCKET &&
+        (m.number == SOCKET_PUBLISH || m.number == SOCKET_HOST_PORT || m.number == SOCKET_CAPTURE))
+        return source_add(g, m.number, m.fd, err);
+    if (m.type == MSG_NET_POLICY)
+        return steering_take_policy(g, m.fd, err);
+    if (m.type == MSG_VERDICT)
+        return approvals_hear(g, m, err);
+    if (m.type == MSG_CUT_PORT) {
+        connections_cut_inbound(g, (uint16_t)m.number);
+        return 0;
+    }
+    if (m.type == MSG_COUNT) {
+        meter_report(g);
+        return 0;
+    }
     if (m.type == MSG_UNPUBLISH) {
         sources_unpublish(g, (uint16_t)m.number);
         return 0;
@@ -178,6 +194,7 @@ static int finish(struct gateway *g, struct error *err)
     if (timer_new(&g->loop, stop_loop, &g->loop, &grace, err) < 0)
         return err->code;
     g->finishing = true;
+    approvals_close(g);
     timer_set(grace, GRACE_MS);
     while (turnstiles_are_busy(g) ||
            (!grace->expired && (!sources_drain(g) || connections_owe(g) || inspection_owes(&g->inspection))))
@@ -185,6 +202,7 @@ static int finish(struct gateway *g, struct error *err)
     connections_abandon(g);
     transits_abandon(&g->inspection);
     gateway_flush_reports(g);
+    meter_report(g);
     return 0;
 }
 

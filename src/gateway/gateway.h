@@ -32,6 +32,7 @@ struct gateway {
     struct channel supervisor;
     struct channel maker; /* to init; its fd is -1 if there is none */
     struct net_policy policy;
+    struct arena *policy_arena; /* NULL until the policy has changed */
     struct bindings bindings;
     struct vault *vault; /* NULL if there are none */
     struct names names;

@@ -5,6 +5,7 @@ openssl = dependency('openssl', version: '>= 3.0')
 gateway_lib = static_library(
   'gateway',
   'agent.c',
+  'approval.c',
   'authority.c',
   'connection.c',
   'dial.c',
@@ -13,6 +14,7 @@ gateway_lib = static_library(
   'jail.c',
   'lookup.c',
   'maker.c',
+  'meter.c',
   'names.c',
   'nameserver.c',
   'reach.c',
@@ -22,6 +24,7 @@ gateway_lib = static_library(
   'rules.c',
   'source.c',
   'stages.c',
+  'steering.c',
   'tunnel.c',
   'watch.c',
   'http/answer.c',

@@ -98,6 +98,8 @@ static size_t offer(struct relay *r, struct relay_end *from, struct relay_end *t
         return 0;
     }
     size_t sent = deliver(from, to, bytes);
+    if (from->meter)
+        *from->meter += sent;
     r->cleared += news - (from == &r->client ? sent : 0);
     return sent;
 }

@@ -18,6 +18,7 @@ struct relay_end {
     bool aborted;    /* and it did not close its own stream first */
     struct buf held; /* read, and not sent yet */
     bool held_all;   /* nothing follows those bytes */
+    uint64_t *meter; /* if it is set, what is passed on is added to it */
 };
 
 struct relay {

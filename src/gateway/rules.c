@@ -27,6 +27,19 @@ bool rules_admit(struct gateway *g, const struct net_target *t, struct flow *flo
     return history_judge(g->policy.history, &deed, true, history_now(), ret_denial);
 }
 
+bool rules_would_admit(struct gateway *g, const struct net_target *t, struct decision *d)
+{
+    struct deed deed = { 0 };
+
+    if (g->policy.rules.len == 0)
+        return true;
+    deed_of_connection(&g->policy.rules, t, &deed);
+    if (history_judge(g->policy.history, &deed, false, history_now(), d))
+        return true;
+    d->askable = ASK_NEVER;
+    return false;
+}
+
 bool rules_admit_again(struct gateway *g, const struct net_target *t, struct flow *flow, struct decision *d)
 {
     const struct history_rules *rules = &g->policy.rules;

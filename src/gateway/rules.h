@@ -13,6 +13,9 @@ MUST_USE int rules_take(struct gateway *g, uint32_t number, int fd, struct error
 bool rules_admit(struct gateway *g, const struct net_target *t, struct flow *flow,
                  struct decision *ret_denial);
 
+/* Before the user is asked about *d, which a denial here replaces. Nothing is counted. */
+bool rules_would_admit(struct gateway *g, const struct net_target *t, struct decision *d);
+
 /* For a request on a connection that was admitted earlier. *d describes the request. */
 bool rules_admit_again(struct gateway *g, const struct net_target *t, struct flow *flow, struct decision *d);
 

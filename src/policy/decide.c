@@ -1,5 +1,7 @@
 #include "policy/decide.h"
 
+#include <fnmatch.h>
+
 #include "base/text.h"
 #include "policy/address_class.h"
 #include "policy/shipped.h"
@@ -115,13 +117,24 @@ static const struct net_rule *find_allow(const struct net_policy *p, const struc
     return first;
 }
 
+bool net_deny_is_lifted(const struct net_policy *p, const struct net_rule *deny, const struct net_target *t)
+{
+    for (size_t i = 0; deny->origin.layer == LAYER_LIVE && i < p->allow.len; i++) {
+        const struct net_rule *rule = &p->allow.items[i];
+        if (rule->origin.layer == LAYER_LIVE && rule->origin.line > deny->origin.line &&
+            !(deny->scope && rule->scope) && allows(rule, t))
+            return true;
+    }
+    return false;
+}
+
 /* An entry with request rules denies those requests, and not the connection. */
 static const struct net_rule *find_bare_deny(const struct net_policy *p, const struct net_target *t,
                                              bool audit)
 {
     for (size_t i = 0; i < p->deny.len; i++) {
         const struct net_rule *rule = &p->deny.items[i];
-        if (!rule->scope && rule->audit == audit && denies(rule, t))
+        if (!rule->scope && rule->audit == audit && denies(rule, t) && !net_deny_is_lifted(p, rule, t))
             return rule;
     }
     return NULL;
@@ -142,6 +155,11 @@ static const char *target_text(const struct net_target *t, bool with_port, char 
     else
         text_format(out, TARGET_TEXT_MAX, strchr(host, ':') ? "[%s]:%u" : "%s:%u", host, t->port);
     return out;
+}
+
+const char *net_target_text(const struct net_target *t, char out[TARGET_TEXT_MAX])
+{
+    return target_text(t, true, out);
 }
 
 const char *net_target_as_rule(const struct net_target *t, char out[TARGET_TEXT_MAX])
@@ -181,7 +199,10 @@ static bool deny_listed(const struct net_rule *rule, struct decision *d)
         SAY(d->reason, "its address, %s, is on the deny list", d->address);
     else
         SAY(d->reason, "on the deny list");
-    SAY(d->cure, "remove `%s` from network.deny (%s)", rule->text, origin_text(rule->origin, where));
+    if (rule->origin.layer == LAYER_LIVE)
+        SAY(d->cure, "paddock allow '%s'", rule->text);
+    else
+        SAY(d->cure, "remove `%s` from network.deny (%s)", rule->text, origin_text(rule->origin, where));
     return false;
 }
 
@@ -214,6 +235,7 @@ static bool deny_without_network(const struct net_policy *p, struct decision *d)
     struct decision otherwise = *d;
 
     d->allow = false;
+    d->askable = ASK_NEVER;
     cite_allow(p, NULL, d);
     SAY(d->reason, "the preset `none` turns the network off");
     if (!*otherwise.cure)
@@ -256,6 +278,52 @@ static bool decide_host_port(const struct net_policy *p, uint16_t port, struct d
     return false;
 }
 
+bool net_is_granted(const struct net_policy *p, const struct decision *d)
+{
+    char key[DECISION_KEY_MAX];
+
+    return p->granted.len > 0 && strings_have(&p->granted, decision_key(d, key));
+}
+
+/* A bare entry with `ask` beats the others, all but one that was added later in the run. */
+static const struct net_rule *find_ask(const struct net_policy *p, const struct net_target *t)
+{
+    const struct net_rule *found = NULL;
+
+    for (size_t i = 0; i < p->allow.len; i++) {
+        const struct net_rule *rule = &p->allow.items[i];
+        if ((rule->ask || rule->origin.layer == LAYER_LIVE) && !rule->scope && allows(rule, t))
+            found = rule->ask ? rule : NULL;
+    }
+    return found;
+}
+
+/* For a target that is otherwise allowed. */
+static bool needs_no_answer(const struct net_policy *p, const struct net_target *t, struct decision *d)
+{
+    const struct net_rule *rule = find_ask(p, t);
+
+    if (!rule)
+        return true;
+    cite_allow(p, rule, d);
+    SAY(d->reason, "the rule has `ask: true`");
+    SAY(d->cure, "remove `ask: true` from %.560s", d->rule);
+    d->askable = ASK_BY_RULE;
+    if (t->approved || net_is_granted(p, d))
+        decision_approve(d);
+    return d->allow;
+}
+
+static bool is_quiet(const struct net_policy *p, const struct net_target *t)
+{
+    char host[TARGET_TEXT_MAX];
+
+    for (size_t i = 0; i < p->quiet.len; i++)
+        if (fnmatch(p->quiet.items[i], target_text(t, false, host), 0) == 0)
+            return true;
+    return false;
+}
+
 static bool decide_outside(const struct net_policy *p, const struct net_target *t, enum address_class class,
                            struct decision *d)
 {
@@ -269,11 +337,19 @@ static bool decide_outside(const struct net_policy *p, const struct net_target *
     rule = find_allow(p, t, private);
     cite_allow(p, rule, d);
     if (rule ? !private || reaches_private(rule) : !private && open)
+        return needs_no_answer(p, t, d);
+    if (!rule && !private && t->approved) {
+        SAY(d->rule, "unlisted: ask");
+        decision_approve(d);
         return true;
+    }
+    if (!rule && !private && p->asks && p->preset != NET_OPEN && !is_quiet(p, t))
+        d->askable = ASK_UNLISTED;
 
-    if (!rule && p->preset != NET_OPEN && net_rules_reach(&p->bound, t))
+    bool unlisted = !rule && !open && !t->approved;
+    if (unlisted && p->preset != NET_OPEN && net_rules_reach(&p->bound, t))
         SAY(d->reason, "not on the allow list, and binding a secret to a host does not allow it");
-    else if (!rule && !open)
+    else if (unlisted)
         SAY(d->reason, p->preset == NET_OPEN ? "the host has request rules, and none of them is for this port"
                                              : "not on the allow list");
     else

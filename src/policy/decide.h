@@ -16,6 +16,7 @@ struct net_target {
     bool has_address; /* false until a name has been looked up */
     struct addr address;
     bool address_is_own; /* one of this machine's interfaces has it */
+    bool approved;       /* the user has said yes to this connection */
 };
 
 /* HOST:PORT, as a person types it. A numeric spelling of an address becomes that address. */
@@ -23,17 +24,27 @@ MUST_USE int net_target_parse(struct slice text, struct net_target *ret, struct 
 
 bool net_target_is_loopback(const struct net_target *t);
 
+/* HOST:PORT, which is also a rule for exactly that. Returns `out`. */
+const char *net_target_text(const struct net_target *t, char out[TARGET_TEXT_MAX]);
+
 /* The narrowest rule that a person would write for the target. Returns `out`. */
 const char *net_target_as_rule(const struct net_target *t, char out[TARGET_TEXT_MAX]);
 
 /* Whether an entry of the allow or the deny list is about the target. */
 bool net_rule_covers(const struct net_rule *rule, const struct net_target *t);
 
+/* Whether a deny entry that was added during the run gives way, for this target, to a later allow. */
+bool net_deny_is_lifted(const struct net_policy *p, const struct net_rule *deny, const struct net_target *t);
+
+/* Whether the user has answered this decision's question with a yes for the whole run. */
+bool net_is_granted(const struct net_policy *p, const struct decision *d);
+
 /* Whether one of the rules, read as an allow rule, names the target. */
 bool net_rules_reach(const struct net_rules *rules, const struct net_target *t);
 
 /* Ask before looking a name up, and again for each address before dialling it.
- * A loopback address or `localhost` is judged by host_ports. Fills *ret either way. */
+ * A loopback address or `localhost` is judged by host_ports. Fills *ret either way.
+ * What would be asked about is a denial, with ret->askable set. */
 bool net_decide(const struct net_policy *p, const struct net_target *t, struct decision *ret);
 
 /* For an allowed connection that has begun a TLS handshake: may it ask the server for `name`?

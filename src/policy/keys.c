@@ -96,7 +96,7 @@ static int read_long_rule(struct entry *e, const char *keys, struct error *err)
 
     for (size_t i = 0; i < e->node->children.len; i++) {
         const struct node *n = &e->node->children.items[i];
-        if (text_among(n->key, "ask programs"))
+        if (text_is(n->key, "programs"))
             return node_fault(n, err, "\"%s\" is not supported yet, so it would not be enforced. Remove it",
                               n->key);
     }
@@ -112,7 +112,7 @@ static int read_long_rule(struct entry *e, const char *keys, struct error *err)
 
 static int check_rule(struct arena *a, struct entry *e, bool allow, struct error *err)
 {
-    if (e->node && read_long_rule(e, allow ? "host private " SCOPE_KEYS : "host " SCOPE_KEYS, err) < 0)
+    if (e->node && read_long_rule(e, allow ? "host private ask " SCOPE_KEYS : "host " SCOPE_KEYS, err) < 0)
         return err->code;
     e->rule = arena_alloc(a, sizeof *e->rule);
     if (!e->rule)
@@ -171,7 +171,7 @@ const struct key_info policy_keys[KEYS] = {
     [KEY_PASS] = { "env", "pass", SHAPE_LIST, WIDENS, check_pass },
     [KEY_SET] = { "env", "set", SHAPE_MAP, WIDENS, check_set },
     [KEY_PRESET] = { "network", "preset", SHAPE_SINGLE, ORDERED, NULL, "none locked balanced open", "" },
-    [KEY_UNLISTED] = { "network", "unlisted", SHAPE_SINGLE, ORDERED, NULL, "deny", "ask" },
+    [KEY_UNLISTED] = { "network", "unlisted", SHAPE_SINGLE, ORDERED, NULL, "deny ask", "" },
     [KEY_ALLOW] = { "network", "allow", SHAPE_LIST, WIDENS, check_allow, .structured = true },
     [KEY_DENY] = { "network", "deny", SHAPE_LIST, NARROWS, check_deny, .structured = true },
     [KEY_PUBLISH] = { "network", "publish", SHAPE_LIST, WIDENS, check_port },

@@ -25,6 +25,7 @@ struct net_rule {
     bool deny;                  /* it is on the deny list */
     bool guards_default_branch; /* git.hosts put it there */
     bool audit;                 /* it is only tried */
+    bool ask;                   /* what it matches waits for the user's yes */
     struct origin origin;
 };
 
@@ -54,6 +55,9 @@ struct net_policy {
     struct net_rules allow, deny;
     struct net_ports publish, host_ports;
     struct net_rules bound; /* the hosts of the policy's secrets. They only make a denial clearer */
+    bool asks;              /* about what is unlisted */
+    struct strings quiet;   /* but not about these hosts */
+    struct strings granted; /* the keys of the questions that have had a yes for the whole run */
     struct history_rules rules;
     struct history *history; /* their memory, once it has been opened. It does not travel */
 };

@@ -36,6 +36,13 @@ static void encode_ports(const struct net_ports *ports, struct buf *out)
     }
 }
 
+static void encode_strings(const struct strings *all, struct buf *out)
+{
+    buf_add_uint(out, 4, (uint32_t)all->len);
+    for (size_t i = 0; i < all->len; i++)
+        buf_add_counted(out, 4, slice_of(all->items[i]));
+}
+
 void net_policy_encode(const struct net_policy *p, struct buf *out)
 {
     buf_add_uint(out, 1, p->preset);
@@ -46,6 +53,9 @@ void net_policy_encode(const struct net_policy *p, struct buf *out)
     history_rules_encode(&p->rules, out);
     encode_ports(&p->publish, out);
     encode_ports(&p->host_ports, out);
+    encode_strings(&p->quiet, out);
+    encode_strings(&p->granted, out);
+    buf_add_uint(out, 1, p->asks);
 }
 
 static int malformed(struct error *err)
@@ -124,9 +134,25 @@ static int decode_ports(struct arena *a, struct slice *in, struct net_ports *ret
     return 0;
 }
 
+static int decode_strings(struct arena *a, struct slice *in, struct strings *ret, struct error *err)
+{
+    struct slice text;
+    uint32_t count;
+
+    if (!slice_take_uint(in, 4, &count))
+        return malformed(err);
+    while (ret->len < count) {
+        if (!slice_take_counted(in, 4, &text))
+            return malformed(err);
+        if (strings_add(a, ret, arena_copy(a, text), err) < 0)
+            return err->code;
+    }
+    return 0;
+}
+
 int net_policy_decode(struct arena *a, struct slice bytes, struct net_policy *ret, struct error *err)
 {
-    uint32_t preset;
+    uint32_t preset, asks;
 
     if (!slice_take_uint(&bytes, 1, &preset) || preset > NET_OPEN)
         return malformed(err);
@@ -136,7 +162,12 @@ int net_policy_decode(struct arena *a, struct slice bytes, struct net_policy *re
         net_rules_decode(a, &bytes, &ret->deny, err) < 0 ||
         net_rules_decode(a, &bytes, &ret->bound, err) < 0 ||
         history_rules_decode(a, &bytes, &ret->rules, err) < 0 ||
-        decode_ports(a, &bytes, &ret->publish, err) < 0 || decode_ports(a, &bytes, &ret->host_ports, err) < 0)
+        decode_ports(a, &bytes, &ret->publish, err) < 0 ||
+        decode_ports(a, &bytes, &ret->host_ports, err) < 0 ||
+        decode_strings(a, &bytes, &ret->quiet, err) < 0 || decode_strings(a, &bytes, &ret->granted, err) < 0)
         return err->code;
+    if (!slice_take_uint(&bytes, 1, &asks) || asks > 1)
+        return malformed(err);
+    ret->asks = asks;
     return bytes.len == 0 ? 0 : malformed(err);
 }

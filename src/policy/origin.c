@@ -7,6 +7,7 @@ static const char *const layer_names[LAYERS] = {
     [LAYER_SYSTEM] = "system",         [LAYER_USER] = "user",
     [LAYER_REPOSITORY] = "repository", [LAYER_WORKSPACE] = "workspace",
     [LAYER_POLICY_FLAG] = "--policy",  [LAYER_FLAGS] = "flags",
+    [LAYER_LIVE] = "this run",
 };
 
 const char *origin_text(struct origin o, char out[ORIGIN_TEXT_MAX])

@@ -13,6 +13,7 @@ enum policy_layer {
     LAYER_WORKSPACE,
     LAYER_POLICY_FLAG,
     LAYER_FLAGS,
+    LAYER_LIVE, /* changes to a run that goes on. `line` counts them */
     LAYERS
 };
 

@@ -152,6 +152,10 @@ int policy_network(const struct policy *p, struct net_policy *ret, struct error 
         return err->code;
     if (ret->preset == NET_NONE)
         return check_nothing_granted(p, preset->origin.layer, err);
+    ret->asks = text_is(policy_choice(p, KEY_UNLISTED)->text, "ask");
+    for (size_t i = 0; i < p->keys[KEY_QUIET].len; i++)
+        if (strings_add(p->arena, &ret->quiet, p->keys[KEY_QUIET].items[i].text, err) < 0)
+            return err->code;
     if (collect_rules(p, KEY_ALLOW, &ret->allow, err) < 0 ||
         collect_rules(p, KEY_SSH_HOSTS, &ret->allow, err) < 0 ||
         collect_rules(p, KEY_DENY, &ret->deny, err) < 0 || policy_secret_hosts(p, &ret->bound, err) < 0 ||

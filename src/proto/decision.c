@@ -30,11 +30,34 @@ int decision_decode(struct slice *bytes, struct decision *ret, struct error *err
               audited <= allow;
 
     ret->allow = allow;
+    ret->askable = ASK_NEVER;
     ret->audited = audited;
     for (size_t i = 0; ok && i < COUNT(fields); i++)
         ok = slice_take_counted(bytes, 2, &text) &&
              slice_to_text(text, (char *)ret + fields[i].offset, fields[i].size);
     return ok ? 0 : error_set(err, -EBADMSG, "a malformed decision arrived");
+}
+
+const char *decision_key(const struct decision *d, char out[DECISION_KEY_MAX])
+{
+    TEXT_JOIN(out, DECISION_KEY_MAX, d->target, "\n", d->reason);
+    return out;
+}
+
+void decision_approve(struct decision *d)
+{
+    d->allow = true;
+    d->askable = ASK_NEVER;
+    *d->cure = '\0';
+    TEXT_JOIN(d->reason, sizeof d->reason, "the user said yes");
+}
+
+void decision_refuse(struct decision *d, const char *reason)
+{
+    size_t len = strlen(d->reason);
+
+    d->askable = ASK_NEVER;
+    text_format(d->reason + len, sizeof d->reason - len, ", and %s", reason);
 }
 
 static void add_line(struct buf *out, const char *label, const char *text)
@@ -48,9 +71,10 @@ static void add_line(struct buf *out, const char *label, const char *text)
 
 void decision_explain(const struct decision *d, struct buf *out)
 {
-    buf_add_text(out, d->audited ? "allowed by `audit: true`, or else denied: "
-                      : d->allow ? "allowed: "
-                                 : "denied: ");
+    buf_add_text(out, d->audited   ? "allowed by `audit: true`, or else denied: "
+                      : d->allow   ? "allowed: "
+                      : d->askable ? "would be asked about, or else denied: "
+                                   : "denied: ");
     escape_display(out, slice_of(d->kind));
     add_line(out, " ", d->target);
     add_line(out, "  program:  ", d->program);

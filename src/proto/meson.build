@@ -42,6 +42,7 @@ proto_lib = static_library(
   'ssh_agent.c',
   'ssh_key.c',
   'tokens.c',
+  'traffic.c',
   'url.c',
   'vt_filter.c',
   'vt_keys.c',

@@ -94,6 +94,20 @@ enum msg_type {
     /* Supervisor to gateway, after MSG_SERVE. A MSG_SOCKET may then publish a port too. */
     MSG_UNPUBLISH, /* number: a published port */
 
+    /* Steering, between gateway and supervisor. A further MSG_NET_POLICY is answered by MSG_READY. */
+    MSG_ASK,      /* number: a ticket; body: one byte, an enum askable, and the encoded denial */
+    MSG_VERDICT,  /* number: that ticket; body: one byte, an enum verdict, and the reason for a no */
+    MSG_CUT_PORT, /* number: a published port, whose connections are to be reset */
+    MSG_COUNT,    /* answered by MSG_TRAFFIC, as is MSG_FINISH, if there is news */
+    MSG_TRAFFIC,  /* body: encoded rows of traffic */
+
+    /* Steering, between a client and the supervisor. */
+    MSG_STEER,   /* number: an enum steer; body: a rule or a port */
+    MSG_STEERED, /* it is in force; body: a remark, if any */
+    MSG_WATCH,   /* number: the client's session. It now attends to questions. Answered by MSG_SCENE */
+    MSG_SCENE,   /* fd: the questions and the traffic, as JSON */
+    MSG_REPLY,   /* number: a question's id; body: one byte, an enum answer */
+
     MSG_TYPES
 };
 
@@ -108,6 +122,10 @@ enum socket_role {
     SOCKET_AGENT_LINE, /* a second channel from the supervisor */
     SOCKET_ROLES
 };
+
+enum verdict { VERDICT_NO, VERDICT_ONCE, VERDICT_LASTING };
+
+enum { TICKETS = 32 };
 
 enum clipboard_part { CLIPBOARD_TYPES, CLIPBOARD_IMAGE, CLIPBOARD_TEXT };
 

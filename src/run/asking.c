@@ -114,6 +114,13 @@ int asking_answer(struct asking *a, uint32_t id, enum answer answer, struct erro
     return 0;
 }
 
+void asking_withdraw(struct asking *a, uint32_t id, const char *reason)
+{
+    for (size_t n = a->n_waiting; n-- > 0;)
+        if (a->waiting[n]->query.id == id)
+            settle(a, n, ANSWER_NO, reason);
+}
+
 int asking_expire(struct asking *a)
 {
     int64_t now = a->n_waiting > 0 ? clock_ms() : 0, next = -1;

@@ -71,6 +71,9 @@ const struct query *asking_at(const struct asking *a, size_t n);
 /* -ENOENT: it waits no longer. -EINVAL: that answer is not on offer. */
 MUST_USE int asking_answer(struct asking *a, uint32_t id, enum answer answer, struct error *err);
 
+/* For a question that has become idle. It is a no, but is not remembered as the user's. */
+void asking_withdraw(struct asking *a, uint32_t id, const char *reason);
+
 /* Refuses what is overdue. Returns the milliseconds until the next deadline, or -1. */
 int asking_expire(struct asking *a);
 

@@ -74,3 +74,34 @@ int client_exec(struct client *c, const struct job *job, struct channel *ret_lin
     fd_close(&ret_line->fd);
     return err->code;
 }
+
+static int steer(struct client *c, struct msg m, struct buf *remark, struct error *err)
+{
+    enum { PATIENCE_MS = 30000 };
+
+    if (client_send(c, m, err) < 0)
+        return err->code;
+    if (TEMP_FAILURE_RETRY(poll(&(struct pollfd){ c->channel.fd, POLLIN }, 1, PATIENCE_MS)) <= 0)
+        return error_set(err, -ETIMEDOUT, "the run has not confirmed the change. To end it: paddock stop");
+    if (channel_expect(&c->channel, MSG_STEERED, &m, err) < 0)
+        return err->code == -EPIPE ? ended(err) : err->code;
+    buf_add(remark, m.body);
+    return 0;
+}
+
+int client_steer(const struct run_info *run, enum steer what, const char *subject, struct buf *remark,
+                 struct error *err)
+{
+    struct client c;
+
+    if (strlen(subject) > MSG_BODY_MAX)
+        return error_set(err, -EMSGSIZE, "a rule may have up to %d bytes. Split it", MSG_BODY_MAX);
+    if (run_is_suspended(run))
+        return error_set(err, -EAGAIN, "the run is suspended. Continue it first");
+    if (client_connect(run, &c, err) < 0)
+        return err->code;
+
+    int r = steer(&c, (struct msg){ MSG_STEER, what, slice_of(subject), -1 }, remark, err);
+    fd_close(&c.channel.fd);
+    return r;
+}

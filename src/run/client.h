@@ -7,6 +7,7 @@
 #include "proto/channel.h"
 #include "proto/job.h"
 #include "run/runs.h"
+#include "run/steering.h"
 
 struct client {
     pid_t supervisor;
@@ -27,6 +28,10 @@ MUST_USE int client_send(struct client *c, struct msg m, struct error *err);
  * None of it waits for an answer. Closing the line early kills the command. */
 MUST_USE int client_exec(struct client *c, const struct job *job, struct channel *ret_line,
                          struct error *err);
+
+/* Has the run's network changed, and waits until that is in force. `remark` may be given a phrase. */
+MUST_USE int client_steer(const struct run_info *run, enum steer what, const char *subject,
+                          struct buf *remark, struct error *err);
 
 /* After a line has broken: the supervisor's reason for refusing, or -ESRCH. */
 MUST_USE int client_explain(struct client *c, struct error *err);

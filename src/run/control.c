@@ -49,6 +49,9 @@ static int (*const handlers[MSG_TYPES])(struct run *r, struct control_client *cl
     [MSG_HELLO] = greet,
     [MSG_STOP] = stop,
     [MSG_EXEC] = exec,
+    [MSG_STEER] = run_steer_for,
+    [MSG_WATCH] = run_watcher_show,
+    [MSG_REPLY] = run_watcher_reply,
 };
 
 static int hear(struct run *r, struct control_client *client, struct error *err)
@@ -71,6 +74,8 @@ static void drop(struct control *c, struct control_client *client)
     while (*link != client)
         link = &(*link)->next;
     *link = client->next;
+    if (client->attends && client->attends->attendants > 0) /* closing the queue has counted all out */
+        client->attends->attendants--;
     /* Closing would not do this while a child of ours still holds a copy. */
     (void)epoll_ctl(c->events, EPOLL_CTL_DEL, client->channel.fd, NULL);
     fd_close(&client->channel.fd);

@@ -20,6 +20,9 @@ struct control_client {
     struct control_client *next;
     bool proven;
     struct channel channel;
+    struct asking *attends; /* if it is counted among the attendants there */
+    unsigned awaits;        /* the change that the gateway has yet to confirm to it, or 0 */
+    const char *remark;     /* to go with that */
 };
 
 struct control {

@@ -117,6 +117,14 @@ static int hear(struct run *r, struct error *err)
         return run_agent_connect(r, m.number, err);
     if (m.type == MSG_LOGIN_LOCK || m.type == MSG_LOGIN_SAVE || m.type == MSG_LOGIN_RELEASE)
         return logins_hear(&r->logins, m, err);
+    if (m.type == MSG_ASK)
+        return run_approval_ask(r, m, err);
+    if (m.type == MSG_TRAFFIC)
+        return run_traffic_take(r, m.body, err);
+    if (m.type == MSG_READY && r->steering.in_force < r->steering.changes) {
+        run_steer_confirm(r);
+        return 0;
+    }
     if (m.type != MSG_DECISION)
         return error_set(err, -EBADMSG, "the gateway sent message %u out of turn", m.type);
     return note_batch(r, m.body, err);

@@ -12,12 +12,13 @@ static int ask_history(const struct net_policy *net, const struct net_target *t,
 {
     struct deed deed = { 0 };
 
-    if (!d->allow || !net->history)
+    if ((!d->allow && !d->askable) || !net->history)
         return 0;
     deed_of_connection(&net->rules, t, &deed);
     if (q && deed_of_request(&net->rules, q, &deed, err) < 0)
         return err->code;
-    (void)history_judge(net->history, &deed, false, history_now(), d);
+    if (!history_judge(net->history, &deed, false, history_now(), d))
+        d->askable = ASK_NEVER;
     return 0;
 }
 

@@ -94,6 +94,7 @@ int run_command(struct setting *s, const struct options *o, int *ret, struct err
 
     sentry_close(&r->sentry);
     run_gateway_finish(r);
+    run_traffic_record(r);
     fd_close(&r->agent_line.fd);
     conclude(r);
     record_close(&r->record);

@@ -38,6 +38,15 @@ int setting_find_in(struct arena *a, const char *cwd, struct setting *ret, struc
     return 0;
 }
 
+/* After the layers, so that whether a workspace's file needs trust does not depend on the terminal. */
+static int ask_on_a_terminal(struct policy *p, struct error *err)
+{
+    if (policy_choice(p, KEY_UNLISTED)->origin.layer != LAYER_DEFAULT || !isatty(STDIN_FILENO) ||
+        !isatty(STDERR_FILENO))
+        return 0;
+    return policy_add(p, KEY_UNLISTED, (struct entry){ .text = "ask" }, err);
+}
+
 int setting_load(struct setting *s, const struct options *o, struct error *err)
 {
     s->layers.profiles = o->profiles;
@@ -45,7 +54,8 @@ int setting_load(struct setting *s, const struct options *o, struct error *err)
     s->layers.flags = &o->flags;
     s->logs_in_anew = o->login;
     if (layers_load(&s->layers, &s->policy, &s->asks, err) < 0 || profile_launch(s, o, err) < 0 ||
-        repositories_grant(s, err) < 0 || carry_prepare(s, err) < 0 || registries_add(s, err) < 0)
+        repositories_grant(s, err) < 0 || carry_prepare(s, err) < 0 || registries_add(s, err) < 0 ||
+        ask_on_a_terminal(&s->policy, err) < 0)
         return err->code;
     return policy_network(&s->policy, &s->net, err);
 }

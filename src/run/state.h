@@ -12,6 +12,7 @@
 #include "run/record.h"
 #include "run/run.h"
 #include "run/sentry.h"
+#include "run/steering.h"
 #include "run/terminal.h"
 #include "run/watch.h"
 #include "sandbox/linux/cgroup.h"
@@ -41,6 +42,7 @@ struct run {
     struct prompt prompt;
     struct notices notices;
     struct published published;
+    struct steering steering;
     struct {
         uint32_t id;         /* of the latest question */
         int64_t quiet_until; /* the bell has just rung */

@@ -41,7 +41,6 @@ FAULTS = {
 }
 NOT_YET = [
     "checks: {tests: [make]}",
-    "network: {unlisted: ask}",
 ]
 
 

@@ -31,7 +31,7 @@ for `sh -c`; each call also takes cwd=, env= (additions; None removes), input=, 
     box.write(path, text, mode=)    relative to the workspace, "~/...", or absolute ("/etc/...", "/nix/...");
     box.link(path, target)          all of it is undone when the box closes
     box.policy(**keys)              writes the user's policy
-    box.log(*flags)                 `paddock log --json`, parsed
+    box.log(*flags)                 `paddock log --json`, parsed; the closing totals only with traffic=True
     box.home  box.work  box.env     DECOY is part of every decoy's content
     Box(root=True)                  the same for real root; needs has_real_root()
     Terminal(box)                   an interactive shell in tmux: .enter(line) .press(key) .expect(text)

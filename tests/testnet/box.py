@@ -109,9 +109,9 @@ class Box(contextlib.ExitStack):
     def paddock(self, *arguments, **options):
         return self.native([layout.PADDOCK, *map(str, arguments)], **options)
 
-    def log(self, *flags, **options):
+    def log(self, *flags, traffic=False, **options):
         lines = self.paddock("log", "--json", *flags, **options).ok().splitlines()
-        return [json.loads(line) for line in lines]
+        return [entry for entry in map(json.loads, lines) if traffic or entry.get("kind") != "traffic"]
 
     @staticmethod
     def sandboxed(command, *flags):

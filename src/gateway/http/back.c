@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "gateway/meter.h"
+#include "gateway/steering.h"
 
 enum {
     HANDSHAKE_MS = 30000,
@@ -86,9 +88,12 @@ static enum back_phase step_reach(struct back *b)
         return BACK_REACHING;
     if (result != REACH_CONNECTED)
         return result == REACH_DENIED ? give_up(b, 403, &d, "") : give_up(b, 0, NULL, err.text);
-    (void)net_decide(&g->policy, &b->reach.target, &d);
-    gateway_report(g, &d);
     wire_start(&b->peer.wire, server);
+    if (!net_decide(&g->policy, &b->reach.target, &d))
+        return give_up(b, 403, &d, ""); /* the policy has changed meanwhile */
+    gateway_report(g, &d);
+    b->peer.wire.traffic = meter_for(&s->target);
+    b->peer.wire.traffic->connections++;
     b->peer.proxy = reach_proxy(&b->reach);
     if (!s->secure)
         return serve(b);
@@ -233,11 +238,26 @@ void back_offer(struct back *b, struct transit *t)
         return;
     }
     pool_withdraw(t);
+    p->wire.traffic->requests += t->tries == 0;
     if (p->protocol->carry(p, t, &err) < 0)
         transit_fail(t, err.text);
     else
         transit_attach(t, &p->task, &b->reach.target);
     take_stock(b);
+}
+
+void backs_review(struct gateway *g)
+{
+    for (struct back *b = TAILQ_FIRST(&g->inspection.backs), *next; b; b = next) {
+        struct decision d;
+
+        next = TAILQ_NEXT(b, link);
+        if (steering_lets_stay(g, &b->reach.target, ~0U, &d))
+            continue;
+        b->peer.must_reset = b->peer.wire.watch != NULL;
+        (void)(b->dialling ? give_up(b, 403, &d, "") : hang_up(b, "", &d));
+        back_free(b);
+    }
 }
 
 bool backs_owe(const struct inspection *all)

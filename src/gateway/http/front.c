@@ -6,6 +6,7 @@
 #include "gateway/http/peer.h"
 #include "gateway/http/pool.h"
 #include "gateway/http/tls.h"
+#include "gateway/steering.h"
 #include "proto/hello.h"
 
 enum {
@@ -231,6 +232,28 @@ int front_add(struct gateway *g, int fd, const struct net_target *target, const 
     allow_time(f, GREETING_MS);
     task_wake(&f->peer.task);
     return 0;
+}
+
+bool front_has_left(const struct transit *t)
+{
+    const struct front *f = t->down.to ? t->down.to->owner : NULL;
+
+    return !f || f->peer.wire.ended;
+}
+
+void fronts_review(struct gateway *g)
+{
+    for (struct front *f = TAILQ_FIRST(&g->inspection.fronts), *next; f; f = next) {
+        struct decision d;
+
+        next = TAILQ_NEXT(f, link);
+        if (steering_lets_stay(g, &f->route.target, f->route.stages, &d))
+            continue;
+        gateway_report(g, &d);
+        f->peer.must_reset = true;
+        peer_hang_up(&f->peer, NULL, NULL);
+        front_free(f);
+    }
 }
 
 bool fronts_owe(const struct inspection *all)

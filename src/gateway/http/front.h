@@ -14,5 +14,11 @@
 MUST_USE int front_add(struct gateway *g, int fd, const struct net_target *target,
                        const struct decision *allowed, struct error *err);
 
+/* Whether the client of a request has closed its connection. */
+bool front_has_left(const struct transit *t);
+
+/* Resets those that the policy, which has changed, would not make so. */
+void fronts_review(struct gateway *g);
+
 /* For inspection_owes. */
 bool fronts_owe(const struct inspection *all);

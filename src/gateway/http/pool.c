@@ -117,6 +117,7 @@ void pool_submit(struct transit *t)
         transit_fail(t, "out of memory");
         return;
     }
+    s->target.approved |= t->x.target->approved; /* each front has had to be allowed for itself */
     TAILQ_INSERT_HEAD(&t->x.g->inspection.sites, s, link);
     TAILQ_INSERT_TAIL(&s->line, t, in_line);
     t->site = s;

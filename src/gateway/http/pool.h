@@ -64,5 +64,8 @@ MUST_USE int back_add(struct site *s, struct error *err);
 /* Either the transit leaves the line, or the back leaves site->with_room as too old for it. */
 void back_offer(struct back *b, struct transit *t);
 
+/* Resets those that the policy, which has changed, would not dial. */
+void backs_review(struct gateway *g);
+
 /* For inspection_owes. */
 bool backs_owe(const struct inspection *all);

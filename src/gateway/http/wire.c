@@ -132,6 +132,8 @@ void wire_receive(struct wire *w)
         return;
 
     ssize_t n = recv(w->watch->fd, scratch, sizeof scratch, 0);
+    if (n > 0 && w->traffic)
+        w->traffic->received += (size_t)n;
     if (n > 0 && w->tls) {
         decrypt(w, slice_from(scratch, (size_t)n));
     } else if (n > 0) {
@@ -207,6 +209,8 @@ static void send_some(struct wire *w)
         return;
     ssize_t n = send(w->watch->fd, bytes.ptr, bytes.len, 0);
     w->broken = n < 0 && errno != EAGAIN;
+    if (n > 0 && w->traffic)
+        w->traffic->sent += (size_t)n;
     (void)fifo_take(&w->out, n > 0 ? (size_t)n : 0);
     w->blocked = w->out.len > 0;
 }

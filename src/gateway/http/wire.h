@@ -9,6 +9,7 @@
 
 #include "base/fifo.h"
 #include "gateway/watch.h"
+#include "proto/traffic.h"
 
 struct wire {
     struct watch *watch;
@@ -20,6 +21,7 @@ struct wire {
     bool broken;             /* nothing more can be sent */
     uint64_t written;        /* bytes, ever */
     unsigned long tls_error; /* OpenSSL's code, if that was the cause */
+    struct traffic *traffic; /* if it is set, the bytes are counted there */
 
     /* Private. */
     struct fifo clear, out;

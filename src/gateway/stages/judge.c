@@ -1,5 +1,7 @@
 #include "gateway/stages/judge.h"
 
+#include "gateway/approval.h"
+#include "gateway/http/front.h"
 #include "gateway/stages/confined.h"
 #include "gateway/stages/rebuff.h"
 #include "proto/inflate.h"
@@ -10,6 +12,11 @@ struct judge {
     size_t fed; /* how much of the held body the inflater has had */
     bool reading;
     struct error fault; /* why no more of the body can be read, if its code is set */
+
+    struct exchange *x;
+    struct waiter waiter;
+    bool answered;
+    char refusal[200]; /* empty for a yes */
 };
 
 static bool inspects(const struct gateway *g, const struct net_target *t)
@@ -70,19 +77,60 @@ static int ask_history(struct exchange *x, const struct net_request *q, struct r
     if (deed_of_request(&p->rules, q, &deed, err) < 0)
         return err->code;
     x->flow.rules |= deed.matches;
-    if (!history_judge(p->history, &deed, true, history_now(), &v->decision))
+    if (!history_judge(p->history, &deed, v->decision.allow, history_now(), &v->decision)) {
         v->dialect = deed.dialect;
+        v->decision.askable = ASK_NEVER;
+    }
     return 0;
 }
 
+static bool has_left(void *owner)
+{
+    return front_has_left(transit_of(((struct judge *)owner)->x));
+}
+
+static void resume(void *owner, const char *refusal)
+{
+    struct judge *j = owner;
+
+    j->answered = true;
+    text_format(j->refusal, sizeof j->refusal, "%s", refusal ? refusal : "");
+    exchange_wake(j->x);
+}
+
+/* True while it waits. Otherwise *d has become final. */
+static bool ask_user(struct exchange *x, struct judge *j, struct decision *d)
+{
+    if (!j->answered) {
+        j->x = x;
+        j->waiter = (struct waiter){ has_left, resume, j };
+        if (approval_seek(x->g, d, &j->waiter))
+            return true;
+        j->answered = d->allow;
+    } else if (*j->refusal) {
+        decision_refuse(d, j->refusal);
+    } else {
+        decision_approve(d);
+    }
+    return false;
+}
+
 /* -EAGAIN: it needs more of the body. */
-static int decide(struct exchange *x, const struct net_request *q, struct error *err)
+static int decide(struct exchange *x, struct judge *j, const struct net_request *q, struct error *err)
 {
     struct request_verdict v;
+    bool has_history = x->g->policy.rules.len > 0;
 
+    /* The user is not asked about what a history rule would deny anyway. */
     if (request_decide(&x->g->policy, q, &v, err) < 0 ||
-        (v.decision.allow && confined_entitle(x, q, err) < 0) ||
-        (v.decision.allow && x->g->policy.rules.len > 0 && ask_history(x, q, &v, err) < 0))
+        (v.decision.askable && has_history && ask_history(x, q, &v, err) < 0))
+        return err->code;
+    if (v.decision.allow && *j->refusal && has_left(j))
+        return error_set(err, -ECANCELED, "%s", j->refusal); /* its retry must not be a second copy */
+    if (v.decision.askable && ask_user(x, j, &v.decision))
+        return STAGE_WAIT;
+    if (v.decision.allow &&
+        (confined_entitle(x, q, err) < 0 || (has_history && ask_history(x, q, &v, err) < 0)))
         return err->code;
     x->decision = v.decision;
     return v.decision.allow ? STAGE_PASS : rebuff(x, q, v.dialect, err);
@@ -101,14 +149,14 @@ static int request(struct exchange *x, void *state, struct error *err)
 
     /* Most verdicts need no body, and then none is decompressed. */
     if (!j->reading) {
-        int result = decide(x, &q, err);
+        int result = decide(x, j, &q, err);
         if (result != -EAGAIN)
             return result;
         j->reading = true;
     }
     show_body(j, m, &q);
 
-    int result = decide(x, &q, err);
+    int result = decide(x, j, &q, err);
     return result == -EAGAIN ? STAGE_HOLD : result;
 }
 
@@ -117,6 +165,7 @@ static void finish(struct exchange *x, void *state)
     struct judge *j = state;
 
     (void)x;
+    approval_leave(&j->waiter);
     inflater_free(j->inflater);
     buf_free(&j->decoded);
 }

@@ -74,7 +74,9 @@ static const struct scope *scope_in_force(const struct view *v, const struct net
     bool counts =
         rule->deny ? v->audited_too || !rule->audit : standing_of(rule, v->audited_too) == v->standing;
 
-    return rule->scope && counts && net_rule_covers(rule, v->target) ? rule->scope : NULL;
+    if (!rule->scope || !counts || !net_rule_covers(rule, v->target))
+        return NULL;
+    return rule->deny && net_deny_is_lifted(v->policy, rule, v->target) ? NULL : rule->scope;
 }
 
 static const char *clip(struct slice s, char out[TARGET_BYTES])
@@ -370,6 +372,79 @@ static int entries_allow(struct hearing *h, struct error *err)
     return 0;
 }
 
+/* A question errs as a deny rule does, so that a wider entry beside it is no way round. */
+static bool is_asked_about(const struct clause *c, const struct reading *r, const struct act *act)
+{
+    struct clause wide = *c;
+
+    wide.deny = true;
+    return !(c->protocol->is_chore && c->protocol->is_chore(r, act)) &&
+           (c->protocol->matches(c, act) || c->protocol->matches(&wide, act));
+}
+
+/* Appends what the user would be saying yes to. */
+static int list_acts(struct hearing *h, const struct clause *c, struct buf *out, struct error *err)
+{
+    const struct findings *f;
+    struct error fault;
+    int watched = clause_watches(c, &h->reading, &fault);
+
+    if (sort_failure(h, watched, &fault, err) < 0)
+        return err->code;
+    if (watched <= 0 && watched != -EBADMSG)
+        return 0;
+    if (find_acts(h, c->protocol, &f, err) < 0)
+        return err->code;
+    if (f->status == -EBADMSG)
+        buf_printf(out, "%swhat cannot be read as %s", out->len > 0 ? ", and " : "", c->protocol->title);
+    for (size_t i = 0; i < f->acts.len; i++) {
+        if (!is_asked_about(c, &h->reading, &f->acts.items[i]))
+            continue;
+        buf_add_text(out, out->len > 0 ? ", and " : "");
+        c->protocol->describe(&f->acts.items[i], out);
+    }
+    return 0;
+}
+
+static int list_asked(struct hearing *h, const struct scope *s, struct buf *out, struct error *err)
+{
+    for (size_t i = 0; i < s->clauses.len; i++)
+        if (list_acts(h, &s->clauses.items[i], out, err) < 0)
+            return err->code;
+    for (size_t i = 0; out->len == 0 && i < s->routes.len; i++)
+        if (route_allows(&s->routes.items[i], &h->reading) || route_denies(&s->routes.items[i], &h->reading))
+            route_describe(&h->reading, out);
+    return 0;
+}
+
+/* For a request that is allowed: takes that back if an entry with `ask` matches it. */
+static int entries_ask(struct hearing *h, struct error *err)
+{
+    const struct net_policy *p = h->view.policy;
+    struct decision *d = &h->verdict->decision;
+    AUTO_BUF what = BUF_INIT(PHRASE_MAX);
+
+    for (size_t i = 0; i < p->allow.len; i++) {
+        const struct scope *s = p->allow.items[i].ask ? scope_in_force(&h->view, &p->allow.items[i]) : NULL;
+        size_t before = what.len;
+        if (s && list_asked(h, s, &what, err) < 0)
+            return err->code;
+        if (what.len > before)
+            cite(h, &p->allow.items[i], NULL);
+    }
+    if (what.len == 0 && !what.failure)
+        return 0;
+    d->allow = false;
+    SAY(d->cure, "remove `ask: true` from %.560s", d->rule);
+    if (what.failure || !SAY(d->reason, "%s needs the user's yes", buf_text(&what)))
+        SAY(d->reason, "it needs the user's yes, but does more than one question can show");
+    else
+        d->askable = ASK_BY_RULE;
+    if (d->askable && net_is_granted(p, d))
+        decision_approve(d);
+    return 0;
+}
+
 static int hear(struct hearing *h, struct view view, struct request_verdict *ret, struct error *err)
 {
     const struct net_request *q = h->reading.request;
@@ -392,7 +467,7 @@ static int hear(struct hearing *h, struct view view, struct request_verdict *ret
     d->allow = true;
     *d->cure = '\0';
     JOIN(d->reason, h->body_matters ? "as far as its method and URL go; its body will be checked too" : "");
-    return 0;
+    return entries_ask(h, err);
 }
 
 static bool any_audited(const struct net_rules *rules, const struct net_target *t)
@@ -413,6 +488,7 @@ static int audit(struct hearing *h, struct request_verdict *ret, struct error *e
     if (ret->decision.allow && !tried.decision.allow) {
         ret->decision = tried.decision;
         ret->decision.allow = ret->decision.audited = true;
+        ret->decision.askable = ASK_NEVER;
     } else if (!ret->decision.allow && tried.decision.allow) {
         SAY(ret->decision.cure, "remove `audit: true` from %.560s", tried.decision.rule);
     }

@@ -225,6 +225,13 @@ static bool matches(const struct clause *c, const struct act *act)
            (c->deny && globs_match(&t->push, act->object, flags));
 }
 
+/* Before a push, git asks for the server's refs. */
+static bool is_chore(const struct reading *r, const struct act *act)
+{
+    return !text_is(act->verb, "fetch") && act->object.len == 0 && r->request->extent == BODY_NONE &&
+           slice_is(r->request->head->method, "GET");
+}
+
 static void describe(const struct act *act, struct buf *out)
 {
     if (text_is(act->verb, "fetch"))
@@ -290,6 +297,7 @@ const struct protocol protocol_git = {
     .concerns = concerns,
     .read = read_acts,
     .matches = matches,
+    .is_chore = is_chore,
     .describe = describe,
     .suggest = suggest,
 };

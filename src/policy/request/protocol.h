@@ -54,6 +54,9 @@ struct protocol {
     /* "the tool search"; and the keys of a clause that allows these acts. */
     void (*describe)(const struct act *act, struct buf *out);
     void (*suggest)(const struct acts *acts, struct buf *out);
+
+    /* May be NULL. Whether the act only prepares others, and so is not worth a question. */
+    bool (*is_chore)(const struct reading *r, const struct act *act);
 };
 
 extern const struct protocol protocol_graphql, protocol_mcp, protocol_jsonrpc, protocol_git;

@@ -206,6 +206,12 @@ static bool matches_mcp(const struct clause *c, const struct act *act)
            (c->deny && matches_jsonrpc(c, act));
 }
 
+static bool is_chore(const struct reading *r, const struct act *act)
+{
+    (void)r;
+    return act->verb == no_call || text_among(act->verb, housekeeping);
+}
+
 static void describe(const struct act *act, struct buf *out)
 {
     if (act->name.len > 0)
@@ -245,6 +251,7 @@ const struct protocol protocol_mcp = {
     .concerns = concerns_mcp,
     .read = read_mcp,
     .matches = matches_mcp,
+    .is_chore = is_chore,
     .describe = describe,
     .suggest = suggest,
 };

@@ -58,6 +58,7 @@ int scope_read(struct arena *a, struct net_rule *rule, struct error *err)
     struct scope s = { 0 };
 
     if (node_to_bool(node_child(rule->node, "audit"), &rule->audit, err) < 0 ||
+        node_to_bool(node_child(rule->node, "ask"), &rule->ask, err) < 0 ||
         (requests && read_routes(a, requests, deny, &s, err) < 0) ||
         read_clauses(a, rule->node, deny, &s, err) < 0)
         return err->code;

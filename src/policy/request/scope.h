@@ -16,7 +16,7 @@ struct scope {
     LIST(struct clause) clauses;
 };
 
-/* Sets rule->scope and rule->audit from rule->node, if it has one. -EINVAL: with file, line and cure. */
+/* Sets rule->scope, audit and ask from rule->node, if it has one. -EINVAL: with file, line and cure. */
 MUST_USE int scope_read(struct arena *a, struct net_rule *rule, struct error *err);
 
 /* NULL if the entry has none for that protocol. */

@@ -89,10 +89,11 @@ int typed_request_decide(const struct net_policy *p, const struct typed_request 
 {
     struct request_verdict v;
 
-    if (!net_decide(p, &q->target, ret) || !request_rules_apply(p, &q->target))
+    if ((!net_decide(p, &q->target, ret) && !ret->askable) || !request_rules_apply(p, &q->target))
         return 0;
     if (request_decide(p, &q->request, &v, err) < 0)
         return err->code;
-    *ret = v.decision;
+    if (ret->allow || !v.decision.allow)
+        *ret = v.decision;
     return 0;
 }

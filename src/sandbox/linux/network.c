@@ -192,6 +192,33 @@ int network_host_port(const struct channel *supervisor, uint16_t port, struct er
     return 0;
 }
 
+static bool is_taken(struct addr address, uint16_t port)
+{
+    struct error why;
+    AUTO_FD fd = -1;
+
+    return bound_socket(&address, port, SOCK_STREAM, &fd, &why) == -EADDRINUSE;
+}
+
+int network_capture_later(const struct channel *gateway, uint16_t port, struct error *err)
+{
+    if (is_taken(addr_loopback(AF_INET), CAPTURE_PORT))
+        return 0;
+    for (size_t i = 0, n = count_families(); i < n; i++)
+        if (offer_plain_listeners(gateway, &families[i], &port, 1, err) < 0)
+            return err->code;
+    return 0;
+}
+
+int network_host_port_later(const struct channel *gateway, uint16_t port, struct error *err)
+{
+    if (port != DNS_PORT &&
+        (is_taken(addr_loopback(AF_INET), port) || is_taken(addr_loopback(AF_INET6), port)))
+        return error_set(err, -EADDRINUSE, "port %u is in use inside the sandbox. Stop what uses it there",
+                         port);
+    return network_host_port(gateway, port, err);
+}
+
 int network_serve_socket(struct channel *gateway, struct error *err)
 {
     struct msg m;

@@ -24,5 +24,10 @@ MUST_USE int network_capture(const struct channel *supervisor, const uint16_t *n
 /* After that, listens on `port` of the sandbox's loopback, and hands that over likewise. */
 MUST_USE int network_host_port(const struct channel *supervisor, uint16_t port, struct error *err);
 
+/* For a run that goes on, from a process that has joined its network. The sockets go to `gateway`.
+ * The first does nothing where every port is captured already. The second fails if the port is taken. */
+MUST_USE int network_capture_later(const struct channel *gateway, uint16_t port, struct error *err);
+MUST_USE int network_host_port_later(const struct channel *gateway, uint16_t port, struct error *err);
+
 /* Answers one MSG_NEED_SOCKET. Needs no capability. -EPIPE: the gateway is gone. */
 MUST_USE int network_serve_socket(struct channel *gateway, struct error *err);

@@ -206,3 +206,29 @@ int spawn_recover(pid_t init, const struct plan *p, int storeroom, bool only_loo
     *err = report;
     return report.code;
 }
+
+int spawn_listen(pid_t init, int (*listen_on)(const struct channel *, uint16_t, struct error *),
+                 const struct channel *gateway, uint16_t port, struct error *err)
+{
+    AUTO_FD pidfd = (int)syscall(SYS_pidfd_open, init, 0);
+    int ends[2];
+
+    if (pidfd < 0 || pipe2(ends, O_CLOEXEC) < 0)
+        return error_sys(err, "cannot enter the sandbox");
+    AUTO_FD reader = ends[0];
+    AUTO_FD writer = ends[1];
+    pid_t pid = fork();
+    if (pid < 0)
+        return error_sys(err, "cannot create a process");
+    if (pid == 0) {
+        *err = (struct error){ 0 };
+        err->code = setns(pidfd, CLONE_NEWUSER | CLONE_NEWNET) < 0
+                        ? error_sys(err, "cannot enter the sandbox")
+                        : listen_on(gateway, port, err);
+        _exit(write(writer, err, sizeof *err) < 0);
+    }
+    fd_close(&writer);
+    bool heard = TEMP_FAILURE_RETRY(read(reader, err, sizeof *err)) == (ssize_t)sizeof *err;
+    (void)TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
+    return heard ? err->code : error_set(err, -EIO, "the process that opens a port died");
+}

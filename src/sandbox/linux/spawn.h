@@ -27,3 +27,7 @@ MUST_USE int spawn_diagnose(struct error *err);
  * With `only_look`, says instead whether any is: -EAGAIN if so. */
 MUST_USE int spawn_recover(pid_t init, const struct plan *p, int storeroom, bool only_look,
                            struct error *err);
+
+/* Likewise enters the sandbox's network, and there calls one of network.h's functions for a later port. */
+MUST_USE int spawn_listen(pid_t init, int (*listen_on)(const struct channel *, uint16_t, struct error *),
+                          const struct channel *gateway, uint16_t port, struct error *err);
