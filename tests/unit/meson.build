@@ -10,6 +10,7 @@ unit_tests = {
   'connect': proto,
   'decide': policy,
   'dns': proto,
+  'edit': policy,
   'escape': base,
   'git_index': proto,
   'config_merge': workspace,
