@@ -407,7 +407,8 @@ bool net_decide_tls_name(const struct net_policy *p, const struct net_target *t,
     const struct net_rule *rule = *t->name ? NULL : find_deny(p, &asked);
     bool ruled =
         !*t->name && (has_request_rules(&p->allow, asked.name) || has_request_rules(&p->deny, asked.name));
-    if (*t->name ? text_is(asked.name, t->name) : !rule && !ruled)
+    bool guarded = !*t->name && find_ask(p, &asked) && !find_ask(p, t);
+    if (*t->name ? text_is(asked.name, t->name) : !rule && !ruled && !guarded)
         return true;
 
     begin(t, ret);
@@ -416,8 +417,9 @@ bool net_decide_tls_name(const struct net_policy *p, const struct net_target *t,
     else
         SAY(ret->rule, "built in");
     SAY(ret->reason, "its TLS handshake names %s, which is %s", target_text(&asked, false, text),
-        rule    ? "on the deny list"
-        : ruled ? "under request rules, and must be dialled by name"
-                : "not the host that was dialled");
+        rule      ? "on the deny list"
+        : ruled   ? "under request rules, and must be dialled by name"
+        : guarded ? "under `ask: true`, and must be dialled by name"
+                  : "not the host that was dialled");
     return false;
 }

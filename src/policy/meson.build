@@ -41,6 +41,7 @@ policy_lib = static_library(
   'proxy.c',
   'proxy_route.c',
   'request/arguments.c',
+  'request/ask.c',
   'request/decide.c',
   'request/git.c',
   'request/glob.c',

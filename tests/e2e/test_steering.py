@@ -91,6 +91,15 @@ def test_a_deny_cuts_a_request_that_is_under_way(box, net, rule):
     assert (total["requests"], total["connections"]) == (len(site.requests), len(site.connections))
 
 
+def test_a_change_lifts_no_rule_with_a_memory(box, net):
+    site = net.serve_http("example.com")
+    box.policy(rules=[{"name": "one", "match": {"host": "*"}, "at_most": {"count": 1, "per": "1h"}}])
+    run = Steered(box)
+    for expected in ("hello from", "paddock: denied"):
+        run.allow("example.com").ok()
+        assert expected in run.do(f"curl -s {site.url}")
+
+
 def test_ports_come_and_go(box, net):
     net.serve_tcp("127.0.0.1", 700, echo)
     run = Steered(box)

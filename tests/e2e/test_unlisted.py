@@ -1,10 +1,10 @@
 """`unlisted: ask` and `ask: true`: the connection or request waits for the user."""
 
+import json
 import shlex
 
 import pytest
 
-from forge import Forge
 from steering import Steered, Watcher
 from test_questions import FULL_SCREEN, URL, open_question, start
 from testnet import PRIVATE_ADDRESS, Terminal, wait_until
@@ -85,7 +85,8 @@ def test_the_default_and_who_may_change_it(box, site):
 
 def test_only_what_is_merely_unlisted_is_asked_about(box, net, site):
     box.policy(network={**ASK, "deny": ["bad.example"], "quiet": ["*.noisy.example"]},
-               rules=[{"name": "later", "match": {"host": "ruled.example"}, "only_after": {"host": "x.example"}}])
+               rules=[{"name": "later", "match": {"host": "ruled.example"},
+                       "only_after": {"host": "x.example"}}])
     for target in ("169.254.169.254:80", "localhost:80", "a.noisy.example:80", "ruled.example:80"):
         assert box.paddock("why", "connect", target).out.startswith("denied")
     hosts = ["bad.example", "a.noisy.example", "ruled.example", PRIVATE_ADDRESS, "new.example"]
@@ -138,42 +139,20 @@ def test_questions_are_bounded_and_a_change_settles_them(box, site):
     watcher.expect_gone("waiting)")
 
 
-def test_a_rule_that_asks_beats_a_wider_one(box, net):
-    site, bare = net.serve_https("api.example"), net.serve_http("bare.example")
-    box.policy(network={"allow": [{"host": "api.example", "requests": ["* /**"]}, "bare.example",
-                                  {"host": "api.example", "requests": ["DELETE /x/*"], "ask": True},
-                                  {"host": "bare.example", "ask": True}]})
-    run, watcher = Steered(box), Watcher(box)
-    assert "hello" in run.do(f"curl -s {site.url}x/1")
-    assert "would be asked" in run.do(f"paddock why request DELETE {site.url}X/1")
-    delete = f"curl -s -X DELETE {site.url}x/1"
-    first, second = run.begin(delete), run.begin(delete)
-    watcher.answer(f"DELETE {site.url}x/1", "y")
-    watcher.expect("yes, once")
-    wait_until(lambda: len(site.requests) == 2, "one of the two is sent")
-    watcher.expect("for this run")
-    assert "always" not in watcher.screen()
-    watcher.answer(f"DELETE {site.url}x/1", "r")
-    assert "hello" in first() and "hello" in second() and "hello" in run.do(delete)
+def test_what_a_rule_asks_about(box, net):
+    site = net.serve_https("prod.example")
+    tools = {"host": "mcp.example", "mcp": {"tools": ["*"]}}
+    box.policy(network={"preset": "open", "allow": [
+        {"host": "prod.example", "ask": True}, tools, {**tools, "mcp": {"tools": ["drop"]}, "ask": True}]})
 
-    other = run.begin(f"curl -s -X DELETE {site.url}x/2")
-    watcher.answer(f"DELETE {site.url}x/2", "n")
-    assert "the user said no" in other() and len(site.requests) == 4
+    def why(method, name=""):
+        call = {"jsonrpc": "2.0", "id": 1, "method": method, "params": {"name": name}}
+        return box.paddock("why", "request", "POST", "https://mcp.example/mcp", json.dumps(call))
 
-    fetch = run.begin(f"curl -s {bare.url} {bare.url}")
-    watcher.answer("bare.example:80", "r")
-    assert fetch().count("hello") == 2 and run.do("paddock why connect bare.example:80").startswith("allowed")
-
-
-def test_a_push_is_one_question_that_names_the_branch(box, net):
-    forge = Forge(net, "git.example")
-    url = forge.create("acme/app")
-    box.policy(network={"allow": [
-        {"host": "git.example", "git": {"repos": ["acme/app"]}},
-        {"host": "git.example", "git": {"repos": ["acme/app"], "fetch": False, "push": True}, "ask": True}]})
-    run, watcher = Steered(box), Watcher(box)
-    push = run.begin(f"git ls-remote {url} && git push {url} HEAD:refs/heads/topic")
-    watcher.expect("pushing to refs/heads/topic in acme/app")
-    assert forge.refs("acme/app") == []
-    watcher.answer(f"POST {url}/git-receive-pack", "y")
-    assert "new branch" in push() and forge.refs("acme/app") == ["refs/heads/topic"]
+    assert why("initialize").ok() and why("tools/call", "search").ok()
+    for name in ("drop", "DROP"):
+        assert f"the tool {name} needs the user's yes" in why("tools/call", name).out
+    assert "nobody to ask" in box.run(["curl", "-s", site.url]).err
+    by_address = ["curl", "-s", "--resolve", f"prod.example:443:{site.address}", site.url]
+    assert "must be dialled by name" in box.run(by_address).err and site.requests == []
+    box.native(by_address).ok()

@@ -1,42 +1,14 @@
 #include "policy/request/decide.h"
 
 #include "base/text.h"
-#include "policy/request/scope.h"
+#include "policy/request/hearing.h"
 #include "policy/shipped.h"
 #include "proto/url.h"
 
 #define SAY(field, ...) text_format(field, sizeof(field), __VA_ARGS__)
 #define JOIN(field, ...) TEXT_JOIN(field, sizeof(field), __VA_ARGS__)
 
-enum { PHRASE_MAX = 64 * 1024, TARGET_BYTES = sizeof((struct decision){ 0 }.target) };
-
-/* Which allow entries speak for a host. Each kind displaces those after it. */
-enum standing { OWN_RULES, OWN_BARE, PRESET_RULES, UNRESTRICTED };
-
-/* The policy as it is enforced, or else as it would be without `audit`. */
-struct view {
-    const struct net_policy *policy;
-    const struct net_target *target;
-    bool audited_too;
-    enum standing standing;
-    const struct net_rule *first; /* of that standing; NULL for the open preset */
-};
-
-/* What a protocol makes of the request. */
-struct findings {
-    bool made;
-    int status;
-    struct acts acts;
-    struct error fault;
-};
-
-struct hearing {
-    struct view view;
-    struct reading reading;
-    struct findings findings[DIALECTS];
-    struct request_verdict *verdict;
-    bool body_matters; /* it is not known, and might have changed the verdict */
-};
+enum { TARGET_BYTES = sizeof((struct decision){ 0 }.target) };
 
 /* An entry that is only audited lets everything pass, but displaces nothing, so it cannot widen another. */
 static enum standing standing_of(const struct net_rule *rule, bool audited_too)
@@ -68,8 +40,7 @@ static bool is_restricted(const struct view *v)
     return v->standing == OWN_RULES || v->standing == PRESET_RULES;
 }
 
-/* The scope of an entry that has a say; otherwise NULL. */
-static const struct scope *scope_in_force(const struct view *v, const struct net_rule *rule)
+const struct scope *view_scope(const struct view *v, const struct net_rule *rule)
 {
     bool counts =
         rule->deny ? v->audited_too || !rule->audit : standing_of(rule, v->audited_too) == v->standing;
@@ -111,7 +82,7 @@ bool request_rules_apply(const struct net_policy *p, const struct net_target *t)
     if (net_target_is_loopback(t))
         return false;
     for (size_t i = 0; i < p->deny.len; i++)
-        if (scope_in_force(&v, &p->deny.items[i]))
+        if (view_scope(&v, &p->deny.items[i]))
             return true;
     return is_restricted(&v);
 }
@@ -136,7 +107,7 @@ static void refuse_unreadable(struct hearing *h, const struct protocol *protocol
     h->verdict->dialect = protocol->dialect;
 }
 
-static void cite(struct hearing *h, const struct net_rule *rule, const char *part)
+void hearing_cite(struct hearing *h, const struct net_rule *rule, const char *part)
 {
     char where[ORIGIN_TEXT_MAX];
     const struct net_policy *p = h->view.policy;
@@ -149,8 +120,7 @@ static void cite(struct hearing *h, const struct net_rule *rule, const char *par
              part ? part : "", " (", origin_text(rule->origin, where), ")");
 }
 
-/* A request that is unreadable, or whose body is unknown, is a finding and not a failure. */
-static int sort_failure(struct hearing *h, int status, const struct error *fault, struct error *err)
+int hearing_sort_failure(struct hearing *h, int status, const struct error *fault, struct error *err)
 {
     h->body_matters |= status == -ENODATA;
     if (status >= 0 || status == -ENODATA || status == -EBADMSG)
@@ -159,8 +129,8 @@ static int sort_failure(struct hearing *h, int status, const struct error *fault
     return status;
 }
 
-static int find_acts(struct hearing *h, const struct protocol *protocol, const struct findings **ret,
-                     struct error *err)
+int hearing_acts(struct hearing *h, const struct protocol *protocol, const struct findings **ret,
+                 struct error *err)
 {
     struct findings *f = &h->findings[protocol->dialect];
 
@@ -168,7 +138,7 @@ static int find_acts(struct hearing *h, const struct protocol *protocol, const s
         f->status = protocol->read(&h->reading, &f->acts, &f->fault);
     f->made = true;
     *ret = f;
-    return sort_failure(h, f->status, &f->fault, err);
+    return hearing_sort_failure(h, f->status, &f->fault, err);
 }
 
 /* This and those that follow return 1 for yes and 0 for no. */
@@ -178,14 +148,14 @@ static int clause_denies(struct hearing *h, const struct clause *c, struct error
     struct error fault;
     int watched = clause_watches(c, &h->reading, &fault);
 
-    if (sort_failure(h, watched, &fault, err) < 0)
+    if (hearing_sort_failure(h, watched, &fault, err) < 0)
         return err->code;
     if (watched == -EBADMSG)
         refuse_unreadable(h, c->protocol, &fault);
     if (watched <= 0)
         return watched == -EBADMSG;
 
-    if (find_acts(h, c->protocol, &f, err) < 0)
+    if (hearing_acts(h, c->protocol, &f, err) < 0)
         return err->code;
     if (f->status == -EBADMSG) {
         refuse_unreadable(h, c->protocol, &f->fault);
@@ -204,7 +174,7 @@ static void blame_deny(struct hearing *h, const struct net_rule *rule, const cha
 {
     char where[ORIGIN_TEXT_MAX];
 
-    cite(h, rule, part);
+    hearing_cite(h, rule, part);
     if (rule->guards_default_branch)
         SAY(h->verdict->decision.cure, "--push-default-branch");
     else
@@ -215,7 +185,7 @@ static void blame_deny(struct hearing *h, const struct net_rule *rule, const cha
 
 static int entry_denies(struct hearing *h, const struct net_rule *rule, struct error *err)
 {
-    const struct scope *s = scope_in_force(&h->view, rule);
+    const struct scope *s = view_scope(&h->view, rule);
     bool unclear = h->reading.path_ambiguity || h->reading.method_is_overridden;
 
     for (size_t i = 0; s && i < s->routes.len; i++) {
@@ -241,10 +211,10 @@ static bool routes_allow(struct hearing *h)
     const struct net_rules *rules = &h->view.policy->allow;
 
     for (size_t i = 0; i < rules->len; i++) {
-        const struct scope *s = scope_in_force(&h->view, &rules->items[i]);
+        const struct scope *s = view_scope(&h->view, &rules->items[i]);
         const struct route *route = s ? scope_find_route(s, &h->reading) : NULL;
         if (route) {
-            cite(h, &rules->items[i], route->text);
+            hearing_cite(h, &rules->items[i], route->text);
             return true;
         }
     }
@@ -258,7 +228,7 @@ static const struct net_rule *find_clause(const struct hearing *h, const struct 
     const struct net_rules *rules = &h->view.policy->allow;
 
     for (size_t i = 0; i < rules->len; i++) {
-        const struct scope *s = scope_in_force(&h->view, &rules->items[i]);
+        const struct scope *s = view_scope(&h->view, &rules->items[i]);
         const struct clause *c = s ? scope_clause(s, protocol) : NULL;
         if (c && clause_reaches(c, &h->reading) && (!act || protocol->matches(c, act)))
             return &rules->items[i];
@@ -319,9 +289,9 @@ static int clauses_allow(struct hearing *h, const struct protocol *protocol, str
     struct acts refused = { 0 };
     const struct findings *f;
 
-    if (find_acts(h, protocol, &f, err) < 0)
+    if (hearing_acts(h, protocol, &f, err) < 0)
         return err->code;
-    cite(h, rule ? rule : h->view.first, rule ? protocol->key : NULL);
+    hearing_cite(h, rule ? rule : h->view.first, rule ? protocol->key : NULL);
     if (f->status == -EBADMSG) {
         refuse_unreadable(h, protocol, &f->fault);
         suggest_route(h);
@@ -333,7 +303,7 @@ static int clauses_allow(struct hearing *h, const struct protocol *protocol, str
             return err->code;
     }
     if (refused.len == 0) {
-        cite(h, rule, protocol->key);
+        hearing_cite(h, rule, protocol->key);
         h->verdict->allowed_as = protocol->dialect;
         return rule != NULL;
     }
@@ -347,7 +317,7 @@ static int entries_allow(struct hearing *h, struct error *err)
     bool explained = false;
 
     if (!is_restricted(&h->view)) {
-        cite(h, h->view.first, NULL);
+        hearing_cite(h, h->view.first, NULL);
         return 1;
     }
     if (routes_allow(h))
@@ -366,82 +336,9 @@ static int entries_allow(struct hearing *h, struct error *err)
     /* git is known by its paths alone, and what it lacks is best said in its own terms. */
     if (!h->reading.path_ambiguity && protocol_git.concerns(&h->reading, false))
         return clauses_allow(h, &protocol_git, err);
-    cite(h, h->view.first, NULL);
+    hearing_cite(h, h->view.first, NULL);
     refuse(h, NULL, NULL, "is not allowed");
     suggest_route(h);
-    return 0;
-}
-
-/* A question errs as a deny rule does, so that a wider entry beside it is no way round. */
-static bool is_asked_about(const struct clause *c, const struct reading *r, const struct act *act)
-{
-    struct clause wide = *c;
-
-    wide.deny = true;
-    return !(c->protocol->is_chore && c->protocol->is_chore(r, act)) &&
-           (c->protocol->matches(c, act) || c->protocol->matches(&wide, act));
-}
-
-/* Appends what the user would be saying yes to. */
-static int list_acts(struct hearing *h, const struct clause *c, struct buf *out, struct error *err)
-{
-    const struct findings *f;
-    struct error fault;
-    int watched = clause_watches(c, &h->reading, &fault);
-
-    if (sort_failure(h, watched, &fault, err) < 0)
-        return err->code;
-    if (watched <= 0 && watched != -EBADMSG)
-        return 0;
-    if (find_acts(h, c->protocol, &f, err) < 0)
-        return err->code;
-    if (f->status == -EBADMSG)
-        buf_printf(out, "%swhat cannot be read as %s", out->len > 0 ? ", and " : "", c->protocol->title);
-    for (size_t i = 0; i < f->acts.len; i++) {
-        if (!is_asked_about(c, &h->reading, &f->acts.items[i]))
-            continue;
-        buf_add_text(out, out->len > 0 ? ", and " : "");
-        c->protocol->describe(&f->acts.items[i], out);
-    }
-    return 0;
-}
-
-static int list_asked(struct hearing *h, const struct scope *s, struct buf *out, struct error *err)
-{
-    for (size_t i = 0; i < s->clauses.len; i++)
-        if (list_acts(h, &s->clauses.items[i], out, err) < 0)
-            return err->code;
-    for (size_t i = 0; out->len == 0 && i < s->routes.len; i++)
-        if (route_allows(&s->routes.items[i], &h->reading) || route_denies(&s->routes.items[i], &h->reading))
-            route_describe(&h->reading, out);
-    return 0;
-}
-
-/* For a request that is allowed: takes that back if an entry with `ask` matches it. */
-static int entries_ask(struct hearing *h, struct error *err)
-{
-    const struct net_policy *p = h->view.policy;
-    struct decision *d = &h->verdict->decision;
-    AUTO_BUF what = BUF_INIT(PHRASE_MAX);
-
-    for (size_t i = 0; i < p->allow.len; i++) {
-        const struct scope *s = p->allow.items[i].ask ? scope_in_force(&h->view, &p->allow.items[i]) : NULL;
-        size_t before = what.len;
-        if (s && list_asked(h, s, &what, err) < 0)
-            return err->code;
-        if (what.len > before)
-            cite(h, &p->allow.items[i], NULL);
-    }
-    if (what.len == 0 && !what.failure)
-        return 0;
-    d->allow = false;
-    SAY(d->cure, "remove `ask: true` from %.560s", d->rule);
-    if (what.failure || !SAY(d->reason, "%s needs the user's yes", buf_text(&what)))
-        SAY(d->reason, "it needs the user's yes, but does more than one question can show");
-    else
-        d->askable = ASK_BY_RULE;
-    if (d->askable && net_is_granted(p, d))
-        decision_approve(d);
     return 0;
 }
 
@@ -467,7 +364,7 @@ static int hear(struct hearing *h, struct view view, struct request_verdict *ret
     d->allow = true;
     *d->cure = '\0';
     JOIN(d->reason, h->body_matters ? "as far as its method and URL go; its body will be checked too" : "");
-    return entries_ask(h, err);
+    return hearing_ask(h, err);
 }
 
 static bool any_audited(const struct net_rules *rules, const struct net_target *t)

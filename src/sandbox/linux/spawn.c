@@ -168,49 +168,12 @@ int spawn_diagnose(struct error *err)
     return err->code;
 }
 
-static int recover_inside(pid_t init, const struct plan *p, int storeroom, bool only_look, struct error *err)
+/* Calls `work` in a child that has joined init's user namespace, and the one other that is named. */
+static int visit(pid_t init, int namespace, int (*work)(const void *, struct error *), const void *argument,
+                 struct error *err)
 {
     AUTO_FD pidfd = (int)syscall(SYS_pidfd_open, init, 0);
-
-    if (pidfd < 0 || setns(pidfd, CLONE_NEWUSER | CLONE_NEWNS) < 0)
-        return error_sys(err, "cannot enter the sandbox");
-    AUTO_FD root = open("/", O_PATH | O_CLOEXEC);
-    if (root < 0)
-        return error_sys(err, "cannot open the sandbox's root");
-    if (only_look)
-        return cover_is_needed(p, root, storeroom) ? error_set(err, -EAGAIN, "a cover is missing") : 0;
-    return cover_apply(p, root, storeroom, err);
-}
-
-int spawn_recover(pid_t init, const struct plan *p, int storeroom, bool only_look, struct error *err)
-{
     struct error report = { 0 };
-    int ends[2];
-
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return error_sys(err, "cannot make a pipe");
-    AUTO_FD reader = ends[0];
-    AUTO_FD writer = ends[1];
-    pid_t pid = fork();
-    if (pid < 0)
-        return error_sys(err, "cannot create a process");
-    if (pid == 0) {
-        report.code = recover_inside(init, p, storeroom, only_look, &report);
-        _exit(write(writer, &report, sizeof report) < 0);
-    }
-    fd_close(&writer);
-    bool heard = TEMP_FAILURE_RETRY(read(reader, &report, sizeof report)) == (ssize_t)sizeof report;
-    (void)TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
-    if (!heard)
-        return error_set(err, -EIO, "the process that puts covers back died");
-    *err = report;
-    return report.code;
-}
-
-int spawn_listen(pid_t init, int (*listen_on)(const struct channel *, uint16_t, struct error *),
-                 const struct channel *gateway, uint16_t port, struct error *err)
-{
-    AUTO_FD pidfd = (int)syscall(SYS_pidfd_open, init, 0);
     int ends[2];
 
     if (pidfd < 0 || pipe2(ends, O_CLOEXEC) < 0)
@@ -221,14 +184,59 @@ int spawn_listen(pid_t init, int (*listen_on)(const struct channel *, uint16_t, 
     if (pid < 0)
         return error_sys(err, "cannot create a process");
     if (pid == 0) {
-        *err = (struct error){ 0 };
-        err->code = setns(pidfd, CLONE_NEWUSER | CLONE_NEWNET) < 0
-                        ? error_sys(err, "cannot enter the sandbox")
-                        : listen_on(gateway, port, err);
-        _exit(write(writer, err, sizeof *err) < 0);
+        report.code = setns(pidfd, CLONE_NEWUSER | namespace) < 0
+                          ? error_sys(&report, "cannot enter the sandbox")
+                          : work(argument, &report);
+        _exit(write(writer, &report, sizeof report) < 0);
     }
     fd_close(&writer);
-    bool heard = TEMP_FAILURE_RETRY(read(reader, err, sizeof *err)) == (ssize_t)sizeof *err;
+    bool heard = TEMP_FAILURE_RETRY(read(reader, &report, sizeof report)) == (ssize_t)sizeof report;
     (void)TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
-    return heard ? err->code : error_set(err, -EIO, "the process that opens a port died");
+    if (!heard)
+        return error_set(err, -EIO, "the process that had entered the sandbox died");
+    *err = report;
+    return report.code;
+}
+
+struct recovery {
+    const struct plan *plan;
+    int storeroom;
+    bool only_look;
+};
+
+static int recover_inside(const void *argument, struct error *err)
+{
+    const struct recovery *r = argument;
+    AUTO_FD root = open("/", O_PATH | O_CLOEXEC);
+
+    if (root < 0)
+        return error_sys(err, "cannot open the sandbox's root");
+    if (r->only_look)
+        return cover_is_needed(r->plan, root, r->storeroom) ? error_set(err, -EAGAIN, "a cover is missing")
+                                                            : 0;
+    return cover_apply(r->plan, root, r->storeroom, err);
+}
+
+int spawn_recover(pid_t init, const struct plan *p, int storeroom, bool only_look, struct error *err)
+{
+    return visit(init, CLONE_NEWNS, recover_inside, &(struct recovery){ p, storeroom, only_look }, err);
+}
+
+struct listening {
+    int (*listen_on)(const struct channel *, uint16_t, struct error *);
+    const struct channel *gateway;
+    uint16_t port;
+};
+
+static int listen_inside(const void *argument, struct error *err)
+{
+    const struct listening *l = argument;
+
+    return l->listen_on(l->gateway, l->port, err);
+}
+
+int spawn_listen(pid_t init, int (*listen_on)(const struct channel *, uint16_t, struct error *),
+                 const struct channel *gateway, uint16_t port, struct error *err)
+{
+    return visit(init, CLONE_NEWNET, listen_inside, &(struct listening){ listen_on, gateway, port }, err);
 }
