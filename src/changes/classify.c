@@ -6,9 +6,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "changes/commits.h"
-#include "changes/settings.h"
 #include "run/json.h"
-#include "workspace/guarded.h"
 #include "workspace/ignored.h"
 
 /* Globs, for any one component of the path. */
@@ -53,93 +51,6 @@ static bool is_among_globs(const char *name, const char *globs)
             slice_to_text(word, glob, sizeof glob) && fnmatch(glob, name, 0) == 0)
             return true;
     return false;
-}
-
-/* Whether the host has it, or would once the change's layer is applied. In doubt, it has. */
-static bool would_have(const struct classifier *c, const struct layer *l, const char *dir, const char *name)
-{
-    const char *host = path_join(c->arena, dir, name);
-    const char *upper = l && host ? arena_printf(c->arena, "%s%s", l->upper, host + strlen(l->path)) : host;
-    struct version v;
-    struct error doubt;
-
-    return version_at(host, &v, &doubt) < 0 || v.at || version_at(upper, &v, &doubt) < 0 || v.at;
-}
-
-static bool would_be_git_directory(const struct classifier *c, const struct layer *l, const char *dir)
-{
-    const struct workspace *w = &c->selection->workspace;
-
-    if (text_is(path_name(dir), ".git") || (w->git_common && text_is(dir, w->git_common)))
-        return true;
-    return (would_have(c, l, dir, "objects") && would_have(c, l, dir, "refs")) ||
-           (would_have(c, l, dir, "commondir") && would_have(c, l, dir, "HEAD"));
-}
-
-/* `rest` is a path from some directory on. */
-static const char *listed_reason(const char *rest, int where)
-{
-    struct slice name;
-
-    for (size_t i = 0; i < n_guarded; i++)
-        for (struct slice names = slice_of(guarded[i].names);
-             (int)guarded[i].where == where && slice_next_field(&names, ' ', &name);)
-            if (strncmp(rest, (const char *)name.ptr, name.len) == 0 &&
-                (!rest[name.len] || rest[name.len] == '/'))
-                return guarded[i].reason;
-    return NULL;
-}
-
-/* A directory that already holds a configuration or hooks needs only its shape for git to obey them. */
-static bool completes_repository(const struct classifier *c, const struct change *change, const char *dir)
-{
-    return change->after.at && !change->host.at && text_among(path_name(change->path), "HEAD objects refs") &&
-           (would_have(c, NULL, dir, "config") || would_have(c, NULL, dir, "hooks")) &&
-           would_be_git_directory(c, change->layer, dir);
-}
-
-static int guard_unless_harmless(const struct classifier *c, struct item *item, const char *in_git,
-                                 const char *reason, struct error *err)
-{
-    bool harmless;
-
-    if (settings_are_harmless(c->arena, item->change, in_git, &harmless, err) < 0)
-        return err->code;
-    if (!harmless)
-        item->reason = reason;
-    else if (item->class == CLASS_GIT)
-        *item = (struct item){ item->change, item->name, CLASS_ORDINARY };
-    return 0;
-}
-
-static int find_guard(const struct classifier *c, struct item *item, struct error *err)
-{
-    const struct change *change = item->change;
-    const struct workspace *w = &c->selection->workspace;
-    const char *top = change->layer ? change->layer->path : path_within(change->path, w->root) ? w->root : "";
-    const char *rest = change->path + strlen(top);
-
-    for (; rest && *rest && !item->reason; rest = strchr(rest + 1, '/')) {
-        const char *in_git = listed_reason(rest + 1, GUARDED_IN_GIT);
-        bool is_last = !strchr(rest + 1, '/');
-
-        item->reason = listed_reason(rest + 1, GUARDED_ANYWHERE);
-        if (item->reason || (!in_git && !is_last))
-            continue;
-
-        const char *dir = arena_copy(c->arena, slice_from(change->path, (size_t)(rest - change->path)));
-        if (!dir)
-            return error_nomem(err);
-        if (in_git && would_be_git_directory(c, change->layer, dir))
-            return guard_unless_harmless(c, item, rest + 1, in_git, err);
-        if (is_last && text_is(rest, "/.git") && change->after.at && change->after.kind != IS_DIRECTORY)
-            item->reason = "it leads git to the repository";
-        else if (is_last && change->after.kind == IS_LINK && would_be_git_directory(c, change->layer, dir))
-            item->reason = "git would follow this link";
-        else if (is_last && completes_repository(c, change, dir))
-            item->reason = "it makes a repository of a directory that has hooks or a configuration";
-    }
-    return 0;
 }
 
 /* By its text, so that it errs towards telling. A ".." after a name may follow another link. */
@@ -253,13 +164,6 @@ static int find_repository(const struct classifier *c, struct item *item, struct
     return item->group ? 0 : error_nomem(err);
 }
 
-/* As in live mode, installed packages are not searched for guarded names. */
-static bool is_in_dependencies(const struct item *item)
-{
-    return item->group && item->class == CLASS_IGNORED &&
-           text_among(path_name(item->group), guarded_not_searched);
-}
-
 static int classify(struct classifier *c, struct item *item, struct error *err)
 {
     const struct change *change = item->change;
@@ -283,7 +187,7 @@ static int classify(struct classifier *c, struct item *item, struct error *err)
             item->class = CLASS_IGNORED;
             item->group = ignored;
         }
-        if (!is_in_dependencies(item) && find_guard(c, item, err) < 0)
+        if (selection_find_guard(c->selection, item, err) < 0)
             return err->code;
     }
     if (item->reason) {

@@ -52,6 +52,15 @@ MUST_USE int commits_find(const struct setting *s, const struct workspace *w, co
 /* Fills in the subjects and the counts. */
 MUST_USE int commits_examine(struct commits *c, struct error *err);
 
+struct file_visitor {
+    int (*visit)(void *context, const char *name, bool is_link, struct error *err);
+    void *context;
+};
+
+/* Visits, once or more, each file that is added or changed by a commit, a stash or an entry of the index that
+ * would arrive. Names are relative to the work tree. If git cannot read them all, a note says so. */
+MUST_USE int commits_visit_files(struct commits *c, struct file_visitor v, struct error *err);
+
 /* An escaped, indented line for each move, subject and note; and the moves as an array, or NULL. */
 void commits_describe(const struct commits *c, struct buf *out);
 struct json_t *commits_as_json(const struct commits *c);

@@ -25,6 +25,12 @@ MUST_USE int commits_exclude_host(const struct commits *c, const struct host_git
 /* Whether `name` and a ref in `all` cannot both exist, because one would be the other's directory. */
 bool commits_name_clashes(const struct refs *all, const char *name);
 
+/* commits_stage.c */
+
+/* Appends the stash's log. *ret_there is false for anything but a regular file. */
+MUST_USE int commits_read_stash(struct arena *a, const char *git_common, struct buf *out, bool *ret_there,
+                                struct error *err);
+
 /* commits_index.c */
 
 struct index_edit {

@@ -30,9 +30,8 @@ static void staging_free(struct staging *s)
     buf_free(&s->stash_after);
 }
 
-/* *ret_there is false for anything but a regular file. */
-static int read_stash_log(struct arena *a, const char *git_common, struct buf *out, bool *ret_there,
-                          struct error *err)
+int commits_read_stash(struct arena *a, const char *git_common, struct buf *out, bool *ret_there,
+                       struct error *err)
 {
     const char *path = path_join(a, git_common, "logs/" STASH);
     AUTO_FD dir = path ? tree_open_parent(path) : -1;
@@ -66,8 +65,8 @@ static int stage_stash(struct staging *s, const struct move *m, struct error *er
     struct slice line, old, id;
     bool there;
 
-    if (read_stash_log(c->setting->arena, c->workspace->git_common, &s->stash_before, &there, err) < 0 ||
-        read_stash_log(c->setting->arena, c->git_common, &log, &there, err) < 0)
+    if (commits_read_stash(c->setting->arena, c->workspace->git_common, &s->stash_before, &there, err) < 0 ||
+        commits_read_stash(c->setting->arena, c->git_common, &log, &there, err) < 0)
         return err->code;
     if (c->layer->lower || !text_is(m->from, refs_value(&c->host, STASH)) || (!there && *m->to))
         buf_add(&s->stash_after, buf_slice(&s->stash_before));

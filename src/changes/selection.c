@@ -1,5 +1,7 @@
 #include "changes/selection.h"
 
+#include <stdlib.h>
+
 #include "base/file.h"
 #include "base/path.h"
 #include "run/aftermath.h"
@@ -102,11 +104,48 @@ int selection_load(const struct setting *s, const struct wanted *w, struct selec
         return err->code;
     if (changes_load(s->arena, ret->run.dir, &ret->changes, err) < 0 ||
         (w->with_snapshot && snapshot_compare(ret->run.dir, &ret->changes, err) < 0) ||
-        find_workspace(ret, err) < 0 || selection_classify(ret, err) < 0)
+        find_workspace(ret, err) < 0 ||
+        layer_guards_load(s->arena, &ret->changes.layers, &ret->guards, err) < 0 ||
+        selection_classify(ret, err) < 0)
         return err->code;
     return w->paths.len > 0
                ? narrow(ret, &w->paths, err)
                : commits_find(s, &ret->workspace, ret->run.dir, &ret->changes.layers, &ret->commits, err);
+}
+
+static int note_if_guarded(void *context, const char *name, bool is_link, struct error *err)
+{
+    struct selection *s = context;
+    struct arena *a = s->setting->arena;
+    const char *path = path_join(a, s->workspace.root, name);
+
+    if (!path)
+        return error_nomem(err);
+    return selection_guards_file(s, path, is_link)
+               ? strings_add(a, &s->guarded_in_git, path + strlen(path) - strlen(name), err)
+               : 0;
+}
+
+static int by_name(const void *left, const void *right)
+{
+    return path_compare(*(const char *const *)left, *(const char *const *)right);
+}
+
+int selection_examine(struct selection *s, struct error *err)
+{
+    struct strings *names = &s->guarded_in_git;
+    size_t kept = 0;
+
+    if (commits_examine(&s->commits, err) < 0 ||
+        commits_visit_files(&s->commits, (struct file_visitor){ note_if_guarded, s }, err) < 0)
+        return err->code;
+    if (names->len > 0)
+        qsort(names->items, names->len, sizeof *names->items, by_name);
+    for (size_t i = 0; i < names->len; i++)
+        if (kept == 0 || !text_is(names->items[kept - 1], names->items[i]))
+            names->items[kept++] = names->items[i];
+    names->len = kept;
+    return 0;
 }
 
 void selection_close(struct selection *s)

@@ -5,6 +5,7 @@
 #include "run/runs.h"
 #include "run/setting.h"
 #include "workspace/changes.h"
+#include "workspace/layer_guards.h"
 
 /* In the order in which a reader should meet them. */
 enum class {
@@ -40,6 +41,9 @@ struct selection {
     struct changes changes;     /* all of the run's */
     LIST(struct item) items;    /* those that are wanted, in path order */
     struct commits commits;     /* none if paths are named */
+    struct layer_guards guards;
+    struct strings guarded_in_git; /* after selection_examine: the names of guarded files that the commits,
+                                      the stash or the index change */
 };
 
 #define AUTO_SELECTION __attribute__((cleanup(selection_close))) struct selection
@@ -61,8 +65,17 @@ MUST_USE int selection_load(const struct setting *s, const struct wanted *w, str
                             struct error *err);
 void selection_close(struct selection *s);
 
+/* Has git tell what the commits hold. */
+MUST_USE int selection_examine(struct selection *s, struct error *err);
+
 /* Says so if another run of this workspace has changes waiting. For when this one has none. */
 void selection_mention_others(const struct selection *s);
 
 /* classify.c: fills in all but `is_named` for every change. */
 MUST_USE int selection_classify(struct selection *s, struct error *err);
+
+/* guards.c: once the item has its class and group, sets its reason if it is guarded. */
+MUST_USE int selection_find_guard(const struct selection *s, struct item *item, struct error *err);
+
+/* The same file: whether a file that git would check out at `path`, in the workspace, is guarded. */
+bool selection_guards_file(const struct selection *s, const char *path, bool is_link);

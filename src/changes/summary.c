@@ -138,6 +138,21 @@ static void add_folded(const struct selection *s, enum class class, struct buf *
     buf_add_text(out, "\n");
 }
 
+static void add_guarded_in_git(const struct strings *names, bool colour, struct buf *out)
+{
+    static const char heading[] =
+        "Guarded files in the commits, the stash or the index: git can put these in place";
+
+    if (names->len > 0 && colour)
+        buf_printf(out, "\n\033[%sm%s\033[m\n", classes[CLASS_GUARDED].colour, heading);
+    else if (names->len > 0)
+        buf_printf(out, "\n%s\n", heading);
+    for (size_t i = 0; i < names->len; i++) {
+        add_text(out, "  ", names->items[i]);
+        buf_add_text(out, "\n");
+    }
+}
+
 static const char *mode_of(const struct selection *s)
 {
     return s->changes.layers.len == 0 ? "live" : s->changes.layers.items[0].lower ? "clone" : "review";
@@ -158,6 +173,7 @@ int summary_write(const struct selection *s, bool colour, struct buf *out, struc
     if (s->commits.moves.len + s->commits.notes.len > 0)
         buf_add_text(out, colour ? "\n\033[1mCommits\033[m\n" : "\nCommits\n");
     commits_describe(&s->commits, out);
+    add_guarded_in_git(&s->guarded_in_git, colour, out);
     add_folded(s, CLASS_IGNORED, out);
     add_folded(s, CLASS_NESTED_GIT, out);
     return buf_check(out, err);
@@ -196,14 +212,19 @@ static int add_json(const struct item *item, json_t *list, struct error *err)
 int summary_write_json(const struct selection *s, struct buf *out, struct error *err)
 {
     json_auto_t *list = json_array();
+    json_auto_t *in_git = json_array();
 
+    for (size_t i = 0; i < s->guarded_in_git.len; i++)
+        if (json_array_append_new(in_git, json_escaped(s->guarded_in_git.items[i])) < 0)
+            return error_nomem(err);
     for (enum class class = CLASS_GUARDED; class < CLASS_GIT; class ++)
         for (size_t i = 0; i < s->items.len; i++)
             if (s->items.items[i].class == class && add_json(&s->items.items[i], list, err) < 0)
                 return err->code;
 
-    json_auto_t *all = json_pack("{s:i, s:s, s:o, s:s, s:O, s:o}", "version", JSON_VERSION, "run", s->run.id,
-                                 "workspace", json_escaped(s->workspace.root), "mode", mode_of(s), "changes",
-                                 list, "refs", commits_as_json(&s->commits));
+    json_auto_t *all =
+        json_pack("{s:i, s:s, s:o, s:s, s:O, s:o, s:O}", "version", JSON_VERSION, "run", s->run.id,
+                  "workspace", json_escaped(s->workspace.root), "mode", mode_of(s), "changes", list, "refs",
+                  commits_as_json(&s->commits), "guarded_in_git", in_git);
     return json_line(all, out, err);
 }

@@ -108,8 +108,8 @@ static int show(struct session *s, struct error *err)
     struct cli *c = s->cli;
     struct selection *selection = s->application.selection;
 
-    if (commits_examine(&selection->commits, err) < 0 ||
-        summary_write(selection, s->colour, &c->out, err) < 0 || cli_flush(c, err) < 0)
+    if (selection_examine(selection, err) < 0 || summary_write(selection, s->colour, &c->out, err) < 0 ||
+        cli_flush(c, err) < 0)
         return err->code;
     for (size_t i = 0; i < n_items(s); i++) {
         const struct choice *choice = &s->application.choices[i];
@@ -243,6 +243,11 @@ static int conclude(const struct session *s, const struct journal *j)
     if (left > 0)
         say("%zu guarded change%s not applied. Read %s with paddock diff %s, then add --guarded", left,
             left == 1 ? " is" : "s are", left == 1 ? "it" : "them", id);
+    if (j->commits && a->selection->guarded_in_git.len > 0)
+        say("guarded files have arrived inside git, %s for one. Read them before a checkout, a reset or a "
+            "stash "
+            "pop puts them in place",
+            a->selection->guarded_in_git.items[0]);
     for (size_t i = 0; s->takes_commits && i < a->selection->commits.moves.len; i++) {
         const struct move *m = &a->selection->commits.moves.items[i];
         refused |= !m->arrives || !text_is(m->arrives, m->name);

@@ -27,7 +27,7 @@ static bool has_any(const struct selection *s)
     for (size_t i = 0; i < s->items.len; i++)
         if (s->items.items[i].class != CLASS_GIT || s->items.items[i].is_named)
             return true;
-    return s->commits.moves.len + s->commits.notes.len > 0;
+    return s->commits.moves.len + s->commits.notes.len + s->guarded_in_git.len > 0;
 }
 
 int command_diff(struct cli *c, struct error *err)
@@ -47,7 +47,7 @@ int command_diff(struct cli *c, struct error *err)
     }
     if (selection_load(&c->setting, &wanted, &s, err) < 0)
         return err->code;
-    if (commits_examine(&s.commits, err) < 0)
+    if (selection_examine(&s, err) < 0)
         return err->code;
     if (json)
         return summary_write_json(&s, &c->out, err);

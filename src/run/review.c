@@ -12,6 +12,7 @@
 #include "run/say.h"
 #include "workspace/base_refs.h"
 #include "workspace/baseline.h"
+#include "workspace/layer_guards.h"
 
 #define MOVE_THE_STATE "Set XDG_STATE_HOME to a directory on a local disk, outside the workspace"
 
@@ -153,6 +154,17 @@ int run_review_prepare(struct run *r, struct error *err)
         return err->code;
     }
     return attach(&r->plan, &all) ? 0 : error_set(err, -EINVAL, "the run's layers do not match its plan");
+}
+
+int run_review_record(const struct run *r, struct error *err)
+{
+    struct layers_of_run all;
+
+    if (!r->plan.in_layers.workspace)
+        return 0;
+    if (layer_load(r->setting->arena, r->record.dir, &all, err) < 0)
+        return err->code;
+    return layer_guards_store(r->setting->arena, all.items, &r->plan.in_layers, err);
 }
 
 /* A user namespace may not look beneath a mount that it did not make, and an overlay would. */

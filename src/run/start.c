@@ -94,7 +94,7 @@ static int keep_records(struct run *r, struct error *err)
     }
     if (run_masks_remember(r, err) < 0)
         return err->code;
-    if (run_open_record(r, err) < 0)
+    if (run_open_record(r, err) < 0 || run_review_record(r, err) < 0)
         return err->code;
     int opened = sentry_open(&r->sentry, s->arena,
                              &(struct sentry_orders){ &s->places, &r->plan.outset, &r->record, r->id,

@@ -88,6 +88,7 @@ MUST_USE int run_open_record(struct run *r, struct error *err);
 /* review.c: gives the layered mounts their layers, before init hears of them; and what the user should know.
  */
 MUST_USE int run_review_prepare(struct run *r, struct error *err);
+MUST_USE int run_review_record(const struct run *r, struct error *err); /* once the plan is finished */
 void run_review_mention(const struct run *r);
 
 /* After init has failed: if an overlay was the cause, puts the reason and the cure in `err`. */

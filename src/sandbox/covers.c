@@ -253,17 +253,25 @@ static int check_workspace_is_shown(const struct draft *d, struct error *err)
     return 0;
 }
 
-int draft_covers(struct draft *d, struct error *err)
+/* Those that take no search. */
+static int cover_known_paths(struct draft *d, struct error *err)
 {
-    if (cover_learn_rivals(d, err) < 0)
-        return err->code;
     for (size_t i = 0; i < d->to_cover.len; i++) {
         const struct cover *c = &d->to_cover.items[i];
         if (cover_through_links(d, c->kind, c->path, c->rule, err) < 0)
             return err->code;
     }
-    if (cover_paddock(d, err) < 0 || cover_home_files(d, err) < 0 || cover_workspace(d, err) < 0 ||
-        cover_search(d, err) < 0 || cover_masks(d, err) < 0 || cover_secrets(d, err) < 0)
+    return cover_paddock(d, err) < 0 ? err->code : cover_home_files(d, err);
+}
+
+int draft_covers(struct draft *d, struct error *err)
+{
+    if (cover_learn_rivals(d, err) < 0 || cover_begin_as_live(d, err) < 0)
+        return err->code;
+    if (cover_known_paths(d, err) < 0 || cover_workspace(d, err) < 0 || cover_search(d, err) < 0 ||
+        cover_masks(d, err) < 0 || cover_secrets(d, err) < 0)
+        return err->code;
+    if (d->as_live && (cover_known_paths(d->as_live, err) < 0 || cover_end_as_live(d, err) < 0))
         return err->code;
     settle(d);
     if (pin_parents(d, err) < 0)

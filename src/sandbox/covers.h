@@ -38,6 +38,10 @@ MUST_USE int cover_await(struct draft *d, const struct resolved *r, const char *
 /* Once the covers are final. */
 MUST_USE int cover_note_outset(struct draft *d, struct error *err);
 
+/* as_live.c: sets d->as_live; and once that has its covers, d->plan.in_layers. */
+MUST_USE int cover_begin_as_live(struct draft *d, struct error *err);
+MUST_USE int cover_end_as_live(struct draft *d, struct error *err);
+
 /* private_files.c: hides what is not for everyone in the mount of /etc. */
 MUST_USE int cover_private_files(struct draft *d, const struct mount *mount, struct error *err);
 

@@ -17,6 +17,7 @@ struct draft {
     bool git_signs, git_finds_key; /* what git's configuration says of signing */
 
     struct outsets rivals; /* the other live runs that can write where this one can */
+    struct draft *as_live; /* the layered mounts, planned as if they were the host's; NULL without any */
 };
 
 /* draft.c */

@@ -3,6 +3,7 @@ sandbox_lib = static_library(
   'sandbox',
   'absent.c',
   'agent_files.c',
+  'as_live.c',
   'caches.c',
   'certificates.c',
   'copying.c',

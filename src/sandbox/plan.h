@@ -128,6 +128,7 @@ struct plan {
     /* For the supervisor too: what the search has listed, and what the sweep starts from. */
     LIST(struct searched_tree) searched;
     struct outset outset;
+    struct outset in_layers; /* for layer_guards_store */
 };
 
 /* The innermost mount, not a link, at or above `path`. NULL if there is none. */

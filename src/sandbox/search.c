@@ -239,7 +239,7 @@ static int search_mount(struct search *s, struct error *err)
         return 0;
     s->holds_mounts = next < p->mounts.items + p->mounts.len && path_within(next->path, mount->path);
 
-    unsigned purpose = mount->writable && writes_to_host(p) ? FOR_NAMES : 0;
+    unsigned purpose = mount->writable ? FOR_NAMES : 0;
     if (mount->writable || text_is(mount->path, root))
         purpose |= FOR_MASKS;
     if (search_tree(s, mount->path, purpose, err) < 0)
@@ -266,6 +266,7 @@ int cover_search(struct draft *d, struct error *err)
         sieve_add_each(d->arena, &s.finder->sieve, cover_mask_names, err) < 0)
         return err->code;
     d->plan.outset.sieve = &s.finder->sieve;
+    d->plan.in_layers.guards = s.matchers;
     if (s.matchers.len > hides)
         d->plan.outset.guards = (struct matchers){ s.matchers.items + hides, s.matchers.len - hides };
 
@@ -279,8 +280,13 @@ int cover_search(struct draft *d, struct error *err)
     /* Again, since a run that began during the search could have planted what it found. */
     if (cover_learn_rivals(d, err) < 0)
         return err->code;
-    for (size_t i = 0; i < s.findings.len; i++)
-        if (cover_finding(d, &s.findings.items[i], err) < 0)
+
+    bool needs_guards = writes_to_host(&d->plan);
+    for (size_t i = 0; i < s.findings.len; i++) {
+        const struct finding *f = &s.findings.items[i];
+        if (((needs_guards || f->by_pattern) && cover_finding(d, f, err) < 0) ||
+            (d->as_live && f->kind != FOUND_HIDDEN && cover_finding(d->as_live, f, err) < 0))
             return err->code;
+    }
     return 0;
 }

@@ -21,6 +21,7 @@ workspace_lib = static_library(
   'held.c',
   'ignored.c',
   'layer.c',
+  'layer_guards.c',
   'listings.c',
   'outset.c',
   'refs.c',

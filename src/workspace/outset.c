@@ -10,7 +10,7 @@
 #define HEADER "paddock-outset 1\n" /* then records: a letter, and counted texts */
 #define BYTES_MAX (256 * MIB)
 
-enum { DIRECTORIES_ONLY = 1, NEGATED = 2 };
+enum { DIRECTORIES_ONLY = 1, NEGATED = 2, HIDES = 4 };
 
 static int compare_paths(const void *left, const void *right)
 {
@@ -119,7 +119,7 @@ static void encode(const struct outset *b, struct buf *out)
         buf_add_uint(out, 4, m->layer);
         buf_add_uint(out, 1,
                      (m->pattern.directories_only ? DIRECTORIES_ONLY : 0U) |
-                         (m->pattern.negated ? NEGATED : 0U));
+                         (m->pattern.negated ? NEGATED : 0U) | (m->hides ? HIDES : 0U));
         add_records(out, "G", &m->pattern.globs);
     }
     for (size_t i = 0; i < b->awaited.len; i++) {
@@ -149,6 +149,7 @@ static bool take_matcher(struct arena *a, struct slice *in, const char *root, st
         return false;
     m->pattern =
         (struct pattern){ root, .directories_only = flags & DIRECTORIES_ONLY, .negated = flags & NEGATED };
+    m->hides = flags & HIDES;
     return true;
 }
 
@@ -221,26 +222,31 @@ const char *outset_place(struct arena *a, const char *state, const char *id)
     return id ? path_join(a, dir, id) : dir;
 }
 
-int outset_store(struct arena *a, const char *state, const char *id, const struct outset *b,
-                 struct error *err)
+int outset_write(const struct outset *b, const char *draft, const char *file, struct error *err)
 {
     AUTO_BUF bytes = BUF_INIT(BYTES_MAX);
-    const char *file = outset_place(a, state, id), *dir = path_parent(a, file);
-    const char *draft = arena_printf(a, "%s/runs/%s/outset", state, id);
 
-    if (!dir || !draft)
-        return error_nomem(err);
     encode(b, &bytes);
-    if (buf_check(&bytes, err) < 0 || file_make_directories(dir, err) < 0)
+    if (buf_check(&bytes, err) < 0)
         return err->code;
 
-    /* It appears whole. */
-    AUTO_FD fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    AUTO_FD fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     if (fd < 0)
         return error_sys(err, "cannot write %s", draft);
     if (fd_write_all(fd, buf_slice(&bytes), err) < 0)
         return error_wrap(err, "%s", draft);
     return rename(draft, file) < 0 ? error_sys(err, "cannot write %s", file) : 0;
+}
+
+int outset_store(struct arena *a, const char *state, const char *id, const struct outset *b,
+                 struct error *err)
+{
+    const char *file = outset_place(a, state, id), *dir = path_parent(a, file);
+    const char *draft = arena_printf(a, "%s/runs/%s/outset", state, id);
+
+    if (!dir || !draft)
+        return error_nomem(err);
+    return file_make_directories(dir, err) < 0 ? err->code : outset_write(b, draft, file, err);
 }
 
 int outset_others(struct arena *a, const char *state, const char *own_id, struct outsets *ret,

@@ -51,7 +51,8 @@ bool outset_lists_beneath(const struct strings *sorted, const char *path);
 /* Whether what another run has found may be this run's workload's doing, and not the user's. */
 bool outset_disputes(const struct outset *b, const struct finding *f);
 
-/* It does not wait for the disk. */
+/* The file appears whole, by way of `draft`. Neither waits for the disk. */
+MUST_USE int outset_write(const struct outset *b, const char *draft, const char *file, struct error *err);
 MUST_USE int outset_store(struct arena *a, const char *state, const char *id, const struct outset *b,
                           struct error *err);
 MUST_USE int outset_read(struct arena *a, int fd, struct outset *ret, struct error *err);
