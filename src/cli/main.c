@@ -16,7 +16,7 @@ const struct command cli_commands[] = {
     { "run", command_run, true, "[OPTIONS] [--] [COMMAND [ARG...]]",
       "Run a command in a sandbox; with none, your shell." },
     { "why", command_why, true,
-      "[OPTIONS] read PATH | write PATH | connect HOST:PORT | request METHOD URL [BODY]",
+      "[OPTIONS] [--program NAME] read PATH | write PATH | connect HOST:PORT | request METHOD URL [BODY]",
       "Say whether something would be allowed, and by which rule. Works inside too." },
     { "policy", command_policy, true,
       "show [OPTIONS] | check [FILE] | init [--user|--repo] | trust [--revoke]",

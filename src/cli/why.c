@@ -15,7 +15,7 @@
 #include "run/rules.h"
 
 static const char usage[] =
-    "why [OPTIONS] read PATH | write PATH | connect HOST:PORT | request METHOD URL [BODY]";
+    "why [OPTIONS] [--program NAME] read PATH | write PATH | connect HOST:PORT | request METHOD URL [BODY]";
 
 struct asked {
     uint32_t question;
@@ -108,20 +108,51 @@ static int answer_outside(struct cli *c, const struct asked *q, struct error *er
     return !d.allow;
 }
 
+/* It may stand anywhere, and is no option of a run. Takes it out of c->args. */
+static int take_program(struct cli *c, const char **ret, struct error *err)
+{
+    char **kept = c->args;
+    struct program checked;
+
+    *ret = NULL;
+    for (char **word = c->args; *word; word++) {
+        if (text_starts(*word, "--program="))
+            *ret = *word + strlen("--program=");
+        else if (!text_is(*word, "--program"))
+            *kept++ = *word;
+        else if (!(*ret = *++word))
+            return error_set(err, -EINVAL, "--program needs a name, such as git");
+    }
+    *kept = NULL;
+    return *ret ? program_parse(slice_of(*ret), &checked, err) : 0;
+}
+
+static int ask_for_program(struct cli *c, const char *program, struct asked *q, struct error *err)
+{
+    if (q->question != QUESTION_CONNECT && q->question != QUESTION_REQUEST)
+        return error_set(err, -EINVAL, "--program goes with connect and request. Files are the same for all");
+    q->question |= QUESTION_FOR_PROGRAM;
+    q->subject = arena_printf(c->arena, "%s\n%s", program, q->subject);
+    return q->subject ? 0 : error_nomem(err);
+}
+
 int command_why(struct cli *c, struct error *err)
 {
     bool inside = file_exists(AT_FDCWD, INSIDE_SOCKET);
     char **before_options = c->args;
     struct net_target target;
+    const char *program;
     struct asked q;
 
-    if (cli_options(c, err) < 0)
+    if (take_program(c, &program, err) < 0 || cli_options(c, err) < 0)
         return err->code;
     if (inside && c->args != before_options)
         return error_set(err, -EINVAL,
                          "inside a sandbox, why answers for this run alone. Leave the options out");
     if (read_question(c, inside, &q, err) < 0 || cli_end(c, usage, err) < 0 ||
         (q.question == QUESTION_CONNECT && net_target_parse(slice_of(q.subject), &target, err) < 0))
+        return err->code;
+    if (program && ask_for_program(c, program, &q, err) < 0)
         return err->code;
     return inside ? answer_inside(c, &q, err) : answer_outside(c, &q, err);
 }

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "gateway/approval.h"
+#include "gateway/callers.h"
 #include "gateway/http/front.h"
 #include "gateway/meter.h"
 #include "gateway/reach.h"
@@ -127,7 +128,7 @@ static enum phase step_reach(struct connection *c)
 /* To dial an inspected host by its address must not be a way round its rules. */
 static bool evades_inspection(const struct connection *c, const char *name, struct decision *ret)
 {
-    struct net_target named = { .port = c->reach.target.port };
+    struct net_target named = { .port = c->reach.target.port, .program = c->reach.target.program };
     struct error not_a_name;
 
     if (*c->reach.target.name || host_name_parse(slice_of(name), named.name, &not_a_name) < 0 ||
@@ -142,7 +143,7 @@ static bool evades_inspection(const struct connection *c, const char *name, stru
 /* Nor must it be a way round the history rules. */
 static bool is_admitted_by_name(struct connection *c, const char *name, struct decision *ret)
 {
-    struct net_target named = { .port = c->reach.target.port };
+    struct net_target named = { .port = c->reach.target.port, .program = c->reach.target.program };
     struct error not_a_name;
 
     return host_name_parse(slice_of(name), named.name, &not_a_name) < 0 ||
@@ -222,7 +223,7 @@ static void wake(void *owner)
 }
 
 /* Where the client meant to go: from before the redirect, if there was one. */
-static bool find_target(const struct gateway *g, int fd, struct net_target *ret)
+static bool find_target(struct gateway *g, int fd, struct net_target *ret)
 {
     union endpoint local = { 0 }, original;
 
@@ -233,6 +234,8 @@ static bool find_target(const struct gateway *g, int fd, struct net_target *ret)
     *ret = (struct net_target){ 0 };
     if (!addr_from_socket(tracked ? &original.any : &local.any, &ret->address, &ret->port))
         return false;
+
+    callers_find(g, fd, &ret->address, ret->port, &ret->program);
 
     const char *name = names_find(&g->names, &ret->address);
     ret->has_address = !name;

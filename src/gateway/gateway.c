@@ -6,6 +6,7 @@
 #include "gateway/agent.h"
 #include "gateway/approval.h"
 #include "gateway/authority.h"
+#include "gateway/callers.h"
 #include "gateway/connection.h"
 #include "gateway/http/transit.h"
 #include "gateway/meter.h"
@@ -124,6 +125,11 @@ static int receive_sockets(struct gateway *g, struct error *err)
         }
         if (m.type != MSG_SOCKET || m.number >= SOCKET_ROLES)
             return error_set(err, -EBADMSG, "message %u arrived in place of a socket", m.type);
+        if (m.number == SOCKET_CALLERS || m.number == SOCKET_TABLE) {
+            if (callers_take(g, m.number, fd_move(&fd), err) < 0)
+                return err->code;
+            continue;
+        }
         if (m.number == SOCKET_MAKER)
             g->maker = (struct channel){ .fd = fd_move(&fd), .self = PARTY_GATEWAY, .peer = PARTY_INIT };
         else if ((m.number == SOCKET_AGENT_LINE ? agent_open(g, fd_move(&fd), err)

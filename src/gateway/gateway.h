@@ -36,6 +36,7 @@ struct gateway {
     struct bindings bindings;
     struct vault *vault; /* NULL if there are none */
     struct names names;
+    struct callers *callers;
     struct proxies proxies;
     struct proxy_addresses *proxy_addresses[2]; /* of proxies.plain and proxies.other, once known */
     bool resolver_is_slow; /* the last name that a proxy would take had no answer in time */

@@ -7,6 +7,7 @@ gateway_lib = static_library(
   'agent.c',
   'approval.c',
   'authority.c',
+  'callers.c',
   'connection.c',
   'dial.c',
   'gateway.c',

@@ -49,13 +49,18 @@ static bool has_name(const struct net_rule *rule, const char *name)
 
 /* A range allows only what was dialled by address. Otherwise every name would have to be looked up
  * to see whether it matches, and the look-up is itself a way out. */
-static bool allows(const struct net_rule *rule, const struct net_target *t)
+static bool reaches(const struct net_rule *rule, const struct net_target *t)
 {
     if (rule->first_port == 0 ? !is_web_port(t->port) : !has_port(rule, t->port))
         return false;
     if (rule->kind == NET_RULE_RANGE)
         return !*t->name && t->has_address && cidr_has(&rule->range, &t->address);
     return has_name(rule, t->name);
+}
+
+static bool allows(const struct net_rule *rule, const struct net_target *t)
+{
+    return reaches(rule, t) && program_is_meant(rule, &t->program);
 }
 
 bool net_rules_reach(const struct net_rules *rules, const struct net_target *t)
@@ -70,7 +75,7 @@ static bool denies(const struct net_rule *rule, const struct net_target *t)
 {
     struct addr embedded;
 
-    if (rule->first_port != 0 && !has_port(rule, t->port))
+    if ((rule->first_port != 0 && !has_port(rule, t->port)) || !program_is_meant(rule, &t->program))
         return false;
     if (rule->kind != NET_RULE_RANGE)
         return has_name(rule, t->name);
@@ -84,11 +89,12 @@ bool net_rule_covers(const struct net_rule *rule, const struct net_target *t)
 }
 
 /* Whether the user has written request rules for the name, on any port, and they are enforced. */
-static bool has_request_rules(const struct net_rules *rules, const char *name)
+static bool has_request_rules(const struct net_rules *rules, const struct net_target *t)
 {
-    for (size_t i = 0; *name && i < rules->len; i++) {
+    for (size_t i = 0; *t->name && i < rules->len; i++) {
         const struct net_rule *rule = &rules->items[i];
-        if (rule->scope && !rule->audit && !net_rule_is_preset(rule) && has_name(rule, name))
+        if (rule->scope && !rule->audit && !net_rule_is_preset(rule) && has_name(rule, t->name) &&
+            program_is_meant(rule, &t->program))
             return true;
     }
     return false;
@@ -171,6 +177,7 @@ static void begin(const struct net_target *t, struct decision *d)
 {
     *d = (struct decision){ .kind = "connect" };
     target_text(t, true, d->target);
+    program_blame(&t->program, d);
     if (t->has_address)
         addr_text(&t->address, d->address);
 }
@@ -182,10 +189,18 @@ static void cite(const char *key, const char *value, struct origin origin, struc
     SAY(d->rule, "%s %s (%s)", key, value, origin_text(origin, where));
 }
 
+static void cite_rule(const struct net_rule *rule, struct decision *d)
+{
+    char where[ORIGIN_TEXT_MAX], programs[PROGRAMS_TEXT_MAX];
+
+    SAY(d->rule, "%s %s%s (%s)", rule->deny ? "deny" : "allow", rule->text, program_list_text(rule, programs),
+        origin_text(rule->origin, where));
+}
+
 static void cite_allow(const struct net_policy *p, const struct net_rule *rule, struct decision *d)
 {
     if (rule)
-        cite("allow", rule->text, rule->origin, d);
+        cite_rule(rule, d);
     else
         cite("preset", net_preset_name(p->preset), p->preset_origin, d);
 }
@@ -194,9 +209,11 @@ static bool deny_listed(const struct net_rule *rule, struct decision *d)
 {
     char where[ORIGIN_TEXT_MAX];
 
-    cite("deny", rule->text, rule->origin, d);
+    cite_rule(rule, d);
     if (rule->kind == NET_RULE_RANGE && *d->address)
         SAY(d->reason, "its address, %s, is on the deny list", d->address);
+    else if (rule->programs.len > 0 && !*d->program)
+        SAY(d->reason, "on the deny list for some programs, and it is not known which this is");
     else
         SAY(d->reason, "on the deny list");
     if (rule->origin.layer == LAYER_LIVE)
@@ -254,15 +271,17 @@ bool net_target_is_loopback(const struct net_target *t)
     return address_class(&t->address) == ADDRESS_LOOPBACK && !addr_embedded(&t->address, &embedded);
 }
 
-static bool decide_host_port(const struct net_policy *p, uint16_t port, struct decision *d)
+static bool decide_host_port(const struct net_policy *p, const struct net_target *asked, struct decision *d)
 {
+    const uint16_t port = asked->port;
     static const sa_family_t families[] = { AF_INET, AF_INET6 };
     const struct net_port *granted = net_ports_find(&p->host_ports, port);
     char number[8];
 
     /* The gateway may dial either loopback address, whichever the workload did. */
     for (size_t i = 0; i < COUNT(families); i++) {
-        struct net_target t = { "localhost", port, true, addr_loopback(families[i]) };
+        struct net_target t = { "localhost", port, true, addr_loopback(families[i]),
+                                .program = asked->program };
         const struct net_rule *rule = find_deny(p, &t);
         if (rule)
             return deny_listed(rule, d);
@@ -324,12 +343,26 @@ static bool is_quiet(const struct net_policy *p, const struct net_target *t)
     return false;
 }
 
+/* For a target that no entry allows: says so if one would, for another program. */
+static void mention_programs(const struct net_policy *p, const struct net_target *t, struct decision *d)
+{
+    char programs[PROGRAMS_TEXT_MAX];
+
+    for (size_t i = 0; i < p->allow.len; i++) {
+        if (reaches(&p->allow.items[i], t)) {
+            SAY(d->reason, "allowed only%s%s", program_list_text(&p->allow.items[i], programs),
+                *d->program ? "" : ", and it is not known which program this is");
+            return;
+        }
+    }
+}
+
 static bool decide_outside(const struct net_policy *p, const struct net_target *t, enum address_class class,
                            struct decision *d)
 {
     bool own = t->has_address && t->address_is_own && class != ADDRESS_DOCUMENTATION;
     bool private = own || class > ADDRESS_PUBLIC;
-    bool open = p->preset == NET_OPEN && !has_request_rules(&p->allow, t->name);
+    bool open = p->preset == NET_OPEN && !has_request_rules(&p->allow, t);
     const struct net_rule *rule = find_deny(p, t);
 
     if (rule)
@@ -355,6 +388,8 @@ static bool decide_outside(const struct net_policy *p, const struct net_target *
     else
         SAY(d->reason, "%s is %s", d->address,
             class > ADDRESS_PUBLIC ? address_class_text(class) : "this machine's own address");
+    if (!rule && !open)
+        mention_programs(p, t, d);
     if (!private || (!*t->name && class == ADDRESS_PRIVATE))
         suggest_flag(p, t, d);
     else
@@ -369,8 +404,7 @@ bool net_decide(const struct net_policy *p, const struct net_target *t, struct d
     begin(t, ret);
     if (address_class_is_forbidden(class))
         return deny_forbidden(class, ret);
-    ret->allow =
-        net_target_is_loopback(t) ? decide_host_port(p, t->port, ret) : decide_outside(p, t, class, ret);
+    ret->allow = net_target_is_loopback(t) ? decide_host_port(p, t, ret) : decide_outside(p, t, class, ret);
 
     const struct net_rule *audited = ret->allow ? find_bare_deny(p, t, true) : NULL;
     if (audited) {
@@ -396,7 +430,7 @@ void net_deny_tls(const struct net_target *t, const char *fault, struct decision
 bool net_decide_tls_name(const struct net_policy *p, const struct net_target *t, struct slice name,
                          struct decision *ret)
 {
-    struct net_target asked = { .port = t->port };
+    struct net_target asked = { .port = t->port, .program = t->program };
     char text[TARGET_TEXT_MAX];
     struct error fault;
 
@@ -405,8 +439,7 @@ bool net_decide_tls_name(const struct net_policy *p, const struct net_target *t,
         return false;
     }
     const struct net_rule *rule = *t->name ? NULL : find_deny(p, &asked);
-    bool ruled =
-        !*t->name && (has_request_rules(&p->allow, asked.name) || has_request_rules(&p->deny, asked.name));
+    bool ruled = !*t->name && (has_request_rules(&p->allow, &asked) || has_request_rules(&p->deny, &asked));
     bool guarded = !*t->name && find_ask(p, &asked) && !find_ask(p, t);
     if (*t->name ? text_is(asked.name, t->name) : !rule && !ruled && !guarded)
         return true;

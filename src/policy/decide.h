@@ -6,6 +6,7 @@
 
 #include "policy/host.h"
 #include "policy/net.h"
+#include "policy/program.h"
 #include "proto/decision.h"
 
 enum { TARGET_TEXT_MAX = HOST_NAME_BYTES + 8 };
@@ -15,8 +16,9 @@ struct net_target {
     uint16_t port;
     bool has_address; /* false until a name has been looked up */
     struct addr address;
-    bool address_is_own; /* one of this machine's interfaces has it */
-    bool approved;       /* the user has said yes to this connection */
+    bool address_is_own;    /* one of this machine's interfaces has it */
+    bool approved;          /* the user has said yes to this connection */
+    struct program program; /* that connects to it */
 };
 
 /* HOST:PORT, as a person types it. A numeric spelling of an address becomes that address. */

@@ -11,6 +11,7 @@
 #include "policy/limits.h"
 #include "policy/mask.h"
 #include "policy/pattern.h"
+#include "policy/program.h"
 #include "policy/proxy.h"
 #include "policy/request/scope.h"
 #include "policy/secret.h"
@@ -94,12 +95,6 @@ static int read_long_rule(struct entry *e, const char *keys, struct error *err)
 {
     const struct node *host = node_child(e->node, "host");
 
-    for (size_t i = 0; i < e->node->children.len; i++) {
-        const struct node *n = &e->node->children.items[i];
-        if (text_is(n->key, "programs"))
-            return node_fault(n, err, "\"%s\" is not supported yet, so it would not be enforced. Remove it",
-                              n->key);
-    }
     if (node_expect_map(e->node, "a rule (HOST:PORT takes no space)", keys, err) < 0)
         return err->code;
     if (!host)
@@ -112,7 +107,9 @@ static int read_long_rule(struct entry *e, const char *keys, struct error *err)
 
 static int check_rule(struct arena *a, struct entry *e, bool allow, struct error *err)
 {
-    if (e->node && read_long_rule(e, allow ? "host private ask " SCOPE_KEYS : "host " SCOPE_KEYS, err) < 0)
+    if (e->node &&
+        read_long_rule(e, allow ? "host private ask programs " SCOPE_KEYS : "host programs " SCOPE_KEYS,
+                       err) < 0)
         return err->code;
     e->rule = arena_alloc(a, sizeof *e->rule);
     if (!e->rule)
@@ -126,7 +123,7 @@ static int check_rule(struct arena *a, struct entry *e, bool allow, struct error
     e->text = e->rule->text;
     if (allow && net_rule_check_allow(e->rule, err) < 0)
         return e->node ? node_blame(e->node, err) : err->code;
-    return scope_read(a, e->rule, err);
+    return scope_read(a, e->rule, err) < 0 ? err->code : program_check_paths(e->rule, err);
 }
 
 static int check_deny(struct arena *a, struct entry *e, struct error *err)

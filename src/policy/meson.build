@@ -38,6 +38,7 @@ policy_lib = static_library(
   'places.c',
   'policy.c',
   'preset.c',
+  'program.c',
   'proxy.c',
   'proxy_route.c',
   'request/arguments.c',

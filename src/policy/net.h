@@ -24,6 +24,7 @@ struct net_rule {
     const struct scope *scope;  /* its request rules; NULL if the entry is bare */
     bool deny;                  /* it is on the deny list */
     bool guards_default_branch; /* git.hosts put it there */
+    struct strings programs;    /* those that it is for; none for all */
     bool audit;                 /* it is only tried */
     bool ask;                   /* what it matches waits for the user's yes */
     struct origin origin;

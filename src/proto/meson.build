@@ -3,6 +3,7 @@ proto_lib = static_library(
   'proto',
   'anchors.c',
   'aws.c',
+  'caller.c',
   'chain.c',
   'channel.c',
   'connect.c',

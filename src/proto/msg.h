@@ -75,6 +75,9 @@ enum msg_type {
     MSG_NEW_SOCKET,  /* fd: an unconnected TCP socket of the sandbox's network */
     MSG_NO_SOCKET,   /* number: errno */
 
+    /* Init to gateway, on SOCKET_CALLERS. */
+    MSG_CALLER, /* body: an encoded caller */
+
     /* For the filtering SSH agent. The supervisor speaks on SOCKET_AGENT_LINE. */
     MSG_SSH_POLICY, /* fd: the encoded policy */
     MSG_NEED_AGENT, /* number: the client that it is for, which the answer repeats */
@@ -120,6 +123,8 @@ enum socket_role {
     SOCKET_MAKER,      /* a channel to init */
     SOCKET_AGENT,      /* inside: the listener that SSH_AUTH_SOCK names */
     SOCKET_AGENT_LINE, /* a second channel from the supervisor */
+    SOCKET_CALLERS,    /* a channel on which init says who is about to connect */
+    SOCKET_TABLE,      /* inside: netlink, for asking about the sandbox's sockets */
     SOCKET_ROLES
 };
 

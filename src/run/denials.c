@@ -8,7 +8,7 @@
 static bool is_same(const struct decision *a, const struct decision *b)
 {
     return a->audited == b->audited && text_is(a->kind, b->kind) && text_is(a->target, b->target) &&
-           text_is(a->reason, b->reason);
+           text_is(a->reason, b->reason) && text_is(a->program, b->program);
 }
 
 /* The target is HOST:PORT, or METHOD SCHEME://HOST[:PORT]/PATH. */
@@ -55,6 +55,8 @@ void denials_summarise(const struct denials *all, const char *run_id, struct buf
             buf_printf(out, " (%lu times)", all->kept[i].count);
         buf_add_text(out, ": ");
         escape_display(out, slice_of(d->reason));
+        buf_add_text(out, *d->program ? "\n  program:  " : "");
+        escape_display(out, slice_of(d->program));
         buf_add_text(out, *d->cure ? "\n  to allow: " : "");
         escape_display(out, slice_of(d->cure));
         buf_add_text(out, "\n");

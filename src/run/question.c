@@ -22,8 +22,8 @@ static int ask_history(const struct net_policy *net, const struct net_target *t,
     return 0;
 }
 
-static int decide_request(const struct net_policy *net, struct slice subject, struct decision *ret,
-                          struct error *err)
+static int decide_request(const struct net_policy *net, struct slice subject, const struct program *program,
+                          struct decision *ret, struct error *err)
 {
     AUTO(arena) a = arena_new();
     struct typed_request q;
@@ -32,6 +32,7 @@ static int decide_request(const struct net_policy *net, struct slice subject, st
         return error_nomem(err);
     if (typed_request_parse(a, subject, &q, err) < 0)
         return err->code;
+    q.target.program = *program;
     q.target.address_is_own = q.target.has_address && addr_is_own(&q.target.address);
     return typed_request_decide(net, &q, ret, err) < 0 ? err->code
                                                        : ask_history(net, &q.target, &q.request, ret, err);
@@ -40,15 +41,21 @@ static int decide_request(const struct net_policy *net, struct slice subject, st
 int question_decide(const struct plan *plan, const struct net_policy *net, uint32_t question,
                     struct slice subject, struct decision *ret, struct error *err)
 {
-    uint32_t kind = question & ~(uint32_t)QUESTION_SEEN_INSIDE;
+    uint32_t kind = question & ~(uint32_t)(QUESTION_SEEN_INSIDE | QUESTION_FOR_PROGRAM);
+    struct program program = { 0 };
+    struct slice name;
     struct net_target target;
     char path[PATH_MAX];
 
+    if ((question & QUESTION_FOR_PROGRAM) && slice_cut(&subject, '\n', &name) &&
+        program_parse(name, &program, err) < 0)
+        return err->code;
     if (kind == QUESTION_REQUEST)
-        return decide_request(net, subject, ret, err);
+        return decide_request(net, subject, &program, ret, err);
     if (kind == QUESTION_CONNECT) {
         if (net_target_parse(subject, &target, err) < 0)
             return err->code;
+        target.program = program;
         target.address_is_own = target.has_address && addr_is_own(&target.address);
         (void)net_decide(net, &target, ret);
         return ask_history(net, &target, NULL, ret, err);

@@ -16,6 +16,7 @@ enum question {
     QUESTION_REQUEST, /* see typed_request_parse */
 
     QUESTION_SEEN_INSIDE = 0x100, /* with READ or WRITE: the asker is inside, and something is there */
+    QUESTION_FOR_PROGRAM = 0x200, /* with CONNECT or REQUEST: a line with a program precedes the subject */
 };
 
 MUST_USE int question_decide(const struct plan *plan, const struct net_policy *net, uint32_t question,

@@ -70,8 +70,8 @@ const struct rule rules[] = {
       "semget semop semtimedop shmat shmctl shmdt shmget",
       ALLOW },
 
-    /* Debuggers. The PID namespace and Landlock keep them to the workload's own processes. */
-    { "ptrace process_vm_readv process_vm_writev", ALLOW },
+    /* Debuggers, and the usher. The PID namespace and Landlock keep them to the workload's own processes. */
+    { "pidfd_getfd ptrace process_vm_readv process_vm_writev", ALLOW },
     { "personality", ALLOW, { ARG_LACKS(0, ~(uint32_t)(ADDR_NO_RANDOMIZE | UNAME26 | PER_LINUX32)) } },
     { "personality", ALLOW, { ARG_IS(0, UINT32_MAX) } },
 

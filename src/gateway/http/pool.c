@@ -89,7 +89,8 @@ static struct site *take_site(const struct exchange *x, enum speech speech)
     struct site *s;
 
     for (s = TAILQ_FIRST(&all->sites); s; s = TAILQ_NEXT(s, link))
-        if (is_same(&s->target, x->target) && s->secure == x->secure && s->speech == speech) {
+        if (is_same(&s->target, x->target) && s->secure == x->secure && s->speech == speech &&
+            text_is(s->target.program.names, x->target->program.names)) {
             TAILQ_REMOVE(&all->sites, s, link);
             return s;
         }

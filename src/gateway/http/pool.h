@@ -1,7 +1,7 @@
 /* pool: the connections to servers, which all of the workload's connections share.
  *
- * Requests wait in line at their site, which is one host, port and scheme. The site gives each to a back
- * that has room, and dials more backs when there is none.
+ * Requests wait in line at their site, which is one host, port, scheme and program. The site gives each to a
+ * back that has room, and dials more backs when there is none.
  *
  * Invariant: a back carries requests only for the site for which it was judged, dialled and verified. */
 #pragma once

@@ -69,6 +69,7 @@ void request_describe(const struct net_target *t, bool secure, const struct http
     url_split(h->target, &path, &query);
     if (t->port != (secure ? 443 : 80))
         SAY(port, ":%u", t->port);
+    program_blame(&t->program, d);
     JOIN(d->kind, "request");
     JOIN(d->target, clip(h->method, method), secure ? " https://" : " http://", brackets ? "[" : "",
          *t->name ? t->name : addr_text(&t->address, address), brackets ? "]" : "", port,
@@ -109,15 +110,16 @@ static void refuse_unreadable(struct hearing *h, const struct protocol *protocol
 
 void hearing_cite(struct hearing *h, const struct net_rule *rule, const char *part)
 {
-    char where[ORIGIN_TEXT_MAX];
+    char where[ORIGIN_TEXT_MAX], programs[PROGRAMS_TEXT_MAX];
     const struct net_policy *p = h->view.policy;
 
     if (!rule)
         SAY(h->verdict->decision.rule, "preset %s (%s)", net_preset_name(p->preset),
             origin_text(p->preset_origin, where));
     else
-        JOIN(h->verdict->decision.rule, rule->deny ? "deny " : "allow ", rule->text, part ? ": " : "",
-             part ? part : "", " (", origin_text(rule->origin, where), ")");
+        JOIN(h->verdict->decision.rule, rule->deny ? "deny " : "allow ", rule->text,
+             program_list_text(rule, programs), part ? ": " : "", part ? part : "", " (",
+             origin_text(rule->origin, where), ")");
 }
 
 int hearing_sort_failure(struct hearing *h, int status, const struct error *fault, struct error *err)

@@ -1,4 +1,5 @@
 #include "policy/request/scope.h"
+#include "policy/program.h"
 
 const struct protocol *const protocols[] = { &protocol_git, &protocol_graphql, &protocol_mcp,
                                              &protocol_jsonrpc, NULL };
@@ -57,6 +58,8 @@ int scope_read(struct arena *a, struct net_rule *rule, struct error *err)
     const struct node *requests = node_child(rule->node, "requests");
     struct scope s = { 0 };
 
+    if (program_read_key(a, rule, err) < 0)
+        return err->code;
     if (node_to_bool(node_child(rule->node, "audit"), &rule->audit, err) < 0 ||
         node_to_bool(node_child(rule->node, "ask"), &rule->ask, err) < 0 ||
         (requests && read_routes(a, requests, deny, &s, err) < 0) ||

@@ -2,7 +2,7 @@
  * reaps.
  *
  * Trust:     it takes orders from the supervisor alone, and reads nothing from the workload but the
- *            arguments of the calls that the usher traps.
+ *            arguments of the calls that the usher traps, and the names of their callers.
  * Invariant: the command starts only after every layer is in place, and nothing inside outlives it.
  *
  * The supervisor starts it in new user and PID namespaces, and plans while it makes the others. */
@@ -22,6 +22,7 @@
 #include "sandbox/linux/root.h"
 #include "sandbox/linux/trust_store.h"
 #include "sandbox/linux/usher.h"
+#include "sandbox/linux/usher_connect.h"
 
 extern const struct sock_fprog workload_filter;
 
@@ -85,7 +86,9 @@ static int open_network(struct init *self, struct error *err)
     if (packet_pair(pair, err) < 0)
         return err->code;
     self->gateway.fd = pair[0];
-    return hand_over(self, MSG_SOCKET, SOCKET_MAKER, pair[1], err);
+    if (hand_over(self, MSG_SOCKET, SOCKET_MAKER, pair[1], err) < 0)
+        return err->code;
+    return usher_connect_open(&self->supervisor, err);
 }
 
 static int open_trust_store(struct init *self, const struct root *root, struct error *err)

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "proto/job.h"
+#include "sandbox/linux/usher_connect.h"
 #include "sandbox/linux/usher_copies.h"
 
 struct keeper {
@@ -38,8 +39,8 @@ static int keep_only(const int *kept, size_t n, struct error *err)
 /* Every signal is blocked: `kill -TERM -1` inside must not cost the client its command's status. */
 static int leave_init(struct keeper *k, struct error *err)
 {
-    const int kept[] = { k->client.fd, k->command.rules.fd, k->command.cgroup, usher_lines.supervisor,
-                         usher_lines.ignore };
+    const int kept[] = { k->client.fd,           k->command.rules.fd, k->command.cgroup,
+                         usher_lines.supervisor, usher_lines.ignore,  usher_connect_line };
     sigset_t signals;
 
     if (keep_only(kept, COUNT(kept), err) < 0)

@@ -5,10 +5,12 @@
 #include <semaphore.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <sys/syscall.h>
 
 #include "base/file.h"
 #include "base/packet.h"
 #include "sandbox/linux/usher_call.h"
+#include "sandbox/linux/usher_connect.h"
 #include "sandbox/linux/usher_copies.h"
 #include "sandbox/linux/usher_rename.h"
 
@@ -133,7 +135,9 @@ static void *listen_for_calls(void *unused)
                 break;
             continue;
         }
-        if (j || (j = calloc(1, sizeof *j))) {
+        if (n.data.nr == SYS_connect) {
+            usher_connect_announce(usher.plan, &n);
+        } else if (j || (j = calloc(1, sizeof *j))) {
             j->id = n.id;
             j->call.plan = usher.plan;
             if (call_read(&n, &j->call) && delegate(j)) {
@@ -157,6 +161,7 @@ void usher_start(const struct plan *p, const struct landlock *rules, int *ret)
     (void)sem_init(&usher.idle, 0, WORKERS_MAX);
     for (size_t i = 0; handlers[i]; i++)
         usher.kinds |= usher.kinds_of[i] = handlers[i]->traps(p);
+    usher.kinds |= usher_connect_line >= 0 ? CALL_CONNECT : 0;
     if (!usher.kinds || packet_pair(pair, &err) < 0)
         return;
 

@@ -18,7 +18,8 @@ enum call_kind {
     CALL_RENAME = 1 << 0,
     CALL_REMOVE = 1 << 1, /* unlink, or with AT_REMOVEDIR rmdir */
     CALL_MKDIR = 1 << 2,
-    CALL_CREATE = 1 << 3, /* an open with O_EXCL */
+    CALL_CREATE = 1 << 3,   /* an open with O_EXCL */
+    CALL_CONNECT = 1 << 15, /* for no handler: see usher_connect.h */
 };
 
 struct operand {

@@ -26,6 +26,7 @@ static const struct shape {
     { SYS_mkdir, CALL_MKDIR, .from = 1, .mode = 2 },
     { SYS_open, CALL_CREATE, .from = 1, .flags = 2, .mode = 3, .only_for = O_EXCL },
 #endif
+    { SYS_connect, CALL_CONNECT },
     { SYS_renameat, CALL_RENAME, 1, 2, 3, 4 },
     { SYS_renameat2, CALL_RENAME, 1, 2, 3, 4, .flags = 5 },
     { SYS_unlinkat, CALL_REMOVE, 1, 2, .flags = 3 },
