@@ -45,6 +45,7 @@ subdir('src/sandbox')
 subdir('src/gateway')
 subdir('src/run')
 subdir('src/changes')
+subdir('src/report')
 subdir('src/cli')
 
 executable(

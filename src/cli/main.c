@@ -25,6 +25,7 @@ const struct command cli_commands[] = {
       "Show what the policy's `rules` remember, or have them forget it." },
     { "log", command_log, true, "[RUN] [--json] [--denied] [--follow] [--verify]",
       "Show what a run was allowed and denied." },
+    { "report", command_report, true, "[RUN] [-o FILE]", "Make one HTML page of what a run did." },
     { "diff", command_diff, true, "[RUN] [--stat] [--json] [-- PATH...]",
       "Show the changes that wait for your decision." },
     { "apply", command_apply, true, "[RUN] [--yes] [--guarded] [--interactive] [--earlier N] [-- PATH...]",

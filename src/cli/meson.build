@@ -1,4 +1,4 @@
-cli_needs = [changes]
+cli_needs = [report]
 cli_lib = static_library(
   'cli',
   'apply.c',
@@ -18,6 +18,7 @@ cli_lib = static_library(
   'policy.c',
   'probe.c',
   'ps.c',
+  'report.c',
   'rules.c',
   'run.c',
   'secret.c',

@@ -14,7 +14,7 @@ static int not_a_command(const char *word, struct error *err)
 {
     const char *nearest = cli_nearest_command(word);
 
-    if (text_among(word, "vm learn report check mcp"))
+    if (text_among(word, "vm learn check mcp"))
         return error_set(err, -EINVAL,
                          "paddock %s is not supported yet. To run a program of that name: paddock run -- %s",
                          word, word);
