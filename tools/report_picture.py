@@ -19,7 +19,7 @@ mkdir -p src; seq 48 >src/parser.c; echo 'export DEBUG=1' >.envrc
 """
 BROWSER = ["chromium", "--headless", "--no-sandbox", "--disable-gpu", "--no-first-run", "--hide-scrollbars",
            "--disable-background-networking", "--disable-component-update",
-           "--host-resolver-rules=MAP * ~NOTFOUND", "--window-size=1000,1560"]
+           "--host-resolver-rules=MAP * ~NOTFOUND", "--window-size=1000,1760", "--disable-lcd-text"]
 
 
 def main() -> None:

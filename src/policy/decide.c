@@ -388,7 +388,7 @@ static bool decide_outside(const struct net_policy *p, const struct net_target *
     else
         SAY(d->reason, "%s is %s", d->address,
             class > ADDRESS_PUBLIC ? address_class_text(class) : "this machine's own address");
-    if (!rule && !open)
+    if (unlisted && !private)
         mention_programs(p, t, d);
     if (!private || (!*t->name && class == ADDRESS_PRIVATE))
         suggest_flag(p, t, d);

@@ -84,10 +84,8 @@ void report_hosts(const struct tally *t, struct buf *out)
         for (size_t i = 0; i < t->hosts.len; i++)
             add_host(t, &t->hosts.items[i], out);
         html_table_end(out);
-        buf_add_text(out, t->metered
-                              ? "<p class=\"soft\">Requests are seen only where a host is inspected.</p>\n"
-                              : "<p class=\"soft\">An inspected host is counted in requests, and any "
-                                "other in connections. This log has no counts of bytes.</p>\n");
+        buf_printf(out, "<p class=\"soft\">Requests are seen only where a host is inspected.%s</p>\n",
+                   t->metered ? "" : " This log has no counts of bytes.");
     }
     end_section(out, t->rowless.hosts, "more decision");
 }

@@ -13,7 +13,7 @@ from testnet import PUBLIC_IPV6, UID
 def test_plain_http_gets_a_403_that_explains(box, net):
     result = box.run(["curl", "-si", "http://example.com:8080/"], "--quiet")
     assert result.ok().startswith("HTTP/1.1 403 ") and result.err == ""
-    why = box.paddock("why", "connect", "example.com:8080").out
+    why = box.paddock("why", "--program", "curl", "connect", "example.com:8080").out
     assert "--allow example.com:8080" in why and result.out.endswith(why)
 
 

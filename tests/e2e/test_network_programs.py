@@ -115,3 +115,13 @@ def test_a_command_from_exec_is_named_too(box):
     run.send("\n")
     run.finish()
     assert programs(box) == [("curl", "deny")]
+
+
+def test_a_live_rule_for_one_program_lifts_nothing_for_the_others(box):
+    run = box.start("echo ready; read line; paddock why --program curl connect example.com:80", "--name", "first",
+                    "--allow", "example.com")
+    run.expect("ready")
+    box.paddock("deny", "first", "example.com").ok()
+    box.paddock("allow", "first", "{host: example.com, programs: [git]}").refused("is denied by")
+    run.send("\n")
+    assert "on the deny list" in run.finish().out

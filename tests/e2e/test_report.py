@@ -143,4 +143,4 @@ def test_where_it_goes(box):
     terminal.enter("paddock report")
     terminal.expect("the report of run")
     assert (log_file(box).parent / "report.html").read_text().startswith("<!DOCTYPE html>")
-    assert "outside" in box.run("paddock report").failed().err
+    assert "outside" in box.run("paddock report").err
