@@ -45,6 +45,7 @@ network:
     - {host: auth.openai.com, requests: [POST /oauth/token, POST /api/accounts/deviceauth/*]}
   quiet:
     - ab.chatgpt.com
+    - auth.openai.com/oauth/token#exchange
     - chatgpt.com/backend-api/codex/analytics-events/*
     - chatgpt.com/backend-api/plugins/*
     - chatgpt.com/backend-api/ps/*

@@ -113,7 +113,7 @@ class Subscription:
                 "refresh_token": f"rt_{SECRET * 3}{self.generation}"}
 
     def refresh(self, request):
-        if b"authorization_code" not in request.body:
+        if request.method == "POST" and b"authorization_code" not in request.body:
             self.refreshed_with.append(json.loads(request.body)["refresh_token"])
         self.tokens = self.issue()
         return 200, JSON, json.dumps({**self.tokens, "expires_in": 86400, "scope": "user:inference"})

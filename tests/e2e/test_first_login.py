@@ -133,3 +133,10 @@ def test_a_login_on_the_host_wins_and_is_never_replaced(box, provider):
     box.paddock("claude", "login('mallory')").failed()
     box.paddock("--login", "claude", "login('mallory')").refused("Log in anew without paddock")
     assert box.paddock("claude", "whoami()").ok() == "carol\n"
+
+
+def test_a_login_that_is_only_awaited_turns_no_key_away(box, provider):
+    provider.accounts["local"] = "a stock word"
+    call = "print(post('https://api.anthropic.com/v1/messages', {}, Authorization='Bearer local'))"
+    assert box.paddock("claude", call).ok() == "a stock word\n"
+    box.paddock("claude", "login(); " + call).failed()

@@ -104,6 +104,19 @@ def test_nor_is_one_that_a_review_brought(box, net):
     assert not any("secret" in path for path in github.paths_with_token())
 
 
+def test_the_line_for_a_tag_works_and_why_agrees(box, net):
+    github = GitHub(box, net)
+    denied = box.run("git tag v1 && ! git push origin v1", *PROFILE)
+    rule = denied.err.rpartition("to allow: add `")[2].partition("`")[0]
+    box.write("~/.config/paddock/policy.yaml", f"version: 1\nextends: [github]\nnetwork: {{allow: [{rule}]}}\n")
+    box.run("git push origin v1").ok()
+    assert "refs/tags/v1" in github.refs("acme/app")
+
+    github.server.requests.clear()
+    assert "--push-default-branch" in box.paddock("why", "request", "POST", f"{API}/repos/acme/app/merges").out
+    assert "acme/app" in box.paddock("policy", "show").ok() and github.server.requests == []
+
+
 def test_lfs(box, net):
     github = GitHub(box, net)
     box.native("git lfs install --skip-repo && git lfs install --local && git lfs track '*.bin'").ok()

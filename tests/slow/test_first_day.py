@@ -91,9 +91,11 @@ def test_a_first_day(box, net, peers):
     # husky's hooks would run on the host too, so they wait for the user.
     installed = day.attempt("npm install && npm test")
     assert "tested 42" in installed.ok() and "hooksPath" not in box.path(".git/config").read_text()
-    [line] = re.findall(r"paddock (apply [^`\n,;]*)", installed.err)
-    box.paddock(*shlex.split(line), "--yes").ok()
-    assert "paddock:" not in day.attempt("npm install").err
+    shown = box.paddock(*re.search(r"paddock (diff \w+)", installed.err)[1].split())
+    print(shown.err)
+    assert "hooksPath" in shown.ok()
+    box.paddock(*re.search(r"paddock (apply[-\w ]*)", shown.err)[1].split(), "--yes").ok()
+    assert "held" not in day.attempt("npm install").err
 
     assert "PORT=3000" in day.works("cat packages/api/.env")
     query = "cd packages/api && . ./.env && psql $DATABASE_URL -Atc 'select 6 * 7'"

@@ -138,7 +138,18 @@ static const char *newest_access(const struct exchange *x, const struct state *s
     return b ? b->value : NULL;
 }
 
-static int pass_other_grant(struct exchange *x, struct state *s, bool refreshes, struct error *err)
+/* Codex follows a login by asking to trade it for an API key. The suffix lets network.quiet expect that. */
+static void name_exchange(const struct form *form, struct decision *d)
+{
+    const struct field *grant = fields_find(&form->fields, "grant_type");
+    size_t len = strlen(d->target);
+
+    if (grant && text_is(grant->value, "urn:ietf:params:oauth:grant-type:token-exchange"))
+        TEXT_JOIN(d->target + len, sizeof d->target - len, "#exchange");
+}
+
+static int pass_other_grant(struct exchange *x, struct state *s, const struct form *form, bool refreshes,
+                            struct error *err)
 {
     if (s->login && !s->turn.logged_in && !refreshes) {
         exchange_persist(x);
@@ -148,6 +159,7 @@ static int pass_other_grant(struct exchange *x, struct state *s, bool refreshes,
     if (vault_admits_own(x->g, x->target) || !(s->login || refreshes))
         return STAGE_PASS;
     vault_deny_own(x->g, x->target, refreshes ? "the refresh request" : "a second login", &x->decision);
+    name_exchange(form, &x->decision);
     if (s->login && s->login->login->may_be_kept)
         text_format(x->decision.cure, sizeof x->decision.cure, "--login, or log in outside the sandbox");
     else if (s->login)
@@ -167,7 +179,7 @@ static int pass_grant(struct exchange *x, struct state *s, struct error *err)
     struct field *f = find_token(&form, TOKEN_REFRESH, &names);
     const struct binding *refresh = find_refresh(x, f);
     if (!refresh || (s->login && !(s->turn.logged_in && only_refreshes(x, &form, f))))
-        return pass_other_grant(x, s, f != NULL, err);
+        return pass_other_grant(x, s, &form, f != NULL, err);
     vault_note_use(refresh, &x->decision);
     if (s->login && s->turn.lasts >= WORTH_REUSING_S && newest_access(x, s) != s->access_in_use)
         return answer_with_newest(x, s, names, err);

@@ -112,14 +112,26 @@ void vault_note_use(const struct binding *b, struct decision *d)
         TEXT_JOIN(d->secret + len, sizeof d->secret - len, len > 0 ? ", " : "", b->name);
 }
 
+/* A login that is only awaited is no secret yet. */
+static bool is_awaited(const struct gateway *g, const struct binding *b)
+{
+    return b->kind == BINDING_LOGIN && b->secret->login->may_be_kept &&
+           !vault_newest(g, b->secret, BINDING_ACCESS) && !vault_newest(g, b->secret, BINDING_REFRESH);
+}
+
 bool vault_admits_own(const struct gateway *g, const struct net_target *t)
 {
+    bool has_secret = false;
+
     for (size_t i = 0; i < g->bindings.all.len; i++) {
         const struct binding *b = &g->bindings.all.items[i];
-        if (b->secret && b->secret->own_credentials && concerns(b, t))
+        if (!concerns(b, t))
+            continue;
+        if (b->secret && b->secret->own_credentials)
             return true;
+        has_secret |= !is_awaited(g, b);
     }
-    return false;
+    return !has_secret;
 }
 
 void vault_deny_own(const struct gateway *g, const struct net_target *t, const char *where,

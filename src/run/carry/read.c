@@ -18,6 +18,8 @@ static const char notice[] =
     "user can allow it. To ask beforehand: `paddock why read PATH`, `paddock why write PATH`,\n"
     "`paddock why connect HOST:PORT` or `paddock why request METHOD URL`.\n"
     "\n"
+    "If `gh` asks for a login, do not log in: the user can start again with `paddock --profile github`.\n"
+    "\n"
     "You cannot change the sandbox. Do not try to get around a denial: tell the user what you need, and the\n"
     "line that allows it.\n";
 
