@@ -49,7 +49,9 @@ void run_mention_pending(const struct run *r)
             t.files + t.held, t.files + t.held == 1 ? "" : "s",
             t.history ? ", and changes to the repository" : "", name);
     else if (t.held > 0)
-        say("held %zu change%s to guarded files (%s%s). To see: paddock diff %s", t.held,
-            t.held == 1 ? "" : "s", buf_text(&t.names), t.held > NAMES_MAX ? ", ..." : "", name);
+        say("held %zu change%s to guarded files (%s%s). To see: paddock diff %s. To take: paddock apply "
+            "--guarded %s",
+            t.held, t.held == 1 ? "" : "s", buf_text(&t.names), t.held > NAMES_MAX ? ", ..." : "", name,
+            name);
     buf_free(&t.names);
 }

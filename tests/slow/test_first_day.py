@@ -92,9 +92,8 @@ def test_a_first_day(box, net, peers):
     installed = day.attempt("npm install && npm test")
     assert "tested 42" in installed.ok() and "hooksPath" not in box.path(".git/config").read_text()
     shown = box.paddock(*re.search(r"paddock (diff \w+)", installed.err)[1].split())
-    print(shown.err)
     assert "hooksPath" in shown.ok()
-    box.paddock(*re.search(r"paddock (apply[-\w ]*)", shown.err)[1].split(), "--yes").ok()
+    box.paddock(*re.search(r"paddock (apply[-\w ]*)", installed.err)[1].split(), "--yes").ok()
     assert "held" not in day.attempt("npm install").err
 
     assert "PORT=3000" in day.works("cat packages/api/.env")
