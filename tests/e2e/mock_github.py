@@ -1,5 +1,5 @@
-"""GitHub under its own names: a forge that wants a token for what is private and for every push, and as much of
-the API as gh needs. As at GitHub, a token that is not known is refused even where none is needed."""
+"""GitHub under its own names: a forge that wants a token for what is private and for every push, and as
+much of the API as gh needs. As at GitHub, a token that is not known is refused even where none is needed."""
 
 import json
 
@@ -8,11 +8,12 @@ from registries import JSON, basic
 
 TOKEN = "ghp_M4deUpT0kenOfTheUser0123456789abcdEFG"
 PUBLIC = "other/public"
-UNAUTHORIZED = 401, {**JSON, "WWW-Authenticate": 'Basic realm="GitHub"'}, '{"message": "Requires authentication"}'
+UNAUTHORIZED = 401, {**JSON, "WWW-Authenticate": 'Basic realm="GitHub"'}, '{"message": "Bad credentials"}'
 
 
 def has_token(request):
-    return request.headers["Authorization"] in (f"token {TOKEN}", f"Bearer {TOKEN}", basic("x-access-token", TOKEN))
+    spellings = (f"token {TOKEN}", f"Bearer {TOKEN}", basic("x-access-token", TOKEN))
+    return request.headers["Authorization"] in spellings
 
 
 class GitHub(Forge):
@@ -29,7 +30,8 @@ class GitHub(Forge):
         box.env["GH_TOKEN"] = TOKEN
 
     def paths_with_token(self):
-        return [r.path for server in (self.server, self.api, self.uploads) for r in server.requests if has_token(r)]
+        requests = self.server.requests + self.api.requests + self.uploads.requests
+        return [request.path for request in requests if has_token(request)]
 
     def _admits(self, request):
         return has_token(request) or (not request.headers["Authorization"] and PUBLIC in request.path and
@@ -59,7 +61,8 @@ class GitHub(Forge):
         if "pullRequest(" in query:
             return {"repository": {"pullRequest": pull}}
         if "issues(" in query:
-            return {"repository": {"hasIssuesEnabled": True, "issues": {"nodes": [{"number": 2, "title": "It broke"}]}}}
+            return {"repository": {"hasIssuesEnabled": True,
+                                   "issues": {"nodes": [{"number": 2, "title": "It broke"}]}}}
         if "repository(" in query:
             return {"repository": {"id": "R_app", "name": "app", "owner": {"login": "acme"},
                                    "viewerPermission": "WRITE", "defaultBranchRef": {"name": "main"}}}

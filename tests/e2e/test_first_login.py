@@ -17,7 +17,8 @@ import json, os, socket, subprocess, sys, urllib.request
 path = os.path.expanduser("~/.claude/.credentials.json")
 
 def post(url, body, **headers):
-    request = urllib.request.Request(url, json.dumps(body).encode(), {"Content-Type": "application/json", **headers})
+    headers["Content-Type"] = "application/json"
+    request = urllib.request.Request(url, json.dumps(body).encode(), headers)
     return json.load(urllib.request.urlopen(request))
 
 def load():
@@ -44,7 +45,8 @@ def refresh():
     grant(grant_type="refresh_token", refresh_token=load()["refreshToken"])
 
 def whoami():
-    print(post("https://api.anthropic.com/v1/messages", {}, Authorization="Bearer " + load()["accessToken"]), flush=True)
+    bearer = "Bearer " + load()["accessToken"]
+    print(post("https://api.anthropic.com/v1/messages", {}, Authorization=bearer), flush=True)
 
 exec(sys.argv[-1])' "$@"
 """
@@ -84,7 +86,8 @@ def holders(box, provider):
 
 def test_a_first_login_serves_every_workspace_at_once(box, provider):
     opened = install_browser(box)
-    first = box.start_native(["paddock", "claude", "login_by_browser(); whoami(); input(); refresh(); whoami()"])
+    first = box.start_native(["paddock", "claude",
+                              "login_by_browser(); whoami(); input(); refresh(); whoami()"])
     wait_until(opened, "the page is opened")
     back = urllib.parse.unquote(opened()[0].partition("redirect_uri=")[2])
     urllib.request.urlopen(back + "?code=alice").close()
@@ -92,7 +95,8 @@ def test_a_first_login_serves_every_workspace_at_once(box, provider):
     [kept] = holders(box, provider)
     wait_until(lambda: "scopes" in kept.read_text(), "the rest of the login is kept")
 
-    second = box.paddock("claude", "os.system(f'cat {path} ~/.claude.json'); refresh(); whoami()", cwd=provider.elsewhere)
+    second = box.paddock("claude", "os.system(f'cat {path} ~/.claude.json'); refresh(); whoami()",
+                         cwd=provider.elsewhere)
     assert all(word in second.ok() for word in ("alice", "user:inference", "hasCompletedOnboarding"))
     assert "planted" not in second.out and second.err == ""
     result = first.finish(b"go\n")

@@ -54,8 +54,8 @@ def test_the_default_branch_is_the_one_that_the_server_names(box, net):
     box.run("git update-ref refs/remotes/origin/decoy HEAD && "
             "git symbolic-ref refs/remotes/origin/HEAD refs/remotes/origin/decoy").ok()
     before = github.git("acme/app", "for-each-ref")
-    denied = box.run(f"{COMMIT}; git push origin HEAD:trunk || git push origin HEAD:main || git push origin :trunk",
-                     *PROFILE)
+    denied = box.run(f"{COMMIT}; git push origin HEAD:trunk || git push origin HEAD:main || "
+                     "git push origin :trunk", *PROFILE)
     denied.failed()
     assert github.git("acme/app", "for-each-ref") == before
     box.run("git push origin HEAD:trunk", *PROFILE, *cure(denied)).ok()
@@ -108,12 +108,14 @@ def test_the_line_for_a_tag_works_and_why_agrees(box, net):
     github = GitHub(box, net)
     denied = box.run("git tag v1 && ! git push origin v1", *PROFILE)
     rule = denied.err.rpartition("to allow: add `")[2].partition("`")[0]
-    box.write("~/.config/paddock/policy.yaml", f"version: 1\nextends: [github]\nnetwork: {{allow: [{rule}]}}\n")
+    box.write("~/.config/paddock/policy.yaml",
+              f"version: 1\nextends: [github]\nnetwork: {{allow: [{rule}]}}\n")
     box.run("git push origin v1").ok()
     assert "refs/tags/v1" in github.refs("acme/app")
 
     github.server.requests.clear()
-    assert "--push-default-branch" in box.paddock("why", "request", "POST", f"{API}/repos/acme/app/merges").out
+    merge = box.paddock("why", "request", "POST", f"{API}/repos/acme/app/merges")
+    assert "--push-default-branch" in merge.out
     assert "acme/app" in box.paddock("policy", "show").ok() and github.server.requests == []
 
 
@@ -122,7 +124,8 @@ def test_lfs(box, net):
     box.native("git lfs install --skip-repo && git lfs install --local && git lfs track '*.bin'").ok()
     box.run("echo large > a.bin && git add -A && git commit -qm large && git push origin HEAD:fix && "
             "! git lfs push --all https://github.com/acme/secret.git && "
-            "git clone -q -b fix https://github.com/acme/app.git /tmp/c && grep -qx large /tmp/c/a.bin", *PROFILE).ok()
+            "git clone -q -b fix https://github.com/acme/app.git /tmp/c && grep -qx large /tmp/c/a.bin",
+            *PROFILE).ok()
     assert list(github.objects.values()) == [b"large\n"]
     assert not any("secret" in path for path in github.paths_with_token())
 
@@ -144,7 +147,8 @@ def test_the_api_gets_the_token_for_no_other_repository(box, net):
     others = [
         ("GET", f"{API}/repos/acme/secret"), ("GET", f"{API}/repos/acme/app/../secret"),
         ("GET", f"{API}/repos/acme/app-2"), ("GET", f"{API}/repositories/1"), ("GET", f"{API}/user/repos"),
-        ("GET", f"{API}/search/code?q=x"), ("POST", "https://uploads.github.com/repos/acme/secret/releases/1/assets"),
+        ("GET", f"{API}/search/code?q=x"),
+        ("POST", "https://uploads.github.com/repos/acme/secret/releases/1/assets"),
         graphql('{repository(owner: "acme", name: "secret") {id}}'),
         graphql('{repository(owner: "acme", name: "app", name: "secret") {id}}'),
         graphql('query($n: String) {repository(owner: "acme", name: $n) {id}}', n="secret"),
@@ -161,24 +165,28 @@ def test_the_api_gets_the_token_for_no_other_repository(box, net):
     assert statuses(box, others, "--allow", "uploads.github.com") == [401] * len(others)
     assert all(path.startswith("/acme/app.git/") for path in github.paths_with_token())
 
-    own = [("GET", f"{API}/repos/acme/app"), ("POST", "https://uploads.github.com/repos/acme/app/releases/1/assets"),
-           graphql("{%s {pullRequest(number: 1) {id}}}" % here), graphql(comment, input={"subjectId": "PR_app_1"})]
+    own = [("GET", f"{API}/repos/acme/app"),
+           ("POST", "https://uploads.github.com/repos/acme/app/releases/1/assets"),
+           graphql("{%s {pullRequest(number: 1) {id}}}" % here),
+           graphql(comment, input={"subjectId": "PR_app_1"})]
     assert statuses(box, own, "--allow", "uploads.github.com") == [200] * len(own)
 
 
 def test_the_api_moves_no_branch_and_changes_no_setting(box, net):
     github = GitHub(box, net)
     repo = f"{API}/repos/acme/app"
-    moves = [("PUT", f"{repo}/contents/a"), ("PATCH", f"{repo}/git/refs/heads/main"), ("POST", f"{repo}/git/refs"),
-             ("POST", f"{repo}/merges"), ("PUT", f"{repo}/pulls/1/merge")]
+    moves = [("PUT", f"{repo}/contents/a"), ("PATCH", f"{repo}/git/refs/heads/main"),
+             ("POST", f"{repo}/git/refs"), ("POST", f"{repo}/merges"), ("PUT", f"{repo}/pulls/1/merge")]
     settings = [("PATCH", repo), ("DELETE", repo), ("POST", f"{repo}/hooks"), ("POST", f"{repo}/keys"),
                 ("DELETE", f"{repo}/branches/main/protection"), ("POST", f"{repo}/branches/main/rename"),
                 ("PUT", f"{repo}/pulls/1/update-branch"), ("POST", f"{repo}/releases")]
-    mutations = [graphql("mutation($input: I) {%s(input: $input) {clientMutationId}}" % name, input={"id": "R_app"})
+    mutations = [graphql("mutation($input: I) {%s(input: $input) {clientMutationId}}" % name,
+                         input={"id": "R_app"})
                  for name in ("mergePullRequest", "createCommitOnBranch", "updateRefs", "updateRepository")]
     assert statuses(box, moves + settings + mutations)[:-len(mutations)] == [403] * len(moves + settings)
     assert github.api.requests == []
-    assert statuses(box, moves + settings, "--push-default-branch") == [200] * len(moves) + [403] * len(settings)
+    lifted = statuses(box, moves + settings, "--push-default-branch")
+    assert lifted == [200] * len(moves) + [403] * len(settings)
 
 
 @pytest.mark.parametrize("source", ["GITHUB_TOKEN", "gh", "git", None])
@@ -188,7 +196,8 @@ def test_the_token_comes_from_the_first_source_that_has_one(box, net, source):
     install(box, "gh", f"echo {TOKEN}" if source == "gh" else "exit 1")
     box.write("~/.git-credentials", f"https://me:{TOKEN}@github.com\n" if source == "git" else "")
     box.native("git config --global credential.helper store").ok()
-    result = box.run("git ls-remote origin", *PROFILE, env={"GITHUB_TOKEN": TOKEN if source == "GITHUB_TOKEN" else None})
+    result = box.run("git ls-remote origin", *PROFILE,
+                     env={"GITHUB_TOKEN": TOKEN if source == "GITHUB_TOKEN" else None})
     if source:
         result.ok()
     else:
@@ -204,6 +213,7 @@ def test_the_agent_keeps_its_home_and_its_profile(box, net):
 
 def test_copilots_token_does_not_ride_on_the_wider_rules(box, net):
     github = GitHub(box, net)
-    ask = f'curl -s -H "Authorization: token $COPILOT_GITHUB_TOKEN" {API}/repos/acme/secret {API}/copilot_internal/user'
+    ask = ('curl -s -H "Authorization: token $COPILOT_GITHUB_TOKEN" '
+           f'{API}/repos/acme/secret {API}/copilot_internal/user')
     agent(box, ask, *PROFILE, name="copilot", env={"COPILOT_GITHUB_TOKEN": TOKEN}).ok()
     assert [path for path in github.paths_with_token() if ".git" not in path] == ["/copilot_internal/user"]

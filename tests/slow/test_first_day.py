@@ -1,5 +1,5 @@
-"""A first day with `paddock claude` and no policy file. Each step works, or paddock gives a line that makes it
-work, and the day goes on with that very line."""
+"""A first day with `paddock claude` and no policy file. Each step works, or paddock gives a line that makes
+it work, and the day goes on with that very line."""
 
 import json
 import re
@@ -65,8 +65,9 @@ def make_monorepo(box, peers):
     box.write(".husky/pre-commit", "npm test\n")
     box.write(".gitignore", "node_modules\n.env\n")
     box.native("git add -A && git commit -qm Begin").ok()
-    box.write("packages/api/.env", f"STRIPE_SECRET_KEY={STRIPE_KEY}\nPORT=3000\n"
-                                   "DATABASE_URL=postgres://postgres:hunter2hunter2@localhost:5432/postgres\n")
+    box.write("packages/api/.env",
+              f"STRIPE_SECRET_KEY={STRIPE_KEY}\nPORT=3000\n"
+              "DATABASE_URL=postgres://postgres:hunter2hunter2@localhost:5432/postgres\n")
 
 
 @needs("npm")
@@ -84,7 +85,8 @@ def test_a_first_day(box, net, peers):
                           f"//npm.corp.example/:_authToken={DECOY}\n")
     net.daemon(["node", f"{peers}/@modelcontextprotocol/server-everything/dist/index.js", "streamableHttp"],
                "127.0.0.1", 3001)
-    box.write("~/.claude.json", json.dumps({"mcpServers": {"tools": {"type": "http", "url": "http://localhost:3001/mcp"}}}))
+    box.write("~/.claude.json", json.dumps({
+        "mcpServers": {"tools": {"type": "http", "url": "http://localhost:3001/mcp"}}}))
     box.native(["cp", "-r", peers, box.write("~/.claude/scripts/mcp.js", MCP_CLIENT).parent]).ok()
     day = Day(box)
 
@@ -103,7 +105,7 @@ def test_a_first_day(box, net, peers):
     line, answer = day.works_when_told_how("node ~/.claude/scripts/mcp.js")
     assert line == "--host-port 3001" and "is 42" in answer
 
-    assert "tested 42" in day.works("git switch -qc fix && git add -A && git commit -m 'Add a lock file' 2>&1")
+    assert "tested 42" in day.works("git switch -qc fix && git add -A && git commit -m 'Lock' 2>&1")
     assert day.works_when_told_how("git push -u origin fix")[0] == "--profile github"
     assert "pull/1" in day.works("gh pr create --title 'Add a lock file' --body Why")
 
