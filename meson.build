@@ -46,6 +46,7 @@ subdir('src/gateway')
 subdir('src/run')
 subdir('src/changes')
 subdir('src/report')
+subdir('src/learn')
 subdir('src/cli')
 
 executable(

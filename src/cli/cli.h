@@ -20,6 +20,7 @@ MUST_USE int command_why(struct cli *c, struct error *err);
 MUST_USE int command_policy(struct cli *c, struct error *err);
 MUST_USE int command_log(struct cli *c, struct error *err);
 MUST_USE int command_report(struct cli *c, struct error *err);
+MUST_USE int command_learn(struct cli *c, struct error *err);
 MUST_USE int command_diff(struct cli *c, struct error *err);
 MUST_USE int command_discard(struct cli *c, struct error *err);
 MUST_USE int command_gc(struct cli *c, struct error *err);
@@ -59,7 +60,11 @@ MUST_USE int cli_confirm(struct cli *c, const char *question, bool *ret, struct 
 
 /* options.c: takes the options that shape a policy, up to the first other word or "--". */
 MUST_USE int cli_options(struct cli *c, struct error *err);
+MUST_USE int cli_option(struct cli *c, struct error *err); /* just one */
 void cli_describe_options(struct buf *out);
+
+/* run.c: takes the rest as the command, and picks its profile. `spelt_out`: it came after a subcommand. */
+MUST_USE int cli_command_to_run(struct cli *c, bool spelt_out, struct error *err);
 
 struct command {
     const char *name;

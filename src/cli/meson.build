@@ -1,4 +1,4 @@
-cli_needs = [report]
+cli_needs = [learn, report]
 cli_lib = static_library(
   'cli',
   'apply.c',
@@ -12,6 +12,7 @@ cli_lib = static_library(
   'exec.c',
   'gc.c',
   'help.c',
+  'learn.c',
   'log.c',
   'options.c',
   'pager.c',

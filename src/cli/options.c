@@ -117,6 +117,13 @@ static int set_yolo(struct cli *c, const struct option *o, const char *value, st
     return 0;
 }
 
+static int set_trace_files(struct cli *c, const struct option *o, const char *value, struct error *err)
+{
+    (void)o, (void)value, (void)err;
+    c->options.trace_files = true;
+    return 0;
+}
+
 /* The new run goes by the old one's name, unless it is given another. */
 static int resume(struct cli *c, const struct option *o, const char *value, struct error *err)
 {
@@ -161,6 +168,7 @@ static const struct option options[] = {
     { "--snapshot", NULL, set_snapshot, KEYS, "copy the workspace first, for `paddock undo`" },
     { "--yolo", NULL, set_yolo, KEYS, "turn off the agent's own approval prompts" },
     { "--login", NULL, set_login, KEYS, "let the agent log in anew, for every workspace" },
+    { "--trace-files", NULL, set_trace_files, KEYS, "log the denied accesses to files too; slower" },
     { "--name", "NAME", set_name, KEYS, "name the run, for `paddock log NAME`" },
     { "--quiet", NULL, set_quiet, KEYS, "leave out the summary of denials" },
 };
@@ -172,7 +180,7 @@ void cli_describe_options(struct buf *out)
                    o->help);
 }
 
-static int take_option(struct cli *c, struct error *err)
+int cli_option(struct cli *c, struct error *err)
 {
     const char *word = cli_next(c), *equals = strchr(word, '=');
     const char *name = equals ? arena_copy(c->arena, slice_from(word, (size_t)(equals - word))) : word;
@@ -200,7 +208,7 @@ static int take_option(struct cli *c, struct error *err)
 int cli_options(struct cli *c, struct error *err)
 {
     while (*c->args && (*c->args)[0] == '-' && !text_is(*c->args, "--"))
-        if (take_option(c, err) < 0)
+        if (cli_option(c, err) < 0)
             return err->code;
     return 0;
 }

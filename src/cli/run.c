@@ -14,7 +14,7 @@ static int not_a_command(const char *word, struct error *err)
 {
     const char *nearest = cli_nearest_command(word);
 
-    if (text_among(word, "vm learn check mcp"))
+    if (text_among(word, "vm check mcp"))
         return error_set(err, -EINVAL,
                          "paddock %s is not supported yet. To run a program of that name: paddock run -- %s",
                          word, word);
@@ -65,14 +65,11 @@ static int choose_profile(struct cli *c, bool spelt_out, struct error *err)
     return strings_add(c->arena, &o->argv, command, err);
 }
 
-static int run(struct cli *c, bool spelt_out, struct error *err)
+int cli_command_to_run(struct cli *c, bool spelt_out, struct error *err)
 {
     struct options *o = &c->options;
-    int status;
-
-    if (cli_options(c, err) < 0)
-        return err->code;
     bool dashes = cli_take(c, "--");
+
     spelt_out |= dashes;
     if (!*c->args && (dashes || !spelt_out))
         return error_set(err, -EINVAL,
@@ -91,8 +88,15 @@ static int run(struct cli *c, bool spelt_out, struct error *err)
     while (*c->args)
         if (strings_add(c->arena, &o->argv, cli_next(c), err) < 0)
             return err->code;
+    return 0;
+}
 
-    if (run_command(&c->setting, o, &status, err) < 0)
+static int run(struct cli *c, bool spelt_out, struct error *err)
+{
+    int status;
+
+    if (cli_options(c, err) < 0 || cli_command_to_run(c, spelt_out, err) < 0 ||
+        run_command(&c->setting, &c->options, &status, err) < 0)
         return err->code;
     return foreground_end_as(status);
 }

@@ -132,3 +132,17 @@ bool binding_reaches(const struct binding *b, const struct net_target *t)
 {
     return net_rules_reach(&b->hosts, t);
 }
+
+int bindings_keep_closed(const struct bindings *b, struct net_policy *net, struct error *err)
+{
+    for (size_t i = 0; net->permissive && i < b->all.len; i++) {
+        const struct net_rules *hosts = &b->all.items[i].hosts;
+        for (size_t h = 0; h < hosts->len; h++) {
+            struct net_rule *slot = LIST_PUSH(b->arena, &net->bound);
+            if (!slot)
+                return error_nomem(err);
+            *slot = hosts->items[h];
+        }
+    }
+    return 0;
+}

@@ -71,6 +71,11 @@ bool net_rules_reach(const struct net_rules *rules, const struct net_target *t)
     return false;
 }
 
+bool net_is_lenient(const struct net_policy *p, const struct net_target *t)
+{
+    return p->permissive && !net_rules_reach(&p->bound, t);
+}
+
 static bool denies(const struct net_rule *rule, const struct net_target *t)
 {
     struct addr embedded;
@@ -394,7 +399,8 @@ static bool decide_outside(const struct net_policy *p, const struct net_target *
         suggest_flag(p, t, d);
     else
         suggest_private(t, d);
-    return false;
+    d->audited = !private && net_is_lenient(p, t);
+    return d->audited;
 }
 
 bool net_decide(const struct net_policy *p, const struct net_target *t, struct decision *ret)

@@ -55,7 +55,8 @@ struct net_policy {
     struct origin preset_origin;
     struct net_rules allow, deny;
     struct net_ports publish, host_ports;
-    struct net_rules bound; /* the hosts of the policy's secrets. They only make a denial clearer */
+    struct net_rules bound; /* the hosts of the policy's secrets. They allow nothing */
+    bool permissive;        /* what only lacks an allow rule passes, as audited; see net_is_lenient */
     bool asks;              /* about what is unlisted */
     struct strings quiet;   /* but not about these hosts */
     struct strings granted; /* the keys of the questions that have had a yes for the whole run */

@@ -56,6 +56,7 @@ void net_policy_encode(const struct net_policy *p, struct buf *out)
     encode_strings(&p->quiet, out);
     encode_strings(&p->granted, out);
     buf_add_uint(out, 1, p->asks);
+    buf_add_uint(out, 1, p->permissive);
 }
 
 static int malformed(struct error *err)
@@ -152,7 +153,7 @@ static int decode_strings(struct arena *a, struct slice *in, struct strings *ret
 
 int net_policy_decode(struct arena *a, struct slice bytes, struct net_policy *ret, struct error *err)
 {
-    uint32_t preset, asks;
+    uint32_t preset, asks, permissive;
 
     if (!slice_take_uint(&bytes, 1, &preset) || preset > NET_OPEN)
         return malformed(err);
@@ -166,8 +167,10 @@ int net_policy_decode(struct arena *a, struct slice bytes, struct net_policy *re
         decode_ports(a, &bytes, &ret->host_ports, err) < 0 ||
         decode_strings(a, &bytes, &ret->quiet, err) < 0 || decode_strings(a, &bytes, &ret->granted, err) < 0)
         return err->code;
-    if (!slice_take_uint(&bytes, 1, &asks) || asks > 1)
+    if (!slice_take_uint(&bytes, 1, &asks) || asks > 1 || !slice_take_uint(&bytes, 1, &permissive) ||
+        permissive > 1)
         return malformed(err);
     ret->asks = asks;
+    ret->permissive = permissive;
     return bytes.len == 0 ? 0 : malformed(err);
 }

@@ -34,6 +34,7 @@ proto_lib = static_library(
   'keystore.c',
   'known_hosts.c',
   'line_diff.c',
+  'miss.c',
   'msg.c',
   'pem.c',
   'range.c',

@@ -47,6 +47,10 @@ enum msg_type {
     MSG_CONFIG_WRITTEN, /* git has rewritten the copy, and still holds its lock */
     MSG_WORK_TREE_KEPT, /* git was kept from removing the records of which it is the `gitdir` */
 
+    /* With --trace-files. */
+    MSG_TRACE_LINE, /* init to supervisor. fd: a line for the next */
+    MSG_MISSED,     /* body: an encoded miss */
+
     /* Supervisor to gateway, in this order. The sockets inside come from init, through the supervisor. */
     MSG_NET_POLICY,     /* fd: the encoded network policy */
     MSG_MAKE_AUTHORITY, /* if anything is inspected; answered by MSG_AUTHORITY */

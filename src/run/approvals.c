@@ -162,6 +162,8 @@ int run_approval_ask(struct run *r, struct msg m, struct error *err)
     d->askable = askable;
     if (!is_still_askable(r, d))
         tell_gateway(r, m.number, VERDICT_NO, "the policy has changed");
+    else if (r->options->never_asks)
+        tell_gateway(r, m.number, VERDICT_NO, "paddock learn asks no questions");
     else if (put_question(r, m.number, err) < 0)
         tell_gateway(r, m.number, VERDICT_NO, err->text);
     return 0;

@@ -78,6 +78,7 @@ run_lib = static_library(
   'survey.c',
   'terminal.c',
   'terminal_input.c',
+  'trace.c',
   'watch.c',
   'watchers.c',
   c_args: '-DHELPERS_FROM_BIN="@0@"'.format(helpers_from_bin),

@@ -40,6 +40,7 @@ static void conclude(struct run *r)
     run_masks_check_index(r);
     run_dependencies_after(r);
     denials_summarise(&r->denials, r->id, &summary);
+    trace_finish(r->trace, r->id, &summary);
     if (!r->options->quiet)
         say_lines(&summary);
     for (size_t i = 0; i < r->copies.notes.len && !r->options->quiet; i++)
@@ -97,6 +98,7 @@ int run_command(struct setting *s, const struct options *o, int *ret, struct err
     run_traffic_record(r);
     fd_close(&r->agent_line.fd);
     conclude(r);
+    s->run_dir = r->record.dir;
     record_close(&r->record);
     fd_close(&r->home_lock);
     fd_close(&r->signals);

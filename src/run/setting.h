@@ -16,6 +16,9 @@ struct options {
     bool snapshot;
     bool yolo;
     bool login;
+    bool trace_files;
+    bool never_asks; /* a question is a no, as when nobody is there */
+    bool permissive; /* for `paddock learn` alone */
     struct strings argv;
 };
 
@@ -34,6 +37,7 @@ struct setting {
     const char *agent_key;        /* the name of a key that the agent has, if its login would be a kept one */
     bool logs_in_anew;            /* the user asks for a login in place of the kept one */
     bool starts_run;              /* it is not only asked about */
+    const char *run_dir;          /* after a run: where its record is, or NULL */
     struct buf asks;              /* after a failure: what an untrusted paddock.yaml asks for */
 };
 

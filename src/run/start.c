@@ -34,6 +34,7 @@ static int send_plan(struct run *r, enum msg_type type, struct error *err)
     AUTO_BUF bytes = BUF_INIT(PLAN_BYTES_MAX);
 
     r->plan.terminals = r->terminal.descriptors;
+    r->plan.traced = r->options->trace_files;
     plan_encode(&r->plan, &bytes);
     if (buf_check(&bytes, err) < 0)
         return err->code;
@@ -123,6 +124,8 @@ static int take(struct run *r, struct msg m, struct error *err)
     case MSG_USHER_LINE:
         r->usher.fd = m.fd;
         return 0;
+    case MSG_TRACE_LINE:
+        return trace_open(r->setting, &r->plan, &r->record, m.fd, &r->trace, err);
     case MSG_WHY_SOCKET:
         desk_open(&r->desk, m.fd);
         return 0;
@@ -144,6 +147,19 @@ static int await_init(struct run *r, struct error *err)
     if (run_review_diagnose(r, err))
         return err->code;
     return error_wrap(err, "cannot set up the sandbox") < 0 ? spawn_diagnose(err) : 0;
+}
+
+/* Even under --quiet. */
+static void mention_permissive(const struct run *r)
+{
+    if (!r->options->permissive)
+        return;
+    say("permissive: the command can read the ordinary files of your other projects and directories%s. Use "
+        "this "
+        "only for a command that you trust",
+        r->plan.gateway ? ", and send what it reads to any public host" : "");
+    say("still closed: dotfiles and what looks like a credential, hidden paths, sockets, writes outside the "
+        "workspace, private addresses and the deny list");
 }
 
 static void mention_refused_repository(const struct run *r)
@@ -197,6 +213,7 @@ int run_start(struct run *r, struct error *err)
     if (foreground_pass_descriptors(&r->init.channel, argv, err) < 0 || run_limits_start(r, err) < 0)
         return err->code;
 
+    mention_permissive(r);
     mention_refused_repository(r);
     run_masks_mention(r);
     run_dependencies_before(r);

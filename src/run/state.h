@@ -14,6 +14,7 @@
 #include "run/sentry.h"
 #include "run/steering.h"
 #include "run/terminal.h"
+#include "run/trace.h"
 #include "run/watch.h"
 #include "sandbox/linux/cgroup.h"
 #include "sandbox/linux/spawn.h"
@@ -65,6 +66,7 @@ struct run {
     struct sentry sentry;
     struct copies copies;
     struct channel usher; /* -1 if nothing has a copy */
+    struct trace *trace;  /* NULL without --trace-files */
 
     struct timespec began; /* just before the command did; zero until then */
     bool asked_to_stop;    /* we have passed on a SIGTSTP */

@@ -103,6 +103,7 @@ static int turn(struct run *r, struct error *err)
         CONTROL,
         ALARMS,
         USHER,
+        TRACE,
         SENTRY,
         WATCH,
         TERMINAL = WATCH + WATCH_POLLS,
@@ -117,6 +118,7 @@ static int turn(struct run *r, struct error *err)
     enum msg_type heard;
 
     fds[USHER] = (struct pollfd){ r->usher.fd, POLLIN };
+    fds[TRACE] = (struct pollfd){ trace_descriptor(r->trace), POLLIN };
     desk_watch(&r->desk, fds + DESK);
     int due = clock_sooner(run_attention_turn(r), published_expire(&r->published));
     int timeout =
@@ -136,6 +138,8 @@ static int turn(struct run *r, struct error *err)
         return err->code;
     if (fds[USHER].revents && !r->ended && run_copies_hear(r, err) < 0)
         return err->code;
+    if (fds[TRACE].revents)
+        trace_listen(r->trace);
     if (fds[ALARMS].revents)
         run_rules_listen(r);
     if (fds[CONTROL].revents && !r->ended)

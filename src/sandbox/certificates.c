@@ -192,6 +192,8 @@ bool draft_inspects(const struct draft *d)
 
     if (r->net->preset == NET_NONE)
         return false;
+    if (r->net->permissive)
+        return true;
     for (size_t i = 0; i < r->bindings->all.len; i++)
         if (r->bindings->all.items[i].hosts.len > 0)
             return true;

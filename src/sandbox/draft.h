@@ -79,6 +79,7 @@ MUST_USE int draft_desktop(struct draft *d, struct error *err);
 MUST_USE int draft_git_settings(struct draft *d, struct error *err);
 MUST_USE int draft_git_signing(struct draft *d, struct error *err);
 MUST_USE int draft_gpu(struct draft *d, struct error *err);
+MUST_USE int draft_lending(struct draft *d, struct error *err);
 MUST_USE int draft_masks(struct draft *d, struct error *err);
 MUST_USE int draft_proxy_settings(struct draft *d, struct error *err);
 MUST_USE int draft_pointer_files(struct draft *d, struct error *err); /* pointers.c */

@@ -121,3 +121,8 @@ void plan_decide(const struct plan *p, const struct file_question *q, struct dec
         suggest_flag(q, ret);
     }
 }
+
+bool decision_wants_grant(const struct decision *d)
+{
+    return text_starts(d->cure, "--read ") || text_starts(d->cure, "--write ");
+}

@@ -11,3 +11,6 @@ struct file_question {
 };
 
 void plan_decide(const struct plan *p, const struct file_question *q, struct decision *ret);
+
+/* Of a denial by plan_decide: whether a grant would lift it. One by a `hide` or a guard would stay. */
+bool decision_wants_grant(const struct decision *d);

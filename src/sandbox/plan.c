@@ -45,6 +45,7 @@ void plan_encode(const struct plan *p, struct buf *out)
         put_number(out, p->mounts.items[i].layered);
         put_text(out, p->mounts.items[i].upper);
         put_text(out, p->mounts.items[i].work);
+        put_number(out, p->mounts.items[i].lent);
     }
     put_number(out, p->covers.len);
     for (size_t i = 0; i < p->covers.len; i++) {
@@ -67,6 +68,7 @@ void plan_encode(const struct plan *p, struct buf *out)
     put_strings(out, &p->env);
     put_text(out, p->cwd);
     put_number(out, p->terminals);
+    put_number(out, p->traced);
     put_number(out, p->gateway);
     put_number(out, p->agent);
     put_ports(out, &p->named_ports);
@@ -154,6 +156,7 @@ int plan_decode(struct arena *a, struct slice bytes, struct plan *ret, struct er
         ret->mounts.items[i].layered = get_number(&r, LAYERED_CLONE);
         ret->mounts.items[i].upper = get_text(&r);
         ret->mounts.items[i].work = get_text(&r);
+        ret->mounts.items[i].lent = get_number(&r, true);
     }
     ret->covers.items = get_list(&r, &ret->covers.len, sizeof(struct cover));
     for (size_t i = 0; i < ret->covers.len; i++) {
@@ -176,6 +179,7 @@ int plan_decode(struct arena *a, struct slice bytes, struct plan *ret, struct er
     get_strings(&r, &ret->env);
     ret->cwd = get_text(&r);
     ret->terminals = get_number(&r, 7);
+    ret->traced = get_number(&r, true);
     ret->gateway = get_number(&r, true);
     ret->agent = get_number(&r, true);
     get_ports(&r, &ret->named_ports);

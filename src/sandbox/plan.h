@@ -41,7 +41,12 @@ struct mount {
      * gives each its `upper` and `work`, and a clone the `source` that is shown in place of the host's. */
     enum { NOT_LAYERED, LAYERED_REVIEW, LAYERED_CLONE } layered;
     const char *upper, *work;
+
+    bool lent; /* a MOUNT_HOST that only a permissive run has */
 };
+
+/* The rule of every such mount, and of what is hidden in them for not being ordinary. */
+extern const char plan_lent_rule[], plan_unlent_rule[];
 
 /* What is shown in place of a file that holds secrets. */
 struct stand_in {
@@ -106,6 +111,7 @@ struct plan {
     struct strings argv, env;
     const char *cwd;
     uint32_t terminals; /* bit n: standard descriptor n is to be the run's pty */
+    bool traced;        /* the accesses to files that fail are reported */
 
     const char *distrust; /* for the user: why something of theirs is missing inside; or NULL */
 

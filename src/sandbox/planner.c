@@ -44,6 +44,8 @@ int plan_begin(struct arena *a, const struct request *request, struct draft **re
         draft_git_settings(d, err) < 0 || draft_git_signing(d, err) < 0 || draft_gpu(d, err) < 0 ||
         draft_network(d, err) < 0)
         return err->code;
+    if (request->net->permissive && draft_lending(d, err) < 0)
+        return err->code;
     draft_settle_mounts(d);
     d->plan.certificates.authority = draft_inspects(d);
     *ret_draft = d;

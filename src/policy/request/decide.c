@@ -32,6 +32,11 @@ static struct view view_of(const struct net_policy *p, const struct net_target *
             v.first = rule;
         }
     }
+
+    /* A web server that only a permissive run reaches has no request allowed, so that each is recorded. */
+    if (v.standing == UNRESTRICTED && !v.first && (t->port == 80 || t->port == 443) && net_is_lenient(p, t) &&
+        !net_target_is_loopback(t))
+        v.standing = OWN_RULES;
     return v;
 }
 
@@ -361,6 +366,8 @@ static int hear(struct hearing *h, struct view view, struct request_verdict *ret
     }
 
     int allowed = entries_allow(h, err);
+    if (allowed == 0 && net_is_lenient(view.policy, q->target))
+        d->allow = d->audited = true;
     if (allowed <= 0)
         return allowed;
     d->allow = true;

@@ -23,6 +23,7 @@
 #include "sandbox/linux/trust_store.h"
 #include "sandbox/linux/usher.h"
 #include "sandbox/linux/usher_connect.h"
+#include "sandbox/linux/usher_trace.h"
 
 extern const struct sock_fprog workload_filter;
 
@@ -119,6 +120,9 @@ static int open_files(struct init *self, struct error *err)
         return err->code;
     (void)umask(mask);
 
+    if (self->plan.traced &&
+        (usher_trace_prepare(&fd, err) < 0 || hand_over(self, MSG_TRACE_LINE, 0, fd, err) < 0))
+        return err->code;
     if (self->plan.terminals && (command_open_terminal(&self->command, &fd, err) < 0 ||
                                  hand_over(self, MSG_TERMINAL, 0, fd, err) < 0))
         return err->code;

@@ -10,6 +10,7 @@
 #include "proto/job.h"
 #include "sandbox/linux/usher_connect.h"
 #include "sandbox/linux/usher_copies.h"
+#include "sandbox/linux/usher_trace.h"
 
 struct keeper {
     struct arena *arena;
@@ -39,8 +40,8 @@ static int keep_only(const int *kept, size_t n, struct error *err)
 /* Every signal is blocked: `kill -TERM -1` inside must not cost the client its command's status. */
 static int leave_init(struct keeper *k, struct error *err)
 {
-    const int kept[] = { k->client.fd,           k->command.rules.fd, k->command.cgroup,
-                         usher_lines.supervisor, usher_lines.ignore,  usher_connect_line };
+    const int kept[] = { k->client.fd,       k->command.rules.fd, k->command.cgroup, usher_lines.supervisor,
+                         usher_lines.ignore, usher_connect_line,  usher_trace_line };
     sigset_t signals;
 
     if (keep_only(kept, COUNT(kept), err) < 0)

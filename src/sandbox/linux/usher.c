@@ -13,6 +13,7 @@
 #include "sandbox/linux/usher_connect.h"
 #include "sandbox/linux/usher_copies.h"
 #include "sandbox/linux/usher_rename.h"
+#include "sandbox/linux/usher_trace.h"
 
 /* The first that wants a call gets it. */
 static const struct usher_handler *const handlers[] = {
@@ -135,6 +136,8 @@ static void *listen_for_calls(void *unused)
                 break;
             continue;
         }
+        if (usher.plan->traced)
+            usher_trace(usher.plan, &n);
         if (n.data.nr == SYS_connect) {
             usher_connect_announce(usher.plan, &n);
         } else if (j || (j = calloc(1, sizeof *j))) {
@@ -162,6 +165,7 @@ void usher_start(const struct plan *p, const struct landlock *rules, int *ret)
     for (size_t i = 0; handlers[i]; i++)
         usher.kinds |= usher.kinds_of[i] = handlers[i]->traps(p);
     usher.kinds |= usher_connect_line >= 0 ? CALL_CONNECT : 0;
+    usher.kinds |= p->traced ? CALL_TRACED : 0;
     if (!usher.kinds || packet_pair(pair, &err) < 0)
         return;
 
@@ -177,6 +181,11 @@ int usher_trap(int line, struct error *err)
 {
     AUTO_FD listener = line < 0 ? -1 : call_trap(usher.kinds);
 
+    if (listener < 0 && (usher.kinds & CALL_TRACED))
+        return error_set(
+            err, -ENOTSUP,
+            "files cannot be traced here, as there is no seccomp listener to be had. That takes "
+            "Linux 5.19, and nothing around paddock may have one, as WSL2 and some containers do");
     return listener < 0 ? 0 : packet_send(line, slice_of("L"), listener, err);
 }
 

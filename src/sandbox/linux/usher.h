@@ -20,6 +20,7 @@ enum call_kind {
     CALL_MKDIR = 1 << 2,
     CALL_CREATE = 1 << 3,   /* an open with O_EXCL */
     CALL_CONNECT = 1 << 15, /* for no handler: see usher_connect.h */
+    CALL_TRACED = 1 << 4,   /* all that usher_trace looks at; no handler gets these */
 };
 
 struct operand {
@@ -63,7 +64,7 @@ bool call_locate(struct call *c);
 /* In init, once it is confined. *ret is the socket for usher_trap, or -1 if there is to be no usher. */
 void usher_start(const struct plan *p, const struct landlock *rules, int *ret);
 
-/* In the command, before it is run. A kernel that refuses a listener is no failure. */
+/* In the command, before it is run. A kernel that refuses a listener fails only a traced run. */
 MUST_USE int usher_trap(int line, struct error *err);
 
 /* Waits for the handlers that are at work. */

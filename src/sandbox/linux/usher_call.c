@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "sandbox/linux/usher_trace.h"
 
 enum { WAIT_KILLABLE_RECV = 1 << 5 }; /* Linux 5.19 */
 
@@ -38,9 +39,13 @@ static const struct shape {
 int call_trap(unsigned kinds)
 {
     const struct sock_filter allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
-    struct sock_filter program[5 * COUNT(shapes) + 2], *next = program;
+    struct sock_filter program[2 * TRACED_CALLS_MAX + 5 * COUNT(shapes) + 2], *next = program;
 
     *next++ = (struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr));
+    for (size_t i = 0; (kinds & CALL_TRACED) && usher_traced_call(i) >= 0; i++) {
+        *next++ = (struct sock_filter){ BPF_JMP | BPF_JEQ | BPF_K, 0, 1, (uint32_t)usher_traced_call(i) };
+        *next++ = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_USER_NOTIF);
+    }
     for (const struct shape *s = shapes; s < shapes + COUNT(shapes); s++) {
         if (!(kinds & s->kind))
             continue;
@@ -62,18 +67,23 @@ int call_trap(unsigned kinds)
                         &(struct sock_fprog){ (unsigned short)(next - program), program });
 }
 
+bool call_read_bytes(pid_t pid, uint64_t address, void *out, size_t n)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): it is another process's address */
+    struct iovec ours = { out, n }, theirs = { (void *)(uintptr_t)address, n };
+
+    return process_vm_readv(pid, &ours, 1, &theirs, 1, 0) == (ssize_t)n;
+}
+
 /* In pieces that cross no page, since the next one may be unmapped. */
-static bool read_text(pid_t pid, uint64_t address, char out[PATH_MAX])
+bool call_read_text(pid_t pid, uint64_t address, char out[PATH_MAX])
 {
     enum { PIECE = 512 };
 
     for (size_t done = 0, n; done < PATH_MAX; done += n) {
         n = PIECE - (address + done) % PIECE;
         n = n < PATH_MAX - done ? n : PATH_MAX - done;
-
-        /* NOLINTNEXTLINE(performance-no-int-to-ptr): it is another process's address */
-        struct iovec ours = { out + done, n }, theirs = { (void *)(uintptr_t)(address + done), n };
-        if (process_vm_readv(pid, &ours, 1, &theirs, 1, 0) != (ssize_t)n)
+        if (!call_read_bytes(pid, address + done, out + done, n))
             return false;
         if (memchr(out + done, '\0', n))
             return true;
@@ -84,7 +94,7 @@ static bool read_text(pid_t pid, uint64_t address, char out[PATH_MAX])
 static bool read_operand(const struct seccomp_notif *n, unsigned at, unsigned text, struct operand *o)
 {
     o->at = at ? (int)n->data.args[at - 1] : AT_FDCWD;
-    if (!read_text((pid_t)n->pid, n->data.args[text - 1], o->text))
+    if (!call_read_text((pid_t)n->pid, n->data.args[text - 1], o->text))
         return false;
     for (size_t len = strlen(o->text); len > 0 && o->text[len - 1] == '/'; len--)
         o->text[len - 1] = '\0';
@@ -105,6 +115,8 @@ bool call_read(const struct seccomp_notif *n, struct call *c)
         c->pid = (pid_t)n->pid;
         c->flags = s->flags ? (unsigned)n->data.args[s->flags - 1] : s->implied;
         c->mode = s->mode ? (mode_t)n->data.args[s->mode - 1] & ACCESSPERMS : 0;
+        if (s->only_for && !(c->flags & s->only_for))
+            return false; /* it was trapped for the trace alone */
         return read_operand(n, s->from_at, s->from, &c->from) &&
                (!s->to || read_operand(n, s->to_at, s->to, &c->to));
     }
