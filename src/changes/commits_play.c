@@ -307,6 +307,18 @@ static int play_index(struct player *p, struct error *err)
     return commits_edit_index(&g, p->git_dir, buf_slice(&wanted), err);
 }
 
+/* A step that is found done takes no lock, and so would not take over one that was left. */
+static void clear_stale_locks(const struct player *p)
+{
+    git_clear_stale_lock(p->git_common, "", "packed-refs");
+    git_clear_stale_lock(p->git_dir, "", "index");
+    for (size_t i = 0; i < p->moves.len; i++) {
+        const char *name = p->moves.items[i].arrives;
+        git_clear_stale_lock(directory_of(p, name), "", name);
+        git_clear_stale_lock(p->git_common, "logs/", name);
+    }
+}
+
 int commits_play(const struct setting *s, const char *run, const char *dir, bool backwards,
                  struct strings *notes, struct error *err)
 {
@@ -328,6 +340,7 @@ int commits_play(const struct setting *s, const char *run, const char *dir, bool
         return error_set(err, -EBUSY, "another paddock is changing %s. Try again when it is done",
                          p.git_common);
 
+    clear_stale_locks(&p);
     if (examine_head(&p, err) < 0)
         return err->code;
     for (size_t i = 0; i < p.moves.len; i++)

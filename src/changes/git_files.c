@@ -18,11 +18,18 @@ static int open_directories(const char *git_dir, struct slice path)
     return top < 0 ? -1 : tree_make_directories(top, path);
 }
 
+static bool is_ours(int dir, const char *lock)
+{
+    char owner[sizeof OURS + 1] = "";
+
+    return readlinkat(dir, lock, owner, sizeof OURS) >= 0 && text_is(owner, OURS);
+}
+
 int git_lock(const char *git_dir, const char *name, struct git_lock *ret, struct error *err)
 {
     const char *slash = strrchr(name, '/');
     AUTO_FD dir = open_directories(git_dir, slice_from(name, slash ? (size_t)(slash - name) : 0));
-    char lock[NAME_MAX + 1], owner[sizeof OURS + 1] = "";
+    char lock[NAME_MAX + 1];
 
     if (dir < 0)
         return error_sys(err, "cannot open the directory of %s/%s", git_dir, name);
@@ -32,7 +39,7 @@ int git_lock(const char *git_dir, const char *name, struct git_lock *ret, struct
     if (symlinkat(OURS, dir, lock) < 0) {
         if (errno != EEXIST)
             return error_sys(err, "cannot lock %s/%s", git_dir, name);
-        if (readlinkat(dir, lock, owner, sizeof OURS) < 0 || !text_is(owner, OURS))
+        if (!is_ours(dir, lock))
             return error_set(
                 err, -EBUSY,
                 "git has locked %s/%s. Try again when it is done; if none is running, remove %s/%s.lock",
@@ -53,6 +60,20 @@ void git_unlock(struct git_lock *l)
     text_format(name, sizeof name, LOCK_NAME, l->name);
     (void)unlinkat(l->dir, name, 0);
     fd_close(&l->dir);
+}
+
+void git_clear_stale_lock(const char *git_dir, const char *prefix, const char *name)
+{
+    struct git_lock stale = GIT_LOCK_INIT;
+    char path[PATH_MAX];
+
+    if (!text_format(path, sizeof path, "%s/%s" LOCK_NAME, git_dir, prefix, name) ||
+        !text_format(stale.name, sizeof stale.name, "%s", strrchr(name, '/') ? path_name(name) : name))
+        return;
+    stale.dir = tree_open_parent(path);
+    if (stale.dir >= 0 && is_ours(stale.dir, path_name(path)))
+        git_unlock(&stale);
+    fd_close(&stale.dir);
 }
 
 int git_locked_read(const struct git_lock *l, struct buf *out, struct error *err)

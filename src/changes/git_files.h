@@ -26,6 +26,9 @@ struct git_lock {
 MUST_USE int git_lock(const char *git_dir, const char *name, struct git_lock *ret, struct error *err);
 void git_unlock(struct git_lock *l);
 
+/* Removes the lock on `prefix` + `name` if a paddock that was killed has left it. No other may be at work. */
+void git_clear_stale_lock(const char *git_dir, const char *prefix, const char *name);
+
 /* Appends the locked file's content; nothing if it is absent. */
 MUST_USE int git_locked_read(const struct git_lock *l, struct buf *out, struct error *err);
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from testnet import DECOY
+from testnet import DECOY, PADDOCK
 
 STATE = """git status --short --branch; git for-each-ref; git rev-parse HEAD; git stash list
            git log --all --format='%H %s'; git diff --cached; git fsck --no-dangling 2>&1"""
@@ -188,3 +188,13 @@ def test_an_added_worktree_and_lfs_objects_arrive_as_files(box):
     apply(box, "--guarded")
     assert box.native("git status -s; git -C added status -sb; cat .git/lfs/objects/aa/bb").ok() == \
         "## added\nlarge\n"
+
+
+def test_a_lock_that_a_killed_apply_left_does_not_stay(box):
+    box.run("git commit -q --allow-empty -m Inside", "--review").ok()
+    box.native(["strace", "-o", "/dev/null", "-P", "main.lock", "-e", "inject=unlinkat:signal=KILL",
+                PADDOCK, "apply", "--yes"])
+    assert (box.work / ".git/refs/heads/main.lock").is_symlink()
+    assert "finished an interrupted" in box.paddock("apply", "--yes").err
+    box.native("git commit -q --allow-empty -m Outside").ok()
+    assert subjects(box) == ["Outside", "Inside"]
