@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "changes/journal.h"
 #include "run/resume.h"
+#include "run/resume_options.h"
 
 struct option {
     const char *name, *value; /* the second names the value in the help; NULL if there is none */
@@ -210,5 +211,6 @@ int cli_options(struct cli *c, struct error *err)
     while (*c->args && (*c->args)[0] == '-' && !text_is(*c->args, "--"))
         if (cli_option(c, err) < 0)
             return err->code;
-    return 0;
+    return c->options.resume ? resume_options_recall(&c->setting, c->options.resume->dir, &c->options, err)
+                             : 0;
 }

@@ -59,6 +59,7 @@ run_lib = static_library(
   'registries_yarn.c',
   'repositories.c',
   'resume.c',
+  'resume_options.c',
   'review.c',
   'rules.c',
   'run.c',

@@ -9,6 +9,7 @@
 #include "base/tree.h"
 #include "run/checkout.h"
 #include "run/resume.h"
+#include "run/resume_options.h"
 #include "run/say.h"
 #include "workspace/base_refs.h"
 #include "workspace/baseline.h"
@@ -162,7 +163,8 @@ int run_review_record(const struct run *r, struct error *err)
 
     if (!r->plan.in_layers.workspace)
         return 0;
-    if (layer_load(r->setting->arena, r->record.dir, &all, err) < 0)
+    if (layer_load(r->setting->arena, r->record.dir, &all, err) < 0 ||
+        resume_options_store(r->setting, r->record.dir, err) < 0)
         return err->code;
     return layer_guards_store(r->setting->arena, all.items, &r->plan.in_layers, err);
 }

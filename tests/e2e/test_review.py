@@ -153,7 +153,19 @@ def test_resuming(box, mode):
 def test_a_resumed_run_hides_what_the_first_one_made(box):
     box.run("mkdir d; echo x > d/a.pem; echo x > d/b", "--review").ok()
     box.run("cat d/b && ! cat d/a.pem", "--continue", "--hide", "*.pem").ok()
-    box.run("cat d/a.pem", "--continue").ok()
+    box.run("cat d/a.pem", "--continue", "--hide", "!*.pem").ok()
+
+
+def test_a_resumed_run_is_no_less_closed(box):
+    for name in ("flag", "file", "open"):
+        box.write(name, name)
+    policy = box.write("~/extra.yaml", "version: 1\nfiles: {hide: ['f?le', 'op*', '!open']}\n")
+    box.run("true", "--review", "--hide", "flag", "--policy", policy, "--network", "none").ok()
+    look = "cat flag file open; getent hosts pypi.org > /dev/null && echo online; true"
+    first, second = (box.run(look, "--continue") for _ in range(2))
+    assert first.ok() == second.ok() == "open"
+    assert "--hide flag" in first.err and "--network none" in first.err and f"--policy {policy}" in first.err
+    assert box.run(look, "--network", "balanced", "--continue").ok() == "openonline\n"
 
 
 def test_what_cannot_be_resumed(box):
