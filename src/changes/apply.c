@@ -261,6 +261,9 @@ int application_steps(struct application *a, struct journal *ret, struct error *
         };
         if (record_remotes(s->setting, change, err) < 0)
             return err->code;
+        if (c->verdict.kind == VERDICT_KEEP && change->after.kind == IS_DIRECTORY &&
+            change->host.kind == IS_DIRECTORY)
+            step.made.mode = change->host.mode; /* or the layer's would stay waiting */
         if (c->taken && !journal_add(ret, step))
             return error_nomem(err);
     }

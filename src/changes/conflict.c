@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/tree.h"
 #include "changes/git.h"
+#include "changes/settings.h"
 #include "changes/upper.h"
 
 #define MERGE_BYTES_MAX (256 * MIB)
@@ -158,24 +159,30 @@ static int conflict(struct verdict *ret, const char *reason)
     return 0;
 }
 
-static int merge(struct arbiter *a, const struct sides *s, struct verdict *ret, struct error *err)
+static int merged_into(struct arbiter *a, struct slice text, mode_t mode, struct verdict *ret,
+                       struct error *err)
 {
-    AUTO_BUF merged = BUF_INIT(2 * MERGE_BYTES_MAX);
     const char *file = arena_printf(a->selection->setting->arena, "%s/merged.%u", a->scratch, a->merges++);
-    bool clean;
 
     if (!file)
         return error_nomem(err);
+    if (file_replace(AT_FDCWD, file, text, err) < 0 || version_at(file, &ret->result, err) < 0)
+        return err->code;
+    ret->kind = VERDICT_MERGE;
+    ret->result.mode = mode;
+    return 0;
+}
+
+static int merge(struct arbiter *a, const struct sides *s, struct verdict *ret, struct error *err)
+{
+    AUTO_BUF merged = BUF_INIT(2 * MERGE_BYTES_MAX);
+    bool clean;
+
     if (open_git(a, err) < 0 || git_merge_file(&a->git, buf_slice(&s->host.text), buf_slice(&s->base.text),
                                                buf_slice(&s->run.text), &merged, &clean, err) < 0)
         return err->code;
-    if (!clean)
-        return conflict(ret, "the host and the run changed the same part");
-    if (file_replace(AT_FDCWD, file, buf_slice(&merged), err) < 0 || version_at(file, &ret->result, err) < 0)
-        return err->code;
-    ret->kind = VERDICT_MERGE;
-    ret->result.mode = s->mode;
-    return 0;
+    return clean ? merged_into(a, buf_slice(&merged), s->mode, ret, err)
+                 : conflict(ret, "the host and the run changed the same part");
 }
 
 static int compare_sides(struct arbiter *a, const struct change *c, struct verdict *ret, struct error *err)
@@ -214,6 +221,7 @@ static int compare_sides(struct arbiter *a, const struct change *c, struct verdi
 int arbiter_judge(struct arbiter *a, const struct change *c, struct verdict *ret, struct error *err)
 {
     const struct committed *committed = NULL;
+    struct settings_merge settings;
 
     /* No FIFO, socket or device arrives. */
     *ret = (struct verdict){ VERDICT_TAKE, c->after.kind == IS_SPECIAL ? (struct version){ 0 } : c->after };
@@ -222,8 +230,16 @@ int arbiter_judge(struct arbiter *a, const struct change *c, struct verdict *ret
         return err->code;
     if (committed || (c->host_changed && !c->host.at && version_has_content(&c->before)))
         return conflict(ret, "the host removed it, and the run changed it");
-    if (!c->host_changed || !c->host.at || (c->host.kind == IS_DIRECTORY && c->before.kind == IS_DIRECTORY))
+    if (settings_merge(a->selection->setting->arena, c, &settings, err) < 0)
+        return err->code;
+    if (settings.is_clean)
+        return merged_into(a, settings.text, c->host.mode, ret, err);
+    if (!c->host_changed || !c->host.at)
         return 0;
+    if (c->host.kind == IS_DIRECTORY && c->before.kind == IS_DIRECTORY) {
+        ret->kind = is_review(c) ? VERDICT_KEEP : VERDICT_TAKE;
+        return 0;
+    }
 
     int r = compare_sides(a, c, ret, err);
     return r == -EMSGSIZE ? conflict(ret, "the host changed it too, and it is too large to merge") : r;

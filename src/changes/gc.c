@@ -8,6 +8,7 @@
 #include "changes/undo.h"
 #include "run/runs.h"
 #include "workspace/changes.h"
+#include "workspace/outset.h"
 
 #define CONDEMNED ":freed" /* ends the name of what is being removed */
 
@@ -134,10 +135,11 @@ int gc_free(struct arena *a, const struct garbage *g, struct error *err)
 {
     const char *name = path_name(g->path);
     const char *condemned = text_ends(name, CONDEMNED) ? name : arena_printf(a, "%s" CONDEMNED, name);
+    const char *seeds = arena_printf(a, "%s:seeds", name);
     AUTO_FD dir = tree_open_parent(g->path);
     AUTO_FD lock = -1;
 
-    if (!condemned)
+    if (!condemned || !seeds)
         return error_nomem(err);
     if (g->is_home && !try_lock(lock_of(a, g->path), &lock))
         return error_set(err, -EBUSY, "%s is in use", g->what);
@@ -147,6 +149,34 @@ int gc_free(struct arena *a, const struct garbage *g, struct error *err)
         return err->code;
     if (dir < 0 || (renameat(dir, name, dir, condemned) < 0 && errno != ENOENT))
         return error_sys(err, "cannot free %s", g->what);
+    if (g->is_home && tree_remove(dir, seeds, err) < 0)
+        return err->code;
     fd_close(&lock);
     return tree_remove(dir, condemned, err) < 0 ? error_wrap(err, "cannot free %s", g->what) : 0;
+}
+
+static int free_files(const char *dir, time_t cutoff, struct error *err)
+{
+    AUTO_DIR listing = dir ? dir_open(AT_FDCWD, dir) : NULL;
+    struct stat st;
+
+    for (struct dirent *e; listing && (e = dir_next(listing));)
+        if (fstatat(dirfd(listing), e->d_name, &st, AT_SYMLINK_NOFOLLOW) == 0 && st.st_mtime < cutoff &&
+            tree_remove(dirfd(listing), e->d_name, err) < 0)
+            return error_wrap(err, "%s", dir);
+    return !dir ? error_nomem(err) : errno && errno != ENOENT ? error_sys(err, "cannot list %s", dir) : 0;
+}
+
+int gc_free_notes(struct arena *a, const struct places *p, time_t cutoff, struct error *err)
+{
+    enum { LONGEST_START_SECONDS = 3600 }; /* a run that is starting has no outset yet */
+    time_t needed = time(NULL) - LONGEST_START_SECONDS;
+    struct outsets unsettled;
+
+    if (free_files(path_join(a, p->state, "listings"), cutoff, err) < 0 ||
+        outset_others(a, p->state, NULL, &unsettled, err) < 0)
+        return err->code;
+    for (size_t i = 0; i < unsettled.len; i++)
+        needed = unsettled.items[i].since < needed ? unsettled.items[i].since : needed;
+    return free_files(path_join(a, p->state, "accepted"), cutoff < needed ? cutoff : needed, err);
 }

@@ -26,3 +26,6 @@ MUST_USE int gc_find(struct arena *a, const struct places *p, time_t cutoff, str
 
 /* -EBUSY: it has been taken into use meanwhile. */
 MUST_USE int gc_free(struct arena *a, const struct garbage *g, struct error *err);
+
+/* Frees the cached listings from before `cutoff`, and the records of accepted files that no run can need. */
+MUST_USE int gc_free_notes(struct arena *a, const struct places *p, time_t cutoff, struct error *err);

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "base/path.h"
+#include "workspace/config_merge.h"
 #include "workspace/harmless.h"
 
 static bool host_lacks(const char *path)
@@ -76,17 +77,59 @@ static int compare_harmful(struct arena *a, const struct change *c, bool *ret, s
     return 0;
 }
 
+static bool is_never_workloads(const void *context, const struct git_setting *address)
+{
+    (void)context, (void)address;
+    return false;
+}
+
+static int read_text(struct arena *a, const struct version *v, struct slice *ret, struct error *err)
+{
+    AUTO_BUF text = BUF_INIT(GITCONFIG_BYTES_MAX);
+
+    if (version_read(v, &text, err) < 0)
+        return err->code;
+    *ret = slice_from(arena_copy(a, buf_slice(&text)), text.len);
+    return ret->ptr ? 0 : error_nomem(err);
+}
+
+int settings_merge(struct arena *a, const struct change *c, struct settings_merge *ret, struct error *err)
+{
+    struct config_merge m = { .is_workloads = is_never_workloads };
+
+    *ret = (struct settings_merge){ 0 };
+    if (!c->layer || !c->layer->lower || !text_is(c->path + strlen(c->layer->path), "/.git/config") ||
+        c->before.kind != IS_FILE || c->after.kind != IS_FILE || c->host.kind != IS_FILE)
+        return 0;
+    if (read_text(a, &c->before, &m.base, err) < 0 || read_text(a, &c->after, &m.copy, err) < 0 ||
+        read_text(a, &c->host, &m.host, err) < 0 || config_merge(a, &m, err) < 0)
+        return err->code == -EMSGSIZE ? 0 : err->code;
+    if (m.base.len != m.host.len || (m.base.len > 0 && memcmp(m.base.ptr, m.host.ptr, m.base.len) != 0))
+        return 0;
+    ret->is_clean = true;
+    ret->is_harmless = config_same(a, m.copy, m.host);
+    ret->text = ret->is_harmless ? m.host : m.copy;
+    return 0;
+}
+
 int settings_are_harmless(struct arena *a, const struct change *c, const char *in_git, bool *ret,
                           struct error *err)
 {
     AUTO_BUF filtered = BUF_INIT(4 * GITCONFIG_BYTES_MAX);
     const char *git = arena_copy(a, slice_from(c->path, strlen(c->path) - strlen(in_git) - 1));
+    struct settings_merge merge;
 
     *ret = false;
     if (!git)
         return error_nomem(err);
     if (!c->layer)
         return 0;
+    if (settings_merge(a, c, &merge, err) < 0)
+        return err->code;
+    if (merge.is_clean) {
+        *ret = merge.is_harmless;
+        return 0;
+    }
     if (text_is(in_git, "config") && is_new_config(a, c))
         return settings_filter(a, c, &filtered, ret, err);
     if (text_is(in_git, "config") && c->after.kind == IS_FILE && c->host.kind == IS_FILE &&

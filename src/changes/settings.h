@@ -18,3 +18,14 @@ bool settings_are_of_new_repository(struct arena *a, const struct change *c);
 /* For one of those: appends the harmless settings. *ret_whole: there are no others. */
 MUST_USE int settings_filter(struct arena *a, const struct change *c, struct buf *out, bool *ret_whole,
                              struct error *err);
+
+struct settings_merge {
+    bool is_clean;     /* the rest is set only then */
+    bool is_harmless;  /* the host's configuration gains nothing else */
+    struct slice text; /* what it would become */
+};
+
+/* A clone has a configuration of paddock's making, so a change to it is merged into the host's setting by
+ * setting, not line by line. Any other change is not clean. */
+MUST_USE int settings_merge(struct arena *a, const struct change *c, struct settings_merge *ret,
+                            struct error *err);

@@ -110,7 +110,7 @@ static int add_section(const struct selection *s, enum class class, bool colour,
 static void add_folded(const struct selection *s, enum class class, struct buf *out)
 {
     AUTO_BUF names = BUF_INIT(MIB);
-    size_t files = 0, groups = 0, risky = 0;
+    size_t files = 0, groups = 0, risky = 0, removed = 0, replaced = 0;
     const char *last = "";
 
     for (size_t i = 0; i < s->items.len; i++) {
@@ -119,6 +119,8 @@ static void add_folded(const struct selection *s, enum class class, struct buf *
             continue;
         files += !is_directory(item->change);
         risky += item->reason != NULL;
+        if (version_has_content(&item->change->before))
+            ++*(version_has_content(&item->change->after) ? &replaced : &removed);
         if (!text_is(item->group, last) && groups++ < GROUPS_NAMED) {
             add_text(&names, groups > 1 ? ", " : "", item->group + (item->name - item->change->path));
             buf_add_text(&names,
@@ -135,6 +137,12 @@ static void add_folded(const struct selection *s, enum class class, struct buf *
     buf_add_text(out, ")");
     if (risky > 0)
         buf_printf(out, "; %zu can be run, or lead out of the tree", risky);
+
+    /* What is ignored may be data that exists nowhere else. */
+    if (removed > 0)
+        buf_printf(out, "; removes %zu of yours", removed);
+    if (replaced > 0)
+        buf_printf(out, "; changes %zu of yours", replaced);
     buf_add_text(out, "\n");
 }
 

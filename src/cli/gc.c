@@ -50,8 +50,10 @@ int command_gc(struct cli *c, struct error *err)
         return err->code;
     if (file_exists(AT_FDCWD, INSIDE_SOCKET))
         return error_set(err, -EPERM, "runs are kept outside the sandbox. Run this in another terminal");
-    if (aftermath_settle(c->arena, places, err) < 0 ||
-        gc_find(c->arena, places, time(NULL) - (time_t)o.days * DAY_SECONDS + (o.days == 0), &all, err) < 0)
+
+    time_t cutoff = time(NULL) - (time_t)o.days * DAY_SECONDS + (o.days == 0);
+    if (aftermath_settle(c->arena, places, err) < 0 || gc_find(c->arena, places, cutoff, &all, err) < 0 ||
+        (!o.dry_run && gc_free_notes(c->arena, places, cutoff, err) < 0))
         return err->code;
 
     AUTO_PROGRESS progress = progress_begin("Freeing", all.len);

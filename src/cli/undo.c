@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "base/file.h"
 #include "base/path.h"
 #include "changes/undo.h"
 #include "workspace/snapshot.h"
@@ -61,11 +62,13 @@ static int check_layers(const struct transaction *t, const struct journal *j, st
 static void conclude(const struct transaction *t, const struct journal *j)
 {
     const char *kept = journal_replaced(j, t->run.workspace);
-    bool replaced = false, pending = j->commits > 0;
+    const char *layers = path_join(j->arena, t->run.dir, "layers");
+    bool has_layers = layers && file_exists(AT_FDCWD, layers); /* they may have been discarded */
+    bool replaced = false, pending = j->commits > 0 && has_layers;
 
     for (const struct step *s = j->steps.items; s < j->steps.items + j->steps.len; s++) {
         replaced |= s->done && !s->idle && version_has_content(&s->was);
-        pending |= s->done && s->origin != ORIGIN_NONE;
+        pending |= s->done && (s->origin == ORIGIN_HELD || (s->origin >= ORIGIN_LAYER && has_layers));
     }
     if (j->kind == JOURNAL_APPLY)
         say("the undo is taken back");

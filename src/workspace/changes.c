@@ -255,15 +255,20 @@ static int add_spot(struct changes *c, const struct layer *l, struct spot s, str
         return err->code;
     change.host = change.before;
 
-    /* A directory's ctime speaks of what is in it. */
+    /* A directory's ctime speaks of what is in it, unless it is later than its mtime: then the host has set
+     * its mode, and the layer may have no more than a copy of the old one. */
     const struct baseline *since = &c->baselines.items[l - c->layers.items];
     bool touched = change.host.at && change.host.changed >= since->time;
-    if (change.host.kind == IS_DIRECTORY)
+    if (change.host.kind == IS_DIRECTORY) {
         s.stirred = touched;
-    else if (change.host.at)
+        change.host_changed =
+            change.after.kind == IS_DIRECTORY &&
+            ((touched && change.host.changed > change.host.modified) || baseline_contests(since, s.host));
+    } else if (change.host.at) {
         change.host_changed = touched || baseline_contests(since, s.host);
-    else
+    } else {
         change.host_may_have_removed = !s.lower && (s.stirred || baseline_contests(since, s.host));
+    }
     if ((s.lower && compare_with_host(&change, err) < 0) ||
         (!text_is(s.host, l->path) && offer(c, &change, err) < 0))
         return err->code;

@@ -219,3 +219,38 @@ def test_a_resumed_run_goes_on_from_what_was_applied(box, mode):
     assert pending(box) == {"a": "added", "README.md": "modified", "gone": "deleted"}
     box.paddock("apply", "--yes").ok()
     assert (box.work / "a").read_text() == "2\n" and not (box.work / "gone").exists()
+
+
+@pytest.mark.parametrize("setting, harmless", [("user.name inert", True), ("core.pager inert", False),
+                                               ("remote.origin.url https://inert.example/x", False)])
+def test_a_clones_settings_join_the_hosts(box, setting, harmless):
+    box.native("git remote add origin https://me:word@example.com/x; git config alias.own status").ok()
+    box.run(f"git config {setting}", "--workspace", "clone").ok()
+    conflicts = "remote" in setting  # the clone never saw the login
+    assert box.paddock("apply", "--yes").status == conflicts
+    assert ("inert" in (box.work / ".git/config").read_text()) == harmless
+    if not conflicts:
+        box.paddock("apply", "--guarded").ok()
+        said = box.native(f"git config {setting.split()[0]}; git config alias.own; git remote get-url origin")
+        assert said.ok() == "inert\nstatus\nhttps://me:word@example.com/x\n" and pending(box) == {}
+
+
+def test_a_mode_that_the_host_gave_a_directory_stays(box):
+    box.native("mkdir -m 755 hosts runs").ok()
+    box.run("touch hosts/a; chmod 750 runs", "--review").ok()
+    box.native("chmod 700 hosts; touch runs/b").ok()
+    box.paddock("apply", "--yes").ok()
+    assert box.native("stat -c %a hosts runs; ls hosts").ok() == "700\n750\na\n" and pending(box) == {}
+
+
+def test_two_applies_at_once_take_turns(box):
+    commit(box, shared=LINES)
+    box.run("sed -i 's/line 0/first/' shared", "--review", "--name", "first").ok()
+    box.run("sed -i 's/line 11/second/' shared", "--review", "--name", "second").ok()
+    asked = Asked(box, "apply", "first")
+    asked.process.expect("Apply these?")
+    other = box.start_native([PADDOCK, "apply", "second", "--yes"], stderr=subprocess.STDOUT)
+    other.expect("waiting for another apply")
+    asked.type("y").process.finish().ok()
+    other.finish().ok()
+    assert (box.work / "shared").read_text() == LINES.replace("line 0", "first").replace("line 11", "second")

@@ -147,3 +147,10 @@ def test_a_terminal_gets_colour_and_a_pager_that_no_workload_wrote(box):
     terminal.expect("paged: ^[[32m+x^[[m")
     terminal.enter(f"PATH={path} PAGER=pager NO_COLOR=1 paddock diff")
     terminal.expect("paged: +x")
+
+
+def test_folding_does_not_pass_a_loss_off_as_output(box):
+    commit(box, {".gitignore": "data/\n"})
+    box.native("mkdir data; touch data/1 data/2 data/3").ok()
+    box.run("rm data/1 data/2; echo x | tee data/3 data/4", "--review").ok()
+    assert "4 files (data/); removes 2 of yours; changes 1 of yours\n" in box.paddock("diff").ok()

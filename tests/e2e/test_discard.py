@@ -94,3 +94,19 @@ def test_gc_frees_only_what_is_old_and_idle_and_applied(box):
     assert "Freed 1 run and 1 private home" in box.paddock("gc", "--older-than", "0").ok()
     assert box.run("ls -A ~ | grep -cx d").out == "0\n"
     box.paddock("gc", "--older-than", "soon").refused("number of days")
+
+
+def test_gc_frees_what_only_served_old_runs(box):
+    box.run("echo inert > .envrc", "--review").ok()
+    box.paddock("apply", "--guarded").ok()
+    [home] = stored(box, "repos/*/home")
+    old = [box.write(f"{home}:seeds/record"), box.write(box.state / "listings/old")]
+    old += stored(box, "accepted/*")
+    fresh = [box.write(box.state / name) for name in ("listings/fresh", "accepted/fresh")]
+    grow_old(box)
+    for path in old:
+        os.utime(path, (0, 0))
+    box.paddock("gc", "--dry-run").ok()
+    assert [path.exists() for path in old] == [True] * 3
+    box.paddock("gc").ok()
+    assert not any(path.exists() for path in old) and all(path.exists() for path in fresh)

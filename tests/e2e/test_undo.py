@@ -2,6 +2,8 @@
 
 import shutil
 
+import pytest
+
 from applying import commit, pending, tree
 from testnet import PADDOCK
 
@@ -87,3 +89,13 @@ def test_an_older_snapshot_is_not_taken_for_the_latest_run(box):
     box.paddock("undo", "--yes").refused("took no snapshot")
     box.paddock("undo", "older", "--", "a").ok()
     assert not (box.work / "a").exists() and (box.work / "b").exists()
+
+
+@pytest.mark.parametrize("discarded", [False, True])
+def test_discarded_changes_are_not_said_to_be_waiting(box, discarded):
+    box.run("touch a b", "--review").ok()
+    box.paddock("apply", "--", "a").ok()
+    if discarded:
+        box.paddock("discard", "--yes").ok()
+    assert ("waiting again" in box.paddock("undo", "--yes").err) != discarded
+    assert not (box.work / "a").exists()
