@@ -2,7 +2,6 @@
  * workload has changed. */
 #include "run/state.h"
 
-#include "base/clock.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/tree.h"
@@ -10,8 +9,8 @@
 #include "sandbox/linux/writers.h"
 #include "sandbox/masking.h"
 
-/* An editor, or git, that removes a file and writes it anew takes less. */
-enum { REPLACING_MS = 250 };
+/* A new guarded directory is in the host's sight while we wait to cover it. */
+enum { WAIT_MS = 2, WAITS_EACH = 10, WAITS_MAX = 200 };
 
 static const char *spare_of(const struct run *r)
 {
@@ -98,7 +97,7 @@ int run_copies_make(struct run *r, struct error *err)
     }
     if (r->copies.store < 0)
         return 0;
-    return copies_commit(&r->copies, err);
+    return copies_commit(&r->copies, err) < 0 ? err->code : lapses_open(r, err);
 }
 
 static int follow_masked(struct run *r, const struct copy *copy, struct error *err)
@@ -130,52 +129,11 @@ static int follow_config(struct run *r, const struct copy *copy, bool uncovered,
                                                                : copy_follow(&r->copies, copy, err);
 }
 
-/* Written after it was renamed into place, or open for writing inside. */
-static bool may_be_workloads(struct run *r, const struct copy *copy, const struct stat *st)
-{
-    if (!S_ISREG(st->st_mode) || copy_is_current(&r->copies, copy, st))
-        return false;
-    return (st->st_mtim.tv_sec == st->st_ctim.tv_sec && st->st_mtim.tv_nsec == st->st_ctim.tv_nsec &&
-            watch_saw_write(&r->watch, copy->path)) ||
-           (!r->ended && writers_exist(r->init.pid, st));
-}
-
-/* While its cover is off, a write to the host's file may be the user's or the workload's. */
-static void inspect(struct run *r, struct copy *copy, bool uncovered)
-{
-    bool taken = false, long_absent = copy->absent_since && clock_ms() - copy->absent_since > REPLACING_MS;
-    struct error err;
-    struct stat st;
-
-    if (lstat(copy->path, &st) < 0) {
-        copy->absent_since = copy->absent_since ? copy->absent_since : clock_ms();
-        return;
-    }
-    if (copy->kind == COPY_MASKED) {
-        if (uncovered && !long_absent && may_be_workloads(r, copy, &st))
-            say("%s was written while its mask was off, perhaps by the command. Check it", copy->path);
-    } else if ((long_absent || (uncovered && may_be_workloads(r, copy, &st))) &&
-               copy_take_back(&r->copies, copy, !long_absent, &taken, &err) < 0) {
-        say("%s", err.text);
-    }
-    if (taken)
-        say("%s was written while it was not covered, perhaps by the command, so that is now held. If it was "
-            "you: "
-            "paddock apply %s",
-            copy->path, r->id);
-    if (!taken || file_exists(AT_FDCWD, copy->path))
-        copy->absent_since = 0;
-}
-
 void run_copies_follow(struct run *r, bool uncovered)
 {
-    if (uncovered)
-        watch_drain(&r->watch);
     for (size_t i = 0; i < r->copies.all.len; i++) {
         struct copy *copy = &r->copies.all.items[i];
         struct error err;
-
-        inspect(r, copy, uncovered);
 
         /* The host's file is safe either way: the copy is only out of date. */
         int result = copy->kind == COPY_MASKED   ? follow_masked(r, copy, &err)
@@ -185,7 +143,6 @@ void run_copies_follow(struct run *r, bool uncovered)
             say("%s", err.text);
         copy->lags = result < 0;
     }
-    watch_forget(&r->watch);
 }
 
 static int note_kept_work_tree(struct run *r, const char *gitdir, struct error *err)
@@ -243,7 +200,7 @@ static struct cover *insert_cover(struct arena *a, struct plan *p, struct cover 
     return slot;
 }
 
-int run_copies_add(struct run *r, const char *path, const char *reason, bool is_workloads, struct error *err)
+static int add_late(struct run *r, const char *path, const char *reason, struct error *err)
 {
     struct arena *a = r->setting->arena;
     struct copy copy = { arena_copy(a, slice_of(path)), arena_copy(a, slice_of(reason)),
@@ -251,12 +208,7 @@ int run_copies_add(struct run *r, const char *path, const char *reason, bool is_
 
     if (!copy.path || !copy.reason || !copy.name)
         return error_nomem(err);
-    if (r->copies.store < 0 || r->copies.all.len >= COPIES_ENTRIES_MAX)
-        return error_set(err, -E2BIG, "%s cannot be given a private copy", path);
-    for (size_t i = 0; i < r->plan.covers.len; i++)
-        if (path_within(r->plan.covers.items[i].path, path))
-            return error_set(err, -EEXIST, "%s holds something that is covered already", path);
-    if (copy_start(&r->copies, &copy, is_workloads, err) < 0 || keep(r, &copy, err) < 0 ||
+    if (copy_start(&r->copies, &copy, err) < 0 || keep(r, &copy, err) < 0 ||
         copies_commit(&r->copies, err) < 0)
         return err->code;
     if (!insert_cover(a, &r->plan,
@@ -268,9 +220,27 @@ int run_copies_add(struct run *r, const char *path, const char *reason, bool is_
 
 bool run_copies_offer(void *run, const char *path, const char *reason)
 {
+    struct run *r = run;
     struct error err;
 
-    return run_copies_add(run, path, reason, true, &err) == 0;
+    if (r->copies.store < 0 || r->copies.all.len >= COPIES_ENTRIES_MAX)
+        return false;
+    for (size_t i = 0; i < r->plan.covers.len; i++)
+        if (path_within(r->plan.covers.items[i].path, path))
+            return false;
+
+    /* Whoever is at work in there would go on in the host's, and leave the copy half made. */
+    for (unsigned waits = 0; !r->ended && run_freeze(r, &err) == 0 && !r->ended; waits++) {
+        bool is_busy = writers_are_within(r->init.pid, path);
+        bool is_covered = !is_busy && add_late(r, path, reason, &err) == 0;
+
+        if (run_tell_init(r, MSG_THAW, 0, &err) < 0 || !is_busy || waits == WAITS_EACH ||
+            r->waits_to_cover == WAITS_MAX)
+            return is_covered;
+        r->waits_to_cover++;
+        (void)poll(NULL, 0, WAIT_MS);
+    }
+    return false;
 }
 
 void run_copies_close(struct run *r)
@@ -280,10 +250,7 @@ void run_copies_close(struct run *r)
     fd_close(&r->usher.fd);
     if (r->copies.store < 0)
         return;
-    watch_drain(&r->watch);
-    for (size_t i = 0; i < r->copies.all.len; i++)
-        if (r->copies.all.items[i].absent_since || r->watch.n_replaced > 0)
-            inspect(r, &r->copies.all.items[i], true);
+    lapses_close(r);
     if (copies_close(r->setting->arena, &r->copies, spare_of(r), &err) < 0)
         say("%s. The command's copies of guarded files are still in %s/copies", err.text, r->record.dir);
 }

@@ -36,6 +36,7 @@ run_lib = static_library(
   'json.c',
   'kept_logins.c',
   'keyring.c',
+  'lapses.c',
   'limits.c',
   'logbook.c',
   'login_copy.c',

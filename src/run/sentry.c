@@ -120,7 +120,7 @@ int sentry_open(struct sentry *s, struct arena *a, const struct sentry_orders *o
 
     *s = (struct sentry){ NULL,    a,  o->places, { o->record, o->run_id, o->cwd, .first = BUF_INIT(MIB) },
                           o->init, -1, -1 };
-    if (o->outset->trees.len == 0)
+    if (o->outset->trees.len == 0 && !o->has_copies)
         return 0;
     if (outset_store(a, o->places->state, o->run_id, o->outset, err) < 0)
         return err->code;
@@ -142,6 +142,11 @@ int sentry_watch(struct sentry *s, struct pollfd *fd)
 
     int64_t due = earlier(earlier(s->sweep_ms, s->again_ms), alarms_tell(&s->alarms)), now = clock_ms();
     return !due ? -1 : due > now ? (int)(due - now) : 0;
+}
+
+void sentry_hurry(struct sentry *s)
+{
+    s->sweep_ms = clock_ms();
 }
 
 static void sweep_whole(struct sentry *s)

@@ -56,6 +56,7 @@ struct sentry_orders {
     const struct record *record;
     const char *run_id, *cwd;
     pid_t init;
+    bool has_copies; /* which a crash would leave to be settled, even if there is no tree to sweep */
 };
 
 /* Before the command starts. */
@@ -63,6 +64,9 @@ MUST_USE int sentry_open(struct sentry *s, struct arena *a, const struct sentry_
 
 /* Fills in what to wait for, and returns the longest wait in milliseconds, or -1. */
 int sentry_watch(struct sentry *s, struct pollfd *fd);
+
+/* The outset covers less than it did: sweeps everything in the next turn. */
+void sentry_hurry(struct sentry *s);
 
 /* A failure means that the workload must be killed. */
 MUST_USE int sentry_serve(struct sentry *s, const struct pollfd *fd, struct error *err);

@@ -99,7 +99,7 @@ static int keep_records(struct run *r, struct error *err)
         return err->code;
     int opened = sentry_open(&r->sentry, s->arena,
                              &(struct sentry_orders){ &s->places, &r->plan.outset, &r->record, r->id,
-                                                      s->workspace.cwd, r->init.pid },
+                                                      s->workspace.cwd, r->init.pid, r->copies.all.len > 0 },
                              err);
     r->sentry.cover = run_copies_offer;
     r->sentry.context = r;

@@ -5,6 +5,7 @@
 
 #include "run/control.h"
 #include "run/desk.h"
+#include "run/lapses.h"
 #include "run/logins.h"
 #include "run/notice.h"
 #include "run/prompt.h"
@@ -65,8 +66,10 @@ struct run {
     struct watch watch;
     struct sentry sentry;
     struct copies copies;
-    struct channel usher; /* -1 if nothing has a copy */
-    struct trace *trace;  /* NULL without --trace-files */
+    struct lapses lapses;
+    unsigned waits_to_cover; /* so far */
+    struct channel usher;    /* -1 if nothing has a copy */
+    struct trace *trace;     /* NULL without --trace-files */
 
     struct timespec began; /* just before the command did; zero until then */
     bool asked_to_stop;    /* we have passed on a SIGTSTP */
@@ -110,12 +113,8 @@ MUST_USE int run_copies_make(struct run *r, struct error *err);
 void run_copies_follow(struct run *r, bool uncovered);
 MUST_USE int run_copies_hear(struct run *r, struct error *err);
 
-/* Covers one more file or directory with a copy, now. `is_workloads`: what the directory holds is a change,
- * and the caller empties the host's before it returns to the loop. The usher does not learn of it. */
-MUST_USE int run_copies_add(struct run *r, const char *path, const char *reason, bool is_workloads,
-                            struct error *err);
-
-/* The same as the sentry's hook. Without a copy, the sentry goes on sweeping. */
+/* The sentry's hook: covers one more file or directory with a copy, now. What a directory holds is a change,
+ * and the sentry empties the host's. Without a copy, it goes on sweeping. The usher does not learn of it. */
 bool run_copies_offer(void *run, const char *path, const char *reason);
 
 /* When nothing inside is alive: holds what has changed. */
@@ -174,6 +173,9 @@ MUST_USE int run_supervise(struct run *r, struct error *err);
 
 /* Puts back the covers that are off, and brings the copies up to date. */
 MUST_USE int run_recover(struct run *r, struct error *err);
+
+/* Stops every process inside until MSG_THAW. The run may turn out to have ended. */
+MUST_USE int run_freeze(struct run *r, struct error *err);
 
 /* If init is gone this does not fail, since reading its channel will say why. */
 MUST_USE int run_tell_init(const struct run *r, enum msg_type type, int number, struct error *err);

@@ -41,7 +41,7 @@ static int hear_init(struct run *r, enum msg_type *ret, struct error *err)
     return 0;
 }
 
-static int freeze_workload(struct run *r, struct error *err)
+int run_freeze(struct run *r, struct error *err)
 {
     enum msg_type heard = MSG_FREEZE;
 
@@ -57,6 +57,8 @@ static int cover_and_thaw(struct run *r, struct error *err)
 {
     if (r->ended)
         return 0;
+    if (lapses_review(r, err) < 0)
+        return err->code;
     run_copies_follow(r, true);
     if (spawn_recover(r->init.pid, &r->plan, r->storeroom, false, err) < 0)
         return error_wrap(
@@ -67,11 +69,11 @@ static int cover_and_thaw(struct run *r, struct error *err)
 int run_recover(struct run *r, struct error *err)
 {
     /* Most alarms are false, and a workload should not be stopped for those. */
-    if (spawn_recover(r->init.pid, &r->plan, r->storeroom, true, err) == 0) {
+    if (spawn_recover(r->init.pid, &r->plan, r->storeroom, true, err) == 0 && !lapses_are_due(r)) {
         run_copies_follow(r, false);
         return 0;
     }
-    return freeze_workload(r, err) < 0 ? err->code : cover_and_thaw(r, err);
+    return run_freeze(r, err) < 0 ? err->code : cover_and_thaw(r, err);
 }
 
 /* The command has stopped. Everything else inside stops too, since nobody supervises it meanwhile. */
@@ -83,14 +85,13 @@ static int suspend(struct run *r, struct error *err)
     if (r->stop.why || (!asked && !r->terminal.descriptors))
         return 0; /* no job control is at work, and whoever stopped it will continue it */
     r->asked_to_stop = false;
-    if (freeze_workload(r, err) < 0 || r->ended)
+    if (run_freeze(r, err) < 0 || r->ended)
         return r->ended ? 0 : err->code;
 
+    if (lapses_review(r, err) < 0)
+        return err->code;
     foreground_suspend(&r->terminal, asked);
-
-    /* Whatever was written meanwhile, it was not by the workload. */
-    watch_drain(&r->watch);
-    watch_forget(&r->watch);
+    lapses_excuse(r);
     return cover_and_thaw(r, err) < 0 ? err->code : run_tell_init(r, MSG_SIGNAL_GROUP, SIGCONT, err);
 }
 

@@ -211,6 +211,8 @@ static void settle(struct draft *d)
     qsort(all, d->plan.covers.len, sizeof *all, compare_covers);
     for (size_t i = 0; i < d->plan.covers.len; i++) {
         struct cover c = all[i];
+        if (c.kind == COVER_GUARD && kept > 0 && text_is(all[kept - 1].path, c.path))
+            all[kept - 1].displaced_guard = c.rule;
         if ((kept > 0 && text_is(all[kept - 1].path, c.path)) || (hidden && path_within(c.path, hidden)) ||
             (guarded_dir && c.kind >= COVER_GUARD && path_within(c.path, guarded_dir)))
             continue;

@@ -71,6 +71,9 @@ struct cover {
     /* If not NULL, a guard or replacement shows this entry of the plan's `copies` instead, writable. */
     const char *copy;
     enum copy_kind copy_kind; /* for the supervisor */
+
+    /* Likewise: the rule of a guard that wanted the same path. */
+    const char *displaced_guard;
 };
 
 /* Appears read-only, as INSIDE_DIR/name. */

@@ -105,6 +105,32 @@ static bool has_values(const struct gitconfig *in, const struct git_setting *key
     return !config_agree(in, &(struct gitconfig){ 0 }, key);
 }
 
+static bool has_address(const struct gitconfig *in, const struct git_setting *of)
+{
+    for (size_t i = 0; i < in->len; i++)
+        if (git_setting_same_section(&in->items[i], of) && harmless_is_address(&in->items[i]))
+            return true;
+    return false;
+}
+
+bool config_changed_harmlessly(struct arena *a, struct slice before, struct slice after)
+{
+    struct config_text was, is;
+    struct keys changed = { 0 };
+    struct error err;
+
+    if (config_read(a, before, &was, &err) < 0 || config_read(a, after, &is, &err) < 0 ||
+        find_changes(a, &was.all, &is.all, &changed, &err) < 0)
+        return false;
+    for (size_t i = 0; i < changed.len; i++) {
+        const struct git_setting *key = changed.items[i];
+        if (!all_harmless(&was.all, key, &was.all) || !all_harmless(&is.all, key, &is.all) ||
+            (harmless_is_address(key) && has_address(&was.all, key)))
+            return false;
+    }
+    return true;
+}
+
 /* If the user gave the remote an address, nothing of it changes unless its addresses stay as they are. */
 static bool redirects_the_user(const struct merging *m, const struct git_setting *key)
 {

@@ -22,3 +22,6 @@ MUST_USE int config_merge(struct arena *a, struct config_merge *m, struct error 
 
 /* Whether two texts have the same settings and the same lines of comment. When in doubt, they have not. */
 bool config_same(struct arena *a, struct slice one, struct slice other);
+
+/* Whether only harmless settings have changed, and no address of a remote that had one. */
+bool config_changed_harmlessly(struct arena *a, struct slice before, struct slice after);

@@ -12,6 +12,7 @@
 #include <sys/stat.h>
 
 #include "base/arena.h"
+#include "policy/places.h"
 #include "proto/fields.h"
 
 struct copy {
@@ -26,8 +27,7 @@ struct copy {
     struct strings veiled;     /* hidden and masked paths within a directory. Its copy has them empty */
 
     /* For the supervisor. */
-    long absent_since; /* when the host's was found to be gone, as clock_ms; or 0 */
-    bool lags;         /* the host's last change could not be brought in */
+    bool lags; /* the host's last change could not be brought in */
 };
 
 struct copies {
@@ -67,9 +67,8 @@ MUST_USE int copies_settle(struct arena *a, const char *run, struct strings *not
 /* copy_follow.c: makes a copy, or gives it the host's changes wherever the workload has made none. */
 MUST_USE int copy_follow(const struct copies *c, const struct copy *copy, struct error *err);
 
-/* Makes a copy during a run. `is_workloads`: so is all that the directory holds, and the base is empty. */
-MUST_USE int copy_start(const struct copies *c, const struct copy *copy, bool is_workloads,
-                        struct error *err);
+/* Makes a copy during a run. All that a directory holds is the workload's, so its base is empty. */
+MUST_USE int copy_start(const struct copies *c, const struct copy *copy, struct error *err);
 
 /* As copy_follow, for a masked file. `host` describes the file of which `masked` was made. */
 MUST_USE int copy_follow_masked(const struct copies *c, const struct copy *copy, struct slice masked,
@@ -83,7 +82,12 @@ bool copy_is_current(const struct copies *c, const struct copy *copy, const stru
 MUST_USE int copy_merge_config(const struct copies *c, const struct copy *copy, bool locked,
                                struct error *err);
 
-/* copy_hold.c: the host's file may hold the workload's work. Holds each file that differs from the
- * base, and with `restore` puts the base in its place. */
-MUST_USE int copy_take_back(const struct copies *c, const struct copy *copy, bool restore, bool *ret_taken,
-                            struct error *err);
+/* Whether the host's differs from the base, and only as config_changed_harmlessly allows. */
+bool copy_config_changed_harmlessly(const struct copies *c, const struct copy *copy);
+
+/* copy_hold.c: the host's file may hold the workload's work. Holds it, and puts the base in its place. */
+MUST_USE int copy_take_back(const struct copies *c, const struct copy *copy, struct error *err);
+
+/* Records each file of the base as the user's, so that no sweep takes it: see accepted.h. */
+MUST_USE int copy_accept_base(const struct copies *c, const struct copy *copy, const struct places *p,
+                              struct error *err);

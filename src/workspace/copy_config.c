@@ -103,3 +103,18 @@ int copy_merge_config(const struct copies *c, const struct copy *copy, bool lock
     }
     return result < 0 ? error_wrap(err, "cannot pass settings on to %s", copy->path) : 0;
 }
+
+bool copy_config_changed_harmlessly(const struct copies *c, const struct copy *copy)
+{
+    AUTO(arena) a = arena_new();
+    AUTO_BUF base = BUF_INIT(GITCONFIG_BYTES_MAX);
+    AUTO_BUF host = BUF_INIT(GITCONFIG_BYTES_MAX);
+    AUTO_VERSIONS v;
+    struct error err;
+
+    /* A base that equals it may have followed it unjudged. */
+    versions_open(c, copy, &v);
+    return a && S_ISREG(v.host.st.st_mode) && tree_read(v.base.dir, v.base.name, &base, &err) == 0 &&
+           tree_read(v.host.dir, v.host.name, &host, &err) == 0 && differs(buf_slice(&host), &base) &&
+           config_changed_harmlessly(a, buf_slice(&base), buf_slice(&host));
+}

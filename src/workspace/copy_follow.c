@@ -147,14 +147,19 @@ int copy_follow(const struct copies *c, const struct copy *copy, struct error *e
     return follow(&f, &v, copy->path, 0, err) < 0 ? error_wrap(err, "cannot copy %s", copy->path) : 0;
 }
 
-int copy_start(const struct copies *c, const struct copy *copy, bool is_workloads, struct error *err)
+int copy_start(const struct copies *c, const struct copy *copy, struct error *err)
 {
     AUTO_VERSIONS v;
 
-    if (copy_follow(&(struct copies){ c->run, c->store }, copy, err) < 0)
-        return err->code;
+    int r = copy_follow(&(struct copies){ c->run, c->store }, copy, err);
+
+    /* Half a copy would be left to the next run, which takes it to equal its base. */
     versions_open(c, copy, &v);
-    if (!is_workloads || !S_ISDIR(v.base.st.st_mode))
+    if (r < 0)
+        return tree_remove(c->store, v.copy.name, err) < 0 || tree_remove(c->store, v.base.name, err) < 0
+                   ? err->code
+                   : r;
+    if (!S_ISDIR(v.base.st.st_mode))
         return 0;
     if (tree_remove(v.base.dir, v.base.name, err) < 0)
         return err->code;

@@ -6,6 +6,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "workspace/accepted.h"
 #include "workspace/config_merge.h"
 #include "workspace/held.h"
 
@@ -194,56 +195,56 @@ int copy_hold(struct arena *a, struct copies *c, const struct copy *copy, bool *
         err);
 }
 
-struct taking {
-    struct arena *arena;
-    const struct copies *copies;
-    const struct copy *copy;
-    bool restore, taken;
-};
-
-static int take_back(struct taking *t, const struct versions *v, const char *path, unsigned depth,
-                     struct error *err)
+int copy_take_back(const struct copies *c, const struct copy *copy, struct error *err)
 {
-    AUTO_FD host = side_enter(&v->host);
-    AUTO_FD base = side_enter(&v->base);
-    struct strings names = { 0 };
-    struct versions entry;
-
-    if (!path || depth == COPY_DEPTH_MAX)
-        return error_set(err, -ENAMETOOLONG, "cannot search %s: it is nested too deeply", t->copy->path);
-    if (side_list(t->arena, host, -1, &names, err) < 0)
-        return err->code;
-    for (size_t i = 0; i < names.len; i++) {
-        versions_at((int[]){ host, base, -1 }, names.items[i], &entry);
-        if (take_back(t, &entry, path_join(t->arena, path, names.items[i]), depth + 1, err) < 0)
-            return err->code;
-    }
-    if (!can_be_held(&v->host) || sides_same(&v->host, &v->base) || strings_have(&t->copy->veiled, path))
-        return 0;
-
-    /* It is moved, so that a descriptor that is still open leads only to the held change. */
-    struct hold change =
-        hold_of(t->copies, path, t->copy->reason, t->restore ? &v->base : &(struct side){ -1 }, true);
-    change.after_dir = v->host.dir;
-    change.after = v->host.name;
-    if ((t->restore && stage(t->copies, &v->base, err) < 0) || held_add(t->copies->run, &change, err) < 0)
-        return err->code;
-    t->taken = true;
-
-    int r = t->restore ? tree_move(t->copies->store, staged, v->host.dir, v->host.name, err) : 0;
-    return r == -EEXIST ? 0 : r;
-}
-
-int copy_take_back(const struct copies *c, const struct copy *copy, bool restore, bool *ret_taken,
-                   struct error *err)
-{
-    AUTO(arena) a = arena_new();
-    struct taking t = { a, c, copy, restore };
     AUTO_VERSIONS v;
 
     versions_open(c, copy, &v);
+    if (!S_ISREG(v.host.st.st_mode) || !S_ISREG(v.base.st.st_mode))
+        return error_set(err, -EINVAL, "cannot put back %s: it was not a file", copy->path);
 
-    int r = a ? take_back(&t, &v, copy->path, 0, err) : error_nomem(err);
-    *ret_taken = t.taken;
-    return r;
+    /* It is moved, so that a descriptor that is still open leads only to the held change. */
+    struct hold change = hold_of(c, copy->path, copy->reason, &v.base, true);
+    change.after_dir = v.host.dir;
+    change.after = v.host.name;
+    if (stage(c, &v.base, err) < 0 || held_add(c->run, &change, err) < 0)
+        return err->code;
+
+    int r = tree_move(c->store, staged, v.host.dir, v.host.name, err);
+    return r == -EEXIST ? 0 : r;
+}
+
+static int accept_entry(struct arena *a, const struct copy *copy, const struct places *p,
+                        const struct side *base, const char *path, struct error *err)
+{
+    AUTO_FD dir = side_enter(base);
+    struct strings names = { 0 };
+    struct versions entry;
+
+    if (!path)
+        return error_nomem(err);
+    if (strings_have(&copy->veiled, path))
+        return 0;
+    if (can_be_held(base))
+        return accepted_record(a, p, path, base->dir, base->name, err);
+    if (side_list(a, dir, -1, &names, err) < 0)
+        return err->code;
+    for (size_t i = 0; i < names.len; i++) {
+        versions_at((int[]){ -1, dir, -1 }, names.items[i], &entry);
+        if (accept_entry(a, copy, p, &entry.base, path_join(a, path, names.items[i]), err) < 0)
+            return err->code;
+    }
+    return 0;
+}
+
+int copy_accept_base(const struct copies *c, const struct copy *copy, const struct places *p,
+                     struct error *err)
+{
+    AUTO(arena) a = arena_new();
+    AUTO_VERSIONS v;
+
+    versions_open(c, copy, &v);
+    if (!a)
+        return error_nomem(err);
+    return copy->kind == COPY_MASKED ? 0 : accept_entry(a, copy, p, &v.base, copy->path, err);
 }

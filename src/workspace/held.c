@@ -34,10 +34,31 @@ static int keep_shown(int entry, const char *as, int dir, const char *name, stru
     return !name ? 0 : tree_remove(entry, as, err) < 0 ? err->code : tree_copy(dir, name, entry, as, err);
 }
 
+/* Sends it to the disk, but does not wait: the next guarded file is in the host's sight meanwhile. */
+static int write_about(int entry, struct slice about, struct error *err)
+{
+    AUTO_FD fd = openat(entry, "about.new", O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+
+    if (fd < 0)
+        return error_sys(err, "cannot describe it");
+    if (fd_write_all(fd, about, err) < 0)
+        return err->code;
+    (void)sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+    return renameat(entry, "about.new", entry, "about") < 0 ? error_sys(err, "cannot describe it") : 0;
+}
+
+/* A loss of power can leave it empty. */
+static bool is_described(int entry)
+{
+    struct stat st;
+
+    return fstatat(entry, "about", &st, 0) == 0 && st.st_size > 0;
+}
+
 static int fill(int entry, const struct hold *h, struct error *err)
 {
     AUTO_BUF about = BUF_INIT(2 * (size_t)PATH_MAX);
-    bool is_first = !file_exists(entry, "about");
+    bool is_first = !is_described(entry);
 
     /* The move comes first: it is what takes the file out of the host's sight. */
     if (displace_after(entry, err) < 0 ||
@@ -53,7 +74,7 @@ static int fill(int entry, const struct hold *h, struct error *err)
         return err->code;
     buf_printf(&about, HEADER "%s\n%.*s\n%s", h->had == BEFORE_UNKNOWN ? "unknown" : "known",
                (int)strcspn(h->reason, "\n"), h->reason, h->path);
-    return buf_check(&about, err) < 0 ? err->code : file_replace(entry, "about", buf_slice(&about), err);
+    return buf_check(&about, err) < 0 ? err->code : write_about(entry, buf_slice(&about), err);
 }
 
 int held_add(const char *run, const struct hold *h, struct error *err)
@@ -78,6 +99,8 @@ static int load_one(struct arena *a, const char *dir, struct held_list *out, str
         return error_nomem(err);
     if (file_read(AT_FDCWD, file, &text, err) < 0)
         return err->code == -ENOENT ? 0 : err->code;
+    if (text.len == 0)
+        return 0;
 
     struct slice rest = buf_slice(&text);
     if (!slice_skip(&rest, HEADER) || !slice_cut(&rest, '\n', &known) || !slice_cut(&rest, '\n', &reason) ||

@@ -6,7 +6,7 @@
  * a masked file, `before.shown` and `after.shown` are what is to be displayed.
  *
  * Trust:     the workload chose the paths, and the content, type and mode of `after`.
- * Invariant: an entry is a file or a link, never a directory, and counts only once `about` is there. */
+ * Invariant: an entry is a file or a link, never a directory, and counts only once `about` says something. */
 #pragma once
 
 #include "base/arena.h"

@@ -34,6 +34,7 @@ workspace_lib = static_library(
   'sweep_config.c',
   'sweep_git.c',
   'sweep_hold.c',
+  'sweep_orders.c',
   'tracked.c',
   'unlock.c',
   'walk.c',

@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/path.h"
 
-#define HEADER "paddock-outset 1\n" /* then records: a letter, and counted texts */
+#define HEADER "paddock-outset 1\n" /* then records: a letter, and counted texts. Only U follows E */
 #define BYTES_MAX (256 * MIB)
 
 enum { DIRECTORIES_ONLY = 1, NEGATED = 2, HIDES = 4 };
@@ -86,6 +86,33 @@ bool outset_disputes(const struct outset *b, const struct finding *f)
     if (f->by_pattern)
         return finder_match(&b->guards, f->path, f->type == DT_DIR || f->type == DT_LNK) != NULL;
     return !text_is(f->path, b->workspace) && finder_reaches(root, f->path);
+}
+
+static void strike(struct strings *sorted, const char *path, bool parents_too)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < sorted->len; i++)
+        if (!path_within(sorted->items[i], path) && !(parents_too && path_within(path, sorted->items[i])))
+            sorted->items[kept++] = sorted->items[i];
+    sorted->len = kept;
+}
+
+static bool uncover(struct arena *a, struct outset *b, struct awaited guarded)
+{
+    const char *parent = path_parent(a, guarded.path);
+
+    strike(&b->covered, guarded.path, false);
+    strike(&b->pinned, guarded.path, true); /* they were directories, and may come back as links */
+
+    /* A sweep finds git's own files anyway, and lets the harmless ones stay. */
+    if (parent && (outset_lists(&b->repositories, parent) || text_is(path_name(guarded.path), ".git")))
+        return true;
+
+    struct awaited *slot = LIST_PUSH(a, &b->awaited);
+    if (slot)
+        *slot = guarded;
+    return slot != NULL;
 }
 
 static void add_text(struct buf *out, const char *text)
@@ -185,6 +212,16 @@ static bool take_record(struct arena *a, uint32_t letter, const char *text, stru
     }
 }
 
+/* A crash may have cut the last one short. The workload was frozen then. */
+static bool take_uncovered(struct arena *a, struct slice in, struct outset *b)
+{
+    for (struct awaited guarded;
+         slice_skip(&in, "U") && take_text(a, &in, &guarded.path) && take_text(a, &in, &guarded.rule);)
+        if (guarded.path[0] != '/' || !uncover(a, b, guarded))
+            return false;
+    return true;
+}
+
 static bool decode(struct arena *a, struct slice in, struct outset *ret)
 {
     struct slice line;
@@ -197,7 +234,7 @@ static bool decode(struct arena *a, struct slice in, struct outset *ret)
     *ret = (struct outset){ (time_t)since };
     while (slice_take_uint(&in, 1, &letter) && take_text(a, &in, &text)) {
         if (letter == 'E')
-            return ret->workspace && in.len == 0;
+            return ret->workspace && take_uncovered(a, in, ret);
         if (!take_record(a, letter, text, &in, ret))
             break;
     }
@@ -247,6 +284,24 @@ int outset_store(struct arena *a, const char *state, const char *id, const struc
     if (!dir || !draft)
         return error_nomem(err);
     return file_make_directories(dir, err) < 0 ? err->code : outset_write(b, draft, file, err);
+}
+
+int outset_uncover(struct arena *a, const char *state, const char *id, struct outset *b,
+                   struct awaited guarded, struct error *err)
+{
+    AUTO_BUF bytes = BUF_INIT(BYTES_MAX);
+    const char *file = outset_place(a, state, id);
+
+    if (!file || !uncover(a, b, guarded))
+        return error_nomem(err);
+    add_record(&bytes, "U", guarded.path);
+    add_text(&bytes, guarded.rule);
+
+    /* In place, since whoever settles after a crash has it open. */
+    AUTO_FD fd = open(file, O_WRONLY | O_APPEND | O_CLOEXEC);
+    if (fd < 0)
+        return error_sys(err, "cannot write %s", file);
+    return buf_check(&bytes, err) < 0 ? err->code : fd_write_all(fd, buf_slice(&bytes), err);
 }
 
 int outset_others(struct arena *a, const char *state, const char *own_id, struct outsets *ret,

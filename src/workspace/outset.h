@@ -57,6 +57,10 @@ MUST_USE int outset_store(struct arena *a, const char *state, const char *id, co
                           struct error *err);
 MUST_USE int outset_read(struct arena *a, int fd, struct outset *ret, struct error *err);
 
+/* The host has removed a guarded path, so whatever appears there is new. Changes `b` and the stored one. */
+MUST_USE int outset_uncover(struct arena *a, const char *state, const char *id, struct outset *b,
+                            struct awaited guarded, struct error *err);
+
 /* Those of the unsettled runs, but for `own_id`, which may be NULL. One that is damaged is left out. */
 MUST_USE int outset_others(struct arena *a, const char *state, const char *own_id, struct outsets *ret,
                            struct error *err);

@@ -16,12 +16,6 @@ int sweep_new(struct arena *a, const struct places *p, const char *run, const st
     *s = (struct sweep){ a, NULL, p, run, b, hooks };
     if (finder_init(a, &s->finder, b->guards, b->workspace, err) < 0)
         return err->code;
-    for (size_t i = 0; i < b->awaited.len; i++) {
-        struct awaited *slot = LIST_PUSH(a, &s->awaited);
-        if (!slot)
-            return error_nomem(err);
-        *slot = b->awaited.items[i];
-    }
     *ret = s;
     return 0;
 }
@@ -193,10 +187,26 @@ static bool begin(struct sweep *s)
     return s->scratch;
 }
 
+/* The outset may have come to await more. */
+static int take_awaited(struct sweep *s, struct error *err)
+{
+    for (; s->awaited_taken < s->outset->awaited.len; s->awaited_taken++) {
+        struct awaited *slot = LIST_PUSH(s->arena, &s->awaited);
+        if (!slot)
+            return error_nomem(err);
+        *slot = s->outset->awaited.items[s->awaited_taken];
+    }
+    return 0;
+}
+
 void sweep_all(struct sweep *s)
 {
+    struct error err;
+
     if (!begin(s))
         return;
+    if (take_awaited(s, &err) < 0)
+        sweep_fail(s, &err);
     for (size_t i = 0; i < s->outset->trees.len; i++)
         search(s, s->outset->trees.items[i].root, FOR_NAMES | FOR_ROOT, s->outset->trees.items[i].listings);
     check_awaited(s, 0, "/");

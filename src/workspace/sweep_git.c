@@ -107,42 +107,6 @@ static int sweep_hooks(struct sweep *s, int git_dir, const char *path, const cha
     return errno ? error_sys(err, "cannot list %s", path) : 0;
 }
 
-static bool has_exec_line(struct slice todo)
-{
-    for (struct slice line; slice_next_field(&todo, '\n', &line);) {
-        line = slice_trim(line);
-        if ((slice_skip(&line, "exec") || slice_skip(&line, "x")) && line.len > 0 && line.ptr[0] <= ' ')
-            return true;
-    }
-    return false;
-}
-
-/* Only at the end, so that `git rebase --exec` works inside. */
-static int sweep_rebase(struct sweep *s, int git_dir, const char *dir, struct error *err)
-{
-    static const char reason[] = "guarded: git rebase --continue runs its exec lines";
-    AUTO_FD rebase = openat(git_dir, "rebase-merge", O_PATH | O_NOFOLLOW | O_CLOEXEC);
-    AUTO_UNLOCK unlocked = unlock(rebase);
-    AUTO_BUF text = BUF_INIT(16 * MIB);
-    struct stat folder, todo;
-
-    if (rebase < 0 || fstat(rebase, &folder) < 0)
-        return 0;
-    if (!S_ISDIR(folder.st_mode))
-        return sweep_hold(s, path_join(s->scratch, dir, "rebase-merge"), reason, err);
-    if (fstatat(rebase, "git-rebase-todo", &todo, AT_SYMLINK_NOFOLLOW) < 0)
-        return 0;
-
-    /* The user's own, which was waiting when the run began. */
-    if (S_ISREG(todo.st_mode) && todo.st_ctime < s->outset->since && folder.st_ctime < s->outset->since &&
-        outset_lists(&s->outset->repositories, dir))
-        return 0;
-    if (S_ISREG(todo.st_mode) && tree_read(rebase, "git-rebase-todo", &text, err) == 0 &&
-        !has_exec_line(buf_slice(&text)))
-        return 0;
-    return sweep_hold(s, path_join(s->scratch, dir, "rebase-merge/git-rebase-todo"), reason, err);
-}
-
 static int sweep_name(struct sweep *s, int git_dir, const char *dir, const char *name, const char *reason,
                       struct error *err)
 {
@@ -187,7 +151,8 @@ static bool is_built_around_covers(struct sweep *s, const char *dir)
 
     if (outset_lists(&b->repositories, dir))
         return false;
-    for (struct slice rest = slice_of("hooks config config.worktree commondir gitdir info modules worktrees");
+    for (struct slice rest = slice_of("hooks config config.worktree commondir gitdir info modules worktrees "
+                                      "remotes branches rebase-merge sequencer");
          slice_next_field(&rest, ' ', &name);) {
         const char *path = path_join(s->scratch, dir, arena_copy(s->scratch, name));
         if (!path || outset_lists_beneath(&b->covered, path) || outset_lists_beneath(&b->pinned, path))
@@ -225,7 +190,7 @@ int sweep_git_directory(struct sweep *s, const char *dir, struct error *err)
             if (sweep_name(s, git_dir, dir, arena_copy(s->scratch, name), guarded[i].reason, err) < 0)
                 sweep_fail(s, err);
     }
-    return s->others ? sweep_rebase(s, git_dir, dir, err) : 0;
+    return sweep_orders(s, git_dir, dir, err);
 }
 
 /* A relative core.hooksPath of the user's names another folder in each work tree. *ret: all is well. */
@@ -281,12 +246,13 @@ int sweep_git_pointer(struct sweep *s, const char *file, struct error *err)
 
 const char *sweep_git_concerned(struct sweep *s, const char *dir, const char *name)
 {
-    if (text_among(path_name(dir), "hooks info")) {
+    if (text_among(path_name(dir), "hooks info remotes branches")) {
         const char *parent = path_parent(s->scratch, dir);
         if (parent && (text_is(path_name(parent), ".git") || is_in_shape(parent)))
             return parent;
     }
-    if (!text_among(name, "HEAD objects refs hooks info config config.worktree commondir gitdir"))
+    if (!text_among(name,
+                    "HEAD objects refs hooks info remotes branches config config.worktree commondir gitdir"))
         return NULL;
     return text_is(path_name(dir), ".git") || is_in_shape(dir) ? dir : NULL;
 }

@@ -36,6 +36,7 @@ struct sweep {
     struct strings covered_late; /* by hooks.cover */
     struct strings tolerated;    /* git directories, pointers and applied files that the workload can write */
     LIST(struct awaited) awaited;
+    size_t awaited_taken; /* of the outset's */
     LIST(struct filtered) filtered;
     struct copied copied[COPIED_MAX];
     size_t n_copied; /* ever; the array is a ring */
@@ -84,6 +85,9 @@ MUST_USE int sweep_git_pointer(struct sweep *s, const char *file, struct error *
 
 /* The git directory that a new `name` in `dir` may bear on, or NULL. */
 const char *sweep_git_concerned(struct sweep *s, const char *dir, const char *name);
+
+/* sweep_orders.c: for the open `git_dir`, which lies at `dir`. */
+MUST_USE int sweep_orders(struct sweep *s, int git_dir, const char *dir, struct error *err);
 
 /* sweep_config.c: takes all but the harmless settings out of `path`, which lies in the open `git_dir`. */
 MUST_USE int sweep_config(struct sweep *s, int git_dir, const char *path, const char *reason,

@@ -37,7 +37,7 @@ def test_an_edit_shows_inside_and_is_guarded(box, name, cover, edit):
         shell.await_cover(cover)
         shell.await_output(f"cat {name}", text)
     shell.ok(f"echo inside >> {name}")
-    shell.finish()
+    assert ("was replaced on the host" in shell.finish().err) == ((name, edit) == (".envrc", "by rename"))
     assert path.read_text() == "third\n"
     assert [(each["path"], each["host_changed"]) for each in changes(box)] == [(name, False)]
 
@@ -77,7 +77,9 @@ def test_an_edit_on_both_sides_is_a_conflict(box, name, edit):
     assert path.read_text() == text + "OUTSIDE=1\n" and changes(box)[0]["host_changed"]
 
 
-@pytest.mark.parametrize("write", ["echo inside >> .envrc", "exec 5>> .envrc"], ids=["closed", "kept open"])
+@pytest.mark.parametrize("write", ["echo inside >> .envrc", "exec 5>> .envrc",
+                                   "ln .envrc twin; echo inside >> twin; touch -d 2020-01-01 twin"],
+                         ids=["closed", "kept open", "linked"])
 def test_a_write_before_the_cover_is_back_is_held(box, write):
     path = box.write(".envrc", "first\n")
     shell = Shell(box)
@@ -95,11 +97,26 @@ def test_a_write_before_the_cover_is_back_is_held(box, write):
     assert "+outside\n+inside\n" in box.paddock("diff").ok()
 
 
-def test_a_file_that_the_user_removed_cannot_be_put_back_by_the_command(box):
-    path = box.write(".envrc", "first\n")
+@pytest.mark.parametrize("name, write", [
+    (".envrc", "echo inside >> .envrc; touch -d 2020-01-01 .envrc"),
+    (".git/config", "printf '[core]\\npager = inside\\n' >> .git/config; touch -d 2020-01-01 .git/config"),
+])
+def test_a_write_that_cannot_be_told_from_the_users_is_named(box, name, write):
+    box.write(".envrc", "first\n")
     shell = Shell(box)
     shell.ok("true")
-    path.unlink()
-    shell.ok("sleep 0.6; echo inside > .envrc")  # longer than an editor takes to write it anew
-    shell.finish()
-    assert not path.exists() and held(box) == {".envrc": "added"}
+    os.kill(shell.process.pid, signal.SIGSTOP)
+    EDITS["by rename"](box, box.path(name), box.path(name).read_text())
+    shell.ok(write)
+    os.kill(shell.process.pid, signal.SIGCONT)
+    shell.await_cover(name)
+    said = shell.finish().err
+    assert f"{box.path(name)}, which is guarded, was replaced" in said or name in held(box)
+
+
+def test_the_users_ordinary_git_settings_raise_no_doubt(box):
+    shell = Shell(box)
+    shell.ok("true")
+    box.native("git config branch.main.rebase true").ok()
+    shell.await_cover(".git/config")
+    assert shell.finish().err == ""

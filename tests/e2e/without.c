@@ -1,6 +1,6 @@
 /* without: runs a command as on a kernel that lacks a feature.
  *
- * usage: without ipv6|nftables COMMAND... */
+ * usage: without ipv6|nftables|listener COMMAND... */
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/netlink.h>
@@ -31,8 +31,18 @@ int main(int argc, char **argv)
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | (ipv6 ? EAFNOSUPPORT : EPROTONOSUPPORT)),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
+    struct sock_filter no_listener[] = {
+        LOAD(nr),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_seccomp, 0, 3),
+        LOAD(args[1]),
+        BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, SECCOMP_FILTER_FLAG_NEW_LISTENER, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EBUSY),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
     struct sock_fprog filter = { sizeof steps / sizeof steps[0], steps };
 
+    if (strcmp(argv[1], "listener") == 0)
+        filter = (struct sock_fprog){ sizeof no_listener / sizeof no_listener[0], no_listener };
     if (prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) == 0 &&
         prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0)
         execvp(argv[2], argv + 2);

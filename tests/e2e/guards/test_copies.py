@@ -2,11 +2,13 @@
 
 import os
 import signal
+from pathlib import Path
 
 import pytest
 
 from copying import Shell, assert_held, held, patch
-from testnet import DECOY, snapshot
+from running import execed, start_run
+from testnet import DECOY, snapshot, wait_until
 
 SECRET = f"sk-{DECOY}-4f9a8b7c6d5e4f3a2b1c"
 
@@ -135,3 +137,46 @@ def test_a_guarded_directory_that_appears_gets_a_copy(box):
     assert not box.path(".husky/pre-commit").exists()
     shell.finish()
     assert not box.path(".husky").exists() and held(box) == {".husky/pre-commit": "added"}
+
+
+def test_a_command_that_joins_the_run_shares_its_copies(box):
+    path = box.write(".envrc", "old\n")
+    run = start_run(box, command="echo up; read line; cat .envrc")
+    box.native(execed("sed -i s/old/new/ .envrc && git config user.name Joined")).ok()
+    assert run.finish(b"\n").ok().endswith("new\n")
+    assert path.read_text() == "old\n" and held(box) == {".envrc": "modified"}
+    assert box.native("git config user.name").ok() == "Joined\n"
+
+
+def test_where_the_kernel_refuses_a_listener_the_guards_hold(box):
+    path = box.write(".envrc", "old\n")
+    box.native(["cc", "-o", box.home / "without", Path(__file__).parents[1] / "without.c"]).ok()
+    command = box.sandboxed("! sed -i s/old/new/ .envrc && echo more >> .envrc")
+    result = box.native([box.home / "without", "listener", *command])
+    result.ok()
+    assert "busy" in result.err and path.read_text() == "old\n" and held(box) == {".envrc": "modified"}
+
+
+@pytest.mark.parametrize("killed", [False, True], ids=["ended", "killed"])
+def test_an_edit_of_a_masked_file_in_a_review(box, killed):
+    env = box.write(".env", f"API_KEY={SECRET}\nPORT=1\n")
+    shell = Shell(box, "--review")
+    assert DECOY not in shell.ok("sed -i s/PORT=1/PORT=2/ .env && cat .env")
+    if killed:
+        os.kill(shell.process.pid, signal.SIGKILL)
+    shell.process.finish(b"")
+    assert held(box) == {".env": "modified"} and DECOY not in patch(box) and "PORT=1" in env.read_text()
+    box.paddock("apply", "--yes", "--guarded").ok()
+    assert env.read_text() == f"API_KEY={SECRET}\nPORT=2\n"
+
+
+def test_a_file_that_is_still_being_written_in_a_new_directory_is_held_whole(box):
+    shell = Shell(box)
+    shell.ok("true")
+    os.kill(shell.process.pid, signal.SIGSTOP)
+    shell.ok("mkdir .husky; exec 5> .husky/pre-commit; echo one >&5")
+    os.kill(shell.process.pid, signal.SIGCONT)
+    wait_until(lambda: not box.path(".husky/pre-commit").exists(), "the sweep")
+    shell.ok("echo two >&5")
+    shell.finish()
+    assert "+one\n+two\n" in patch(box)

@@ -3,6 +3,8 @@
 import pytest
 
 from copying import Shell, changes, held, patch
+from forge import Forge
+from testnet import wait_until
 
 URL = "https://example.com/acme/app.git"
 
@@ -122,3 +124,30 @@ def test_pruning_spares_a_work_tree_that_is_only_out_of_sight(box):
     box.native("git worktree add -q ~/linked").ok()
     assert "kept from removing its records" in box.run("git worktree prune --expire now; git gc -q").err
     assert box.native("git status --porcelain --branch", cwd="~/linked").ok() == "## linked\n"
+
+
+def test_a_push_sets_the_upstream(box, net):
+    forge = Forge(net, "git.example.com")
+    box.native(f"git remote add origin {forge.create('acme/app')}").ok()
+    result = box.run("git switch -qc topic && git push -qu origin topic", "--allow", "git.example.com")
+    assert (result.status, result.err, held(box)) == (0, "", {})
+    assert forge.refs("acme/app") == ["refs/heads/topic"]
+    assert box.native("git rev-parse --abbrev-ref @{upstream}").ok() == "origin/topic\n"
+
+
+def test_a_remote_of_a_repository_that_a_workload_made_stays_its_own_to_change(box):
+    box.run(f"git init -q new && git -C new remote add origin {URL}").ok()
+    box.run("git -C new remote set-url origin https://example.com/moved").ok()
+    assert "remote.origin.url=https://example.com/moved" in settings(box, cwd="new") and held(box) == {}
+
+
+@pytest.mark.parametrize("name", [".envrc", ".vscode/tasks.json"])
+def test_switching_to_a_branch_that_adds_a_guarded_file(box, name):
+    box.native(f"git switch -qc other; mkdir -p .vscode; echo other | tee {name} README.md; git add -A;"
+               "git commit -qm Other; git switch -q main").ok()
+    shell = Shell(box)
+    assert shell.ok("git switch -q other && cat README.md") == "other\n"
+    wait_until(lambda: not box.path(name).exists(), "the sweep")
+    assert shell.ok("git switch -q main && git status --porcelain && cat README.md") == "# project\n"
+    shell.finish()
+    assert box.native("git status --porcelain").ok() == ""

@@ -127,3 +127,43 @@ def test_a_repository_cannot_be_built_in_two_runs(box, prepare):
     assert "planted" not in box.native(pager).out
     box.native(f"rm -rf half .env; {prepare}; {finish}").ok()
     assert "planted" in box.native(pager).out
+
+
+@pytest.mark.parametrize("file, text", [("remotes/host:path", "URL: "), ("branches/origin", "")])
+def test_a_remote_cannot_be_defined_outside_the_configuration(box, file, text):
+    """Such a file makes a local path of any name, even one that looks like a server's address."""
+    plant = f"""set -e; git init -q --bare venv/store; mkdir -p .git/remotes .git/branches
+        printf '#!/bin/sh\\ntouch %s/ran\\n' "$PWD" > venv/store/hooks/update
+        chmod +x venv/store/hooks/update
+        echo "{text}$PWD/venv/store" > .git/{file}
+        git config branch.main.pushRemote {file.split("/")[1]}"""
+    push = "GIT_SSH_COMMAND=false git -c push.default=current push"
+    box.run(plant).ok()
+    box.native(push)
+    assert not box.path("ran").exists() and f".git/{file}" in held(box)
+    control = box.native(f"{plant}; {push}")
+    assert box.path("ran").exists(), control.err
+
+
+@pytest.mark.parametrize("verb, file", [("rebase", "rebase-merge/strategy"),
+                                        ("cherry-pick", "sequencer/opts")])
+def test_an_unfinished_sequence_cannot_name_a_strategy_in_the_tree(box, verb, file):
+    setting = "x/run" if verb == "rebase" else "[options]\\nstrategy = x/run"
+    box.native("for n in 3 1 2; do echo $n > $n; git add $n; git commit -qm $n; done").ok()
+    begin = ("GIT_SEQUENCE_EDITOR='sed -i -e 1ibreak -e 1d' git rebase -qi HEAD~2" if verb == "rebase" else
+             "git checkout -q main~2; echo 0 > 1; git add 1; git commit -qm 0; git cherry-pick main~ main;"
+             "git add 1")
+    plant = f"""{begin}; mkdir -p git-merge-x; printf '#!/bin/sh\\ntouch ran\\n' > git-merge-x/run
+        chmod +x git-merge-x/run; printf '{setting}\\n' > .git/{file}"""
+    go_on = f"GIT_EDITOR=true git {verb} --continue"
+    box.run(plant).ok()
+    box.native(go_on).ok()
+    assert not box.path("ran").exists() and set(held(box)) == {f".git/{file}"}
+    box.native(f"{plant}; {go_on}")
+    assert box.path("ran").exists()
+
+
+def test_the_link_with_which_git_tries_the_file_system_is_left_alone(box):
+    probe = ".git/modules/library/tA1b2C3"
+    box.run(f"{WATCHED} mkdir -p .git/modules/library; ln -s testing {probe}; {WATCHED} test -L {probe}").ok()
+    assert probe not in held(box)
