@@ -6,7 +6,8 @@
 
 enum { COMMENT_COLUMN = 44 };
 
-static const enum key keys[] = { KEY_READ, KEY_WRITE, KEY_SOCKETS, KEY_ALLOW, KEY_HOST_PORTS };
+/* A new key goes to the top of its section, so each section's are in reverse. */
+static const enum key keys[] = { KEY_SOCKETS, KEY_WRITE, KEY_READ, KEY_HOST_PORTS, KEY_ALLOW };
 
 static const char heading[] =
     "# Made by `paddock learn` from what a command tried to do. Read it before you use it.\n"

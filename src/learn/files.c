@@ -127,7 +127,9 @@ static const char *root_of(struct study *s, const char *dir)
 
 static const char *directory_of(struct study *s, const struct resolved *r)
 {
-    return !r->missing && S_ISDIR(r->st.st_mode) ? r->path : path_parent(s->arena, r->path);
+    const char *dir = !r->missing && S_ISDIR(r->st.st_mode) ? r->path : path_parent(s->arena, r->path);
+
+    return dir ? dir : r->path;
 }
 
 static void withhold(struct grant *g, const char *why)
@@ -172,10 +174,11 @@ static bool is_on_path(struct study *s, const char *dir)
 static bool is_run_by_host(struct study *s, const char *path)
 {
     const struct mount *m = plan_mount_at(s->lesson->plan, path);
+    char name[NAME_MAX + 1];
 
-    for (const char *p = path; p && !text_is(p, "/"); p = path_parent(s->arena, p))
-        for (size_t i = 0; i < n_guarded; i++)
-            if (guarded[i].where == GUARDED_ANYWHERE && text_among(path_name(p), guarded[i].names))
+    for (struct slice rest = slice_of(path), part; slice_next_field(&rest, '/', &part);)
+        for (size_t i = 0; i < n_guarded && slice_to_text(part, name, sizeof name); i++)
+            if (guarded[i].where == GUARDED_ANYWHERE && text_among(name, guarded[i].names))
                 return true;
 
     /* What is shown unasked is the system, or a toolchain. */
@@ -188,7 +191,7 @@ static void widen_write(struct study *s, const struct resolved *r, struct grant 
     const char *dir = directory_of(s, r);
     bool can_narrow = !r->missing && !S_ISDIR(r->st.st_mode);
 
-    g->path = dir && (!can_narrow || is_sensible(s, dir)) ? dir : r->path;
+    g->path = !can_narrow || is_sensible(s, dir) ? dir : r->path;
     g->note = "RISK: it can change what is there";
     if (is_on_path(s, g->path))
         withhold(g, "RISK: programs there are on your PATH");

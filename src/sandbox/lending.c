@@ -5,6 +5,7 @@
  */
 #include "sandbox/draft.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 #include "base/file.h"
@@ -57,11 +58,19 @@ struct lender {
     size_t entries, entries_max, mounts;
 };
 
-/* Installed packages hold thousands of dotfiles, and a bare repository a configuration that may have a token.
- */
-static bool is_ordinary(const char *name, const struct stat *st)
+/* A project with a policy of its own may hide things by it. */
+static bool has_policy(const char *dir)
 {
-    bool plain = S_ISDIR(st->st_mode) || S_ISREG(st->st_mode) || S_ISLNK(st->st_mode);
+    char path[PATH_MAX];
+
+    return !TEXT_JOIN(path, sizeof path, dir, "/paddock.yaml") || file_exists(AT_FDCWD, path);
+}
+
+/* Installed packages hold thousands of dotfiles, and a bare repository may have a token in its `config`. */
+static bool is_ordinary(const char *path, const struct stat *st)
+{
+    bool plain = S_ISREG(st->st_mode) || S_ISLNK(st->st_mode) || (S_ISDIR(st->st_mode) && !has_policy(path));
+    const char *name = path_name(path);
 
     return plain && (st->st_mode & S_IROTH) && name[0] != '.' && !name_is_credential(name) &&
            !text_ends(name, ".git") && !text_among(name, guarded_not_searched);
@@ -110,7 +119,7 @@ static int visit(void *context, struct visit *v, struct error *err)
         return error_set(err, -E2BIG, "there is too much to look at");
     if (lstat(v->path, &st) < 0)
         return error_sys(err, "cannot examine %s", v->path);
-    v->descend = is_ordinary(path_name(v->path), &st);
+    v->descend = is_ordinary(v->path, &st);
     if (v->descend)
         return 0;
     return S_ISLNK(st.st_mode) ? note_target(l, v->path, err) : close_path(l, v->path, err);
@@ -173,8 +182,10 @@ static int lend_entries(struct lender *l, const char *dir, unsigned splits, stru
             continue;
 
         int r = 0;
-        if (S_ISLNK(st.st_mode) || !is_ordinary(e->d_name, &st))
-            r = S_ISLNK(st.st_mode) && !is_ordinary(e->d_name, &st) ? note_target(l, path, err) : 0;
+        if (S_ISLNK(st.st_mode))
+            r = is_ordinary(path, &st) ? 0 : note_target(l, path, err);
+        else if (!is_ordinary(path, &st))
+            continue;
         else if (holds_a_grant(l, path))
             r = lend_entries(l, path, splits, err);
         else if ((r = lend_tree(l, path, S_ISDIR(st.st_mode), err)) == 0 && splits > 0)
@@ -220,7 +231,7 @@ int draft_lending(struct draft *d, struct error *err)
 
     /* The workspace's neighbours come first, being the likeliest to be needed. */
     bool neighbours = !path_within(home, beside) && !path_is_dotfile(beside, home) &&
-                      !path_is_credential(beside) && !path_is_personal(beside, home) &&
+                      !path_is_credential(beside) && !path_is_personal(beside, home) && !has_policy(beside) &&
                       !text_among(beside, "/tmp /var /var/tmp /run /mnt /media");
     if ((neighbours && lend_entries(&l, beside, 1, err) < 0) || lend_entries(&l, home, 1, err) < 0)
         return err->code;

@@ -16,7 +16,8 @@ def items(box, policy):
     """What is in force and what is commented out, once `policy check` has passed it."""
     box.paddock("policy", "check", box.write("~/checked.yaml", policy)).ok()
     lines = [line.strip().split("  # ")[0].strip() for line in policy.splitlines()]
-    return tuple({line.removeprefix(start) for line in lines if line.startswith(start)} for start in ("- ", "# - "))
+    return tuple({line.removeprefix(start) for line in lines if line.startswith(start)}
+                 for start in ("- ", "# - "))
 
 
 def test_an_npm_install(box, net):
@@ -59,9 +60,11 @@ def test_risky_lines_are_flagged_or_left_as_comments(box, net):
     box.write("~/app/.env", f"API_KEY={DECOY}\n")
     box.write("~/app/package.json")
     box.write("~/app/main.js")
-    for name in ("~/.toolrc", "~/notes.txt", "~/out/old", "~/tools/old", "~/app/.vscode/tasks.json", "hidden"):
+    for name in ("~/.toolrc", "~/notes.txt", "~/out/old", "~/tools/old", "~/app/.vscode/tasks.json",
+                 "hidden"):
         box.write(name)
-    box.policy(network={"deny": ["banned.example"], "quiet": ["telemetry.example"]}, files={"hide": ["hidden"]})
+    box.policy(network={"deny": ["banned.example"], "quiet": ["telemetry.example"]},
+               files={"hide": ["hidden"]})
     box.env["PATH"] += f":{box.home}/tools"
     path = box.claim("~/service/socket")
     with socket.socket(socket.AF_UNIX) as server:
@@ -77,7 +80,8 @@ def test_risky_lines_are_flagged_or_left_as_comments(box, net):
                         "~/service/socket", "8123", f'{{host: "{PRIVATE_ADDRESS}:81", private: true}}',
                         '"banned.example"', "telemetry.example"}
     for line in policy.splitlines():
-        assert "RISK" in line or not any(word in line for word in (".ssh", "tools", "~/out", "uploads", "8123"))
+        if any(word in line for word in (".ssh", "tools", "~/out", "uploads", "8123")):
+            assert "RISK" in line
 
 
 def test_a_learned_request_keeps_what_the_preset_allowed(box, net):
@@ -99,21 +103,23 @@ def test_permissive_opens_the_ordinary_and_nothing_else(box, net):
                secrets={"TOKEN": {"from": "env", "hosts": ["bound.example"]}})
     box.env["TOKEN"] = DECOY + "-token"
     box.write("~/app/data.txt", "ordinary\n")
-    secrets = [".bash_history", ".mozilla/cookies.sqlite", "app/.env", "app/deep/.env.local", "app/server.pem",
-               "app/credentials.json", "app/.git/config", "app/hidden.txt", "Documents/tax.txt", "dotfiles/pg", "conf/tool/login"]
+    secrets = [".bash_history", ".mozilla/cookies.sqlite", "app/.env", "app/deep/.env.local",
+               "app/server.pem", "app/credentials.json", "app/.git/config", "app/hidden.txt",
+               "Documents/tax.txt", "dotfiles/pg", "conf/tool/login", "ruled/paddock.yaml", "ruled/data"]
     for name in secrets:
         box.write(f"~/{name}", DECOY)
     box.write("~/app/control.txt", DECOY)
     box.write("~/app/mine.txt", DECOY, mode=0o600)
     box.env["XDG_DATA_HOME"] = f"{box.home}/conf"
     box.link("~/.pgpass", "dotfiles/pg")
-    command = f"curl -fsS {site.url}v1/a/1 {site.url}v1/a/2 && curl -fsS -d x {site.url}v1/jobs && cat ~/app/data.txt"
+    command = (f"curl -fsS {site.url}v1/a/1 {site.url}v1/a/2 && curl -fsS -d x {site.url}v1/jobs && "
+               "cat ~/app/data.txt")
     path = box.claim("~/app/service")
     with socket.socket(socket.AF_UNIX) as server:
         server.bind(str(path))
         server.listen()
         server.setblocking(False)
-        result = learn(box, f"""{command}; grep -rs {DECOY} ~ {box.state}; echo > ~/app/new; ls {box.state}/runs
+        result = learn(box, f"""{command}; grep -rs {DECOY} ~ {box.state}; echo > ~/app/new
             curl -sm5 --unix-socket {path} http://x/; curl -s {' '.join(s.url for s in closed)}; true""",
                        "--permissive", "--quiet")
         with pytest.raises(BlockingIOError):
@@ -137,14 +143,16 @@ def test_permissive_opens_the_ordinary_and_nothing_else(box, net):
 
 def test_the_workloads_names_stay_names(box, net):
     site = net.serve_https("pypi.org")
-    names = ["a/x\n  write: [~]", "b #c: d/file", "e/st*r/file", "f/\\x41", "*", "g/" + "n" * 250 + "/" + "m" * 50]
+    names = ["a/x\n  write: [~]", "b #c: d/file", "e/st*r/file", "f/\\x41", "*",
+             "g/" + "n" * 250 + "/" + "m" * 50]
     for name in names:
         box.write(f"~/{name}")
     box.write("names", "\0".join(f"{box.home}/{name}" for name in names))
     policy = learn(box, f"""cp /bin/cat '/tmp/c; RISK #x'; xargs -0 /tmp/c* < names
         curl -s -d x '{site.url}**' '{site.url}a"%5D,b#'; true""").ok()
     in_force, withheld = items(box, policy)
-    assert in_force == {"~/a", '"~/b #c: d"', "~/e", "~/f", "~/g/" + "n" * 250, '{host: pypi.org, requests: "GET /**"}',
+    assert in_force == {"~/a", '"~/b #c: d"', "~/e", "~/f", "~/g/" + "n" * 250,
+                        '{host: pypi.org, requests: "GET /**"}',
                         '{host: pypi.org, requests: ["POST /a%22%5D,b"]}'}
     assert '{host: pypi.org, requests: ["POST /**"]}' in withheld and "by c??RISK??x" in policy
 
@@ -175,8 +183,10 @@ def test_a_link_is_granted_with_its_target(box):
 def test_runs_are_merged_into_a_file_that_keeps_its_comments(box):
     box.write("~/data/file")
     box.run("curl -s https://one.example https://two.example", "--name", "first")
-    box.run("curl -s https://one.example https://kept.example; cat ~/data/file", "--name", "second", "--trace-files")
-    old = "# mine\nversion: 1\nnetwork:\n    allow: [kept.example]  # why\n    # - two.example\nfiles:\n  write:\n  - ~/w"
+    box.run("curl -s https://one.example https://kept.example; cat ~/data/file",
+            "--name", "second", "--trace-files")
+    old = ("# mine\nversion: 1\nnetwork:\n    allow: [kept.example]  # why\n    # - two.example\n"
+           "files:\n  write:\n  - ~/w")
     path = box.write("~/policy.yaml", old, mode=0o640)
 
     for _ in range(2):

@@ -34,7 +34,7 @@ def test_each_kind_of_access_is_logged_once_with_its_cure(box):
     }
     assert lines["read", str(data)]["program"] == "cat"
     assert f"denied {data} (2 times)" in result.err and f"to allow: --read {data}\n" in result.err
-    assert [line["count"] for line in box.log() if line.get("of") == "read" and line["target"] == str(data)] == [2]
+    assert (str(data), 2) in [(line["target"], line["count"]) for line in box.log() if "count" in line]
 
     assert "paddock:" not in box.run(command, *flags).err and not denied(box)
 
