@@ -50,6 +50,21 @@ static int read_regular(int fd, const char *path, struct buf *out, struct stat *
     return fd_read_all(fd, out, err) < 0 ? error_wrap(err, "%s", path) : 0;
 }
 
+int fd_keep_only(const int *kept, size_t n, struct error *err)
+{
+    for (unsigned from = STDERR_FILENO + 1;;) {
+        unsigned next = ~0U;
+        for (size_t i = 0; i < n; i++)
+            if (kept[i] >= (int)from && (unsigned)kept[i] < next)
+                next = (unsigned)kept[i];
+        if (next > from && close_range(from, next - 1, 0) < 0)
+            return error_sys(err, "cannot close descriptors");
+        if (next == ~0U)
+            return 0;
+        from = next + 1;
+    }
+}
+
 int file_read(int dir, const char *path, struct buf *out, struct error *err)
 {
     struct stat st;

@@ -14,6 +14,9 @@ MUST_USE int fd_write_all(int fd, struct slice bytes, struct error *err);
 /* Appends up to the end of the file. -EMSGSIZE: over the buffer's maximum. */
 MUST_USE int fd_read_all(int fd, struct buf *out, struct error *err);
 
+/* Closes every descriptor but the standard ones and these. */
+MUST_USE int fd_keep_only(const int *kept, size_t n, struct error *err);
+
 /* Appends a regular file. Anything else is -EINVAL, and a FIFO does not block. */
 MUST_USE int file_read(int dir, const char *path, struct buf *out, struct error *err);
 

@@ -32,6 +32,8 @@ MUST_USE int command_allow(struct cli *c, struct error *err);
 MUST_USE int command_deny(struct cli *c, struct error *err);
 MUST_USE int command_shim(struct cli *c, struct error *err);
 MUST_USE int command_rules(struct cli *c, struct error *err);
+MUST_USE int command_check(struct cli *c, struct error *err);
+MUST_USE int command_mcp(struct cli *c, struct error *err);
 MUST_USE int command_apply(struct cli *c, struct error *err);
 MUST_USE int command_undo(struct cli *c, struct error *err);
 MUST_USE int command_secret(struct cli *c, struct error *err);
@@ -51,6 +53,11 @@ MUST_USE int cli_end(const struct cli *c, const char *usage, struct error *err);
 
 /* Fails inside a sandbox, where `paddock COMMAND` could only mislead. */
 MUST_USE int cli_need_outside(const char *command, struct error *err);
+
+struct msg;
+
+/* attend.c: inside, sends a MSG_CHECK or MSG_MCP, copies the streams, and returns the exit status. */
+MUST_USE int cli_attend(const struct msg *request, struct error *err);
 
 /* Prints and empties c->out. */
 MUST_USE int cli_flush(struct cli *c, struct error *err);

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/checks.h"
 #include "policy/kept_hides.h"
 #include "policy/show.h"
 #include "policy/trust.h"
@@ -69,7 +70,8 @@ static int check(struct cli *c, struct error *err)
         return err->code;
     if ((named || !path || file_exists(AT_FDCWD, path)) && load_file(&load, path, err) < 0)
         return err->code;
-    if (policy_merge(&all, &load.policy, err) < 0 || policy_network(&all, &net, err) < 0)
+    if (policy_merge(&all, &load.policy, err) < 0 || policy_network(&all, &net, err) < 0 ||
+        checks_cover_rules(&all, err) < 0)
         return err->code;
     for (size_t i = 0; i < all.files.len; i++)
         report(c, "", all.files.items[i], ": valid");

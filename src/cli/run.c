@@ -14,7 +14,7 @@ static int not_a_command(const char *word, struct error *err)
 {
     const char *nearest = cli_nearest_command(word);
 
-    if (text_among(word, "vm check mcp"))
+    if (text_among(word, "vm"))
         return error_set(err, -EINVAL,
                          "paddock %s is not supported yet. To run a program of that name: paddock run -- %s",
                          word, word);

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "policy/request/typed.h"
 #include "proto/channel.h"
+#include "run/aides/stamps.h"
 #include "run/question.h"
 #include "run/rules.h"
 
@@ -97,6 +98,7 @@ static int answer_outside(struct cli *c, const struct asked *q, struct error *er
 
     if (setting_load(&c->setting, &c->options, err) < 0 || rules_open(&c->setting, false, err) < 0)
         return err->code;
+    stamps_use_host(&c->setting);
     if (q->question <= QUESTION_WRITE &&
         (setting_programs(c->arena, &programs, err) < 0 ||
          setting_plan(&c->setting, &programs, &c->options.argv, "", &draft, &plan, err) < 0 ||

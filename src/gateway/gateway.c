@@ -121,6 +121,11 @@ static int receive_sockets(struct gateway *g, struct error *err)
                 return err->code;
             continue;
         }
+        if (m.type == MSG_STAMP_LINE) {
+            if (rules_take_stamp_line(g, fd_move(&fd), err) < 0)
+                return err->code;
+            continue;
+        }
         if (readers[m.type]) {
             if (read_setting(g, m.type, fd, err) < 0)
                 return err->code;

@@ -1,5 +1,16 @@
 #include "gateway/rules.h"
 
+#include <poll.h>
+
+#include "base/clock.h"
+
+enum { STAMP_WAIT_MS = 10000 };
+
+struct stamp_line {
+    struct channel channel;
+    uint32_t serial;
+};
+
 int rules_take(struct gateway *g, uint32_t number, int fd, struct error *err)
 {
     AUTO_FD owned = fd;
@@ -10,6 +21,43 @@ int rules_take(struct gateway *g, uint32_t number, int fd, struct error *err)
     if (!h || number == 0 || number > h->rules.len || h->alarms[number - 1] >= 0)
         return error_set(err, -EBADMSG, "an alarm arrived out of turn");
     h->alarms[number - 1] = fd_move(&owned);
+    return 0;
+}
+
+/* An answer to an earlier question, which came too late for that, says nothing about the tree now. */
+static bool tree_has_stamp(void *context, struct slice stamp)
+{
+    struct stamp_line *line = context;
+    int64_t deadline = clock_ms() + STAMP_WAIT_MS;
+    struct error doubt;
+    struct msg m;
+
+    if (channel_say(&line->channel, MSG_NEED_STAMP, ++line->serial, &doubt) < 0)
+        return false;
+    for (int64_t left; (left = deadline - clock_ms()) > 0;) {
+        if (poll(&(struct pollfd){ line->channel.fd, POLLIN }, 1, (int)left) <= 0)
+            continue;
+        if (channel_expect(&line->channel, MSG_STAMP, &m, &doubt) < 0)
+            return false;
+        if (m.number == line->serial)
+            return history_is_stamp(stamp, m.body);
+    }
+    return false;
+}
+
+int rules_take_stamp_line(struct gateway *g, int fd, struct error *err)
+{
+    AUTO_FD owned = fd;
+    struct stamp_line *line = arena_alloc(g->arena, sizeof *line);
+    struct history *h = g->policy.history;
+
+    if (!line)
+        return error_nomem(err);
+    if (!h || h->tree_has_stamp)
+        return error_set(err, -EBADMSG, "the line for stamps arrived out of turn");
+    line->channel = (struct channel){ fd_move(&owned), PARTY_GATEWAY, PARTY_AIDE };
+    h->tree_has_stamp = tree_has_stamp;
+    h->context = line;
     return 0;
 }
 

@@ -9,6 +9,9 @@
 /* For MSG_HISTORY. Takes the descriptor. */
 MUST_USE int rules_take(struct gateway *g, uint32_t number, int fd, struct error *err);
 
+/* Likewise for MSG_STAMP_LINE. A rule that says `unchanged` then holds up the loop while a stamp is taken. */
+MUST_USE int rules_take_stamp_line(struct gateway *g, int fd, struct error *err);
+
 /* For a connection that the policy allows. It is counted, by the rules that are not in *flow yet. */
 bool rules_admit(struct gateway *g, const struct net_target *t, struct flow *flow,
                  struct decision *ret_denial);

@@ -5,11 +5,13 @@
 
 #include "base/text.h"
 #include "policy/agent.h"
+#include "policy/checks.h"
 #include "policy/code_host.h"
 #include "policy/desktop.h"
 #include "policy/history/rule.h"
 #include "policy/limits.h"
 #include "policy/mask.h"
+#include "policy/mcp/server.h"
 #include "policy/pattern.h"
 #include "policy/program.h"
 #include "policy/proxy.h"
@@ -201,6 +203,8 @@ const struct key_info policy_keys[KEYS] = {
     [KEY_GIT_HOSTS] = { "git", "hosts", SHAPE_LIST, WIDENS, code_host_check, .structured = true },
     [KEY_GIT_REPOS] = { "git", "repos", SHAPE_LIST, WIDENS, code_host_check_repository },
     [KEY_PUSH_DEFAULT] = { "git", "push_default_branch", SHAPE_SINGLE, ORDERED, NULL, "false true", "" },
+    [KEY_CHECKS] = { "checks", "", SHAPE_MAP, WIDENS, checks_check, .structured = true },
+    [KEY_MCP] = { "mcp", "", SHAPE_MAP, WIDENS, mcp_server_check, .structured = true },
     [KEY_SSH_KEYS] = { "ssh", "keys", SHAPE_LIST, WIDENS, ssh_check_key },
     [KEY_SSH_HOSTS] = { "ssh", "hosts", SHAPE_LIST, WIDENS, ssh_check_host },
     [KEY_SSH_COMMITS] = { "ssh", "sign_commits", SHAPE_SINGLE, ORDERED, NULL, "false true", "" },

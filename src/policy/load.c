@@ -93,7 +93,7 @@ static enum key find_key(const char *section, const char *name)
 
 static int read_section(const struct source *s, const struct node *section, struct error *err)
 {
-    if (text_among(section->key, "checks mcp vm"))
+    if (text_among(section->key, "vm"))
         return unsupported(section, err);
     enum key first = find_key(section->key, NULL);
     if (first == KEYS)
@@ -263,6 +263,11 @@ int load_file(struct load *l, const char *path, struct error *err)
     struct source s = { .load = l, .file = path };
 
     return read_source(&s, err);
+}
+
+int load_section(struct load *l, const struct node *section, struct error *err)
+{
+    return read_section(&(struct source){ .load = l, .file = section->file }, section, err);
 }
 
 int load_profile(struct load *l, const char *name, struct error *err)

@@ -20,6 +20,9 @@ struct load {
 /* `path` is absolute. -ENOENT only if it is not there; a failure inside it starts with "FILE:LINE: ". */
 MUST_USE int load_file(struct load *l, const char *path, struct error *err);
 
+/* One section, such as `files`, of a policy that is nested in another. */
+MUST_USE int load_section(struct load *l, const struct node *section, struct error *err);
+
 MUST_USE int load_profile(struct load *l, const char *name, struct error *err);
 
 /* The profile's file, which for a shipped one is only a name, or NULL if there is none. */

@@ -42,6 +42,8 @@ enum key {
     KEY_TMP,
     KEY_GPU,
     KEY_RULES,
+    KEY_CHECKS,
+    KEY_MCP,
     KEY_LOG_SIZE,
     KEY_SYSLOG,
     KEY_GIT_HOSTS,

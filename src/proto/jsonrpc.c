@@ -15,7 +15,7 @@ int jsonrpc_parse(const json_t *message, struct jsonrpc_message *ret, struct err
     return 0;
 }
 
-static json_t *failure(json_t *id, const char *text)
+json_t *jsonrpc_failure(json_t *id, const char *text)
 {
     return json_pack("{s:s, s:O, s:{s:i, s:s}}", "jsonrpc", "2.0", "id", id, "error", "code", CODE_REFUSED,
                      "message", text);
@@ -28,11 +28,12 @@ json_t *jsonrpc_refuse(const json_t *body, const char *text, bool *ret_awaited)
     for (size_t i = 0; i < json_body_batch_size(body) && i < JSONRPC_BATCH_MAX; i++) {
         const json_t *message = json_body_batch_item(body, i);
         json_t *id = json_object_get(message, "id");
-        if (id && json_object_get(message, "method") && json_array_append_new(answers, failure(id, text)) < 0)
+        if (id && json_object_get(message, "method") &&
+            json_array_append_new(answers, jsonrpc_failure(id, text)) < 0)
             return NULL;
     }
     *ret_awaited = json_array_size(answers) > 0;
     if (!*ret_awaited)
-        return failure(json_null(), text);
+        return jsonrpc_failure(json_null(), text);
     return json_incref(json_is_array(body) ? answers : json_array_get(answers, 0));
 }

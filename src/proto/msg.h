@@ -7,7 +7,7 @@
 
 #include "base/buf.h"
 
-enum party { PARTY_SUPERVISOR, PARTY_INIT, PARTY_GATEWAY, PARTY_WORKLOAD, PARTY_CLIENT };
+enum party { PARTY_SUPERVISOR, PARTY_INIT, PARTY_GATEWAY, PARTY_WORKLOAD, PARTY_CLIENT, PARTY_AIDE };
 
 enum msg_type {
     MSG_FAILED = 1, /* init, gateway: set-up failed. number: errno; body: the text */
@@ -88,6 +88,18 @@ enum msg_type {
     MSG_AGENT,      /* fd: a new connection to the user's agent */
     MSG_NO_AGENT,   /* body: why not */
 
+    /* Between `paddock check` or `paddock mcp` inside and the supervisor, for which an aide speaks. */
+    MSG_CHECK,  /* body: its name */
+    MSG_MCP,    /* number: an enum mcp_request; body: the name, or each word with a NUL after it */
+    MSG_STREAM, /* number: a standard descriptor; fd: a pipe to copy it from or to */
+    MSG_OVER,   /* number: the exit status; body: escaped lines to show */
+
+    /* About aides, which send MSG_DECISION too. */
+    MSG_NOTE,       /* to the supervisor; body: an event for the log */
+    MSG_STAMP_LINE, /* supervisor to gateway, after MSG_HISTORY; fd: a channel to an aide, for the next two */
+    MSG_NEED_STAMP, /* number: a serial, which the answer repeats */
+    MSG_STAMP,      /* body: the tree's stamp; nothing if it could not be taken */
+
     /* Between `paddock why` inside and the supervisor. */
     MSG_QUESTION, /* number: an enum question; body: its subject */
     MSG_ANSWER,   /* number: 1 if allowed; body: the explanation */
@@ -135,6 +147,8 @@ enum socket_role {
 enum verdict { VERDICT_NO, VERDICT_ONCE, VERDICT_LASTING };
 
 enum { TICKETS = 32 };
+
+enum mcp_request { MCP_BY_NAME, MCP_BY_COMMAND };
 
 enum clipboard_part { CLIPBOARD_TYPES, CLIPBOARD_IMAGE, CLIPBOARD_TEXT };
 

@@ -24,19 +24,12 @@ void desk_watch(const struct desk *d, struct pollfd fds[DESK_POLLS])
         fds[i] = (struct pollfd){ d->fds[i], POLLIN };
 }
 
-static int answer(const struct desk *d, int client, struct error *err)
+int desk_answer(const struct desk *d, struct msg m, int client, struct error *err)
 {
     struct channel c = { client, PARTY_SUPERVISOR, PARTY_WORKLOAD };
     AUTO_BUF text = BUF_INIT(MSG_BODY_MAX);
     struct decision verdict = { .allow = true };
-    struct msg m;
 
-    if (channel_receive(&c, &m, err) < 0)
-        return err->code;
-    if (m.type != MSG_QUESTION) {
-        d->refer(d->owner, m, client);
-        return 0;
-    }
     if (m.number == QUESTION_DENIALS)
         denials_explain(d->denials, &text);
     else if (question_decide(d->plan, d->net, m.number, m.body, &verdict, err) == 0)
@@ -44,6 +37,22 @@ static int answer(const struct desk *d, int client, struct error *err)
     else
         return err->code;
     return channel_send(&c, (struct msg){ MSG_ANSWER, verdict.allow, buf_slice(&text), -1 }, err);
+}
+
+static int answer(const struct desk *d, int client, struct error *err)
+{
+    struct channel c = { client, PARTY_SUPERVISOR, PARTY_WORKLOAD };
+    struct msg m;
+
+    if (channel_receive(&c, &m, err) < 0)
+        return err->code;
+
+    uint32_t kind = m.number & ~(uint32_t)QUESTION_SEEN_INSIDE;
+    bool is_slow = d->refers_questions && (kind == QUESTION_CONNECT || kind == QUESTION_REQUEST);
+    if (m.type == MSG_QUESTION && !is_slow)
+        return desk_answer(d, m, client, err);
+    d->refer(d->owner, m, client);
+    return 0;
 }
 
 void desk_reply(int client, bool granted, const char *text)

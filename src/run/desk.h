@@ -24,6 +24,7 @@ struct desk {
     /* Takes every message that is no question. To answer later, it keeps a copy of `client`. */
     void (*refer)(void *owner, struct msg m, int client);
     void *owner;
+    bool refers_questions; /* those about the network too, since they may take the tree's stamp */
 };
 
 void desk_init(struct desk *d, const struct plan *plan, const struct net_policy *net,
@@ -35,3 +36,6 @@ void desk_close(struct desk *d);
 
 /* Ends a referred request. A client that has gone, or does not read, goes without. */
 void desk_reply(int client, bool granted, const char *text);
+
+/* Answers a MSG_QUESTION. */
+MUST_USE int desk_answer(const struct desk *d, struct msg m, int client, struct error *err);

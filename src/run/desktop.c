@@ -10,6 +10,12 @@ static void refer(void *owner, struct msg m, int client)
         run_browser_open(owner, m.body, client);
     else if (m.type == MSG_PASTE)
         run_paste(owner, m.number, client);
+    else if (m.type == MSG_CHECK)
+        run_check(owner, m.body, client);
+    else if (m.type == MSG_MCP)
+        run_mcp_for_workload(owner, m, client);
+    else if (m.type == MSG_QUESTION)
+        run_slow_question(owner, m, client);
 }
 
 void run_desktop_start(struct run *r)

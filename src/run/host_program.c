@@ -160,6 +160,17 @@ static int prepare(const struct host *h, const struct host_call *call, struct la
     return LIST_PUSH(a, &l->argv) && LIST_PUSH(a, &l->env) ? 0 : error_nomem(err);
 }
 
+int host_program_vet(const struct host *h, const struct strings *argv, struct strings *ret_env,
+                     struct error *err)
+{
+    struct launch l = { 0 };
+
+    if (prepare(h, &(struct host_call){ *argv }, &l, err) < 0)
+        return err->code;
+    *ret_env = l.env;
+    return 0;
+}
+
 static void become(const struct launch *l)
 {
     for (int fd = 0; fd <= STDERR_FILENO; fd++)

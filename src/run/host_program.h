@@ -50,3 +50,7 @@ MUST_USE int host_program_start(const struct host *h, const struct strings *argv
 /* Starts a program that may stay, such as a browser, on our own standard descriptors. It waits a moment, to
  * report one that fails at once, and leaves any other unreaped: it is for an errand. */
 MUST_USE int host_program_launch(const struct host *h, const struct strings *argv, struct error *err);
+
+/* Only judges the command, as the others do first. *ret_env, ended by NULL, is what it would be given. */
+MUST_USE int host_program_vet(const struct host *h, const struct strings *argv, struct strings *ret_env,
+                              struct error *err);

@@ -80,6 +80,7 @@ int run_command(struct setting *s, const struct options *o, int *ret, struct err
     }
     terminal_close(&r->terminal);
     run_attention_finish(r);
+    aides_finish(r);
     control_close(&r->control);
     run_limits_finish(r);
     run_copies_close(r);

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "policy/checks.h"
 #include "policy/shipped.h"
 #include "run/carry/carry.h"
 #include "run/profiles.h"
@@ -57,13 +58,21 @@ static int may_be_permissive(struct error *err)
     return 0;
 }
 
-int setting_load(struct setting *s, const struct options *o, struct error *err)
+int setting_load_layers(struct setting *s, const struct options *o, struct policy *ret, struct error *err)
 {
     s->layers.profiles = o->profiles;
     s->layers.files = o->policy_files;
     s->layers.flags = &o->flags;
+    if (!o->policy)
+        return layers_load(&s->layers, ret, &s->asks, err) < 0 ? err->code : checks_cover_rules(ret, err);
+    *ret = *o->policy;
+    return 0;
+}
+
+int setting_load(struct setting *s, const struct options *o, struct error *err)
+{
     s->logs_in_anew = o->login;
-    if (layers_load(&s->layers, &s->policy, &s->asks, err) < 0 || profile_launch(s, o, err) < 0 ||
+    if (setting_load_layers(s, o, &s->policy, err) < 0 || profile_launch(s, o, err) < 0 ||
         repositories_grant(s, err) < 0 || carry_prepare(s, err) < 0 || registries_add(s, err) < 0 ||
         ask_on_a_terminal(&s->policy, err) < 0)
         return err->code;

@@ -20,6 +20,10 @@ struct options {
     bool never_asks; /* a question is a no, as when nobody is there */
     bool permissive; /* for `paddock learn` alone */
     struct strings argv;
+
+    /* For an MCP server's run. */
+    const struct policy *policy; /* in place of the layers */
+    struct served *served;
 };
 
 struct setting {
@@ -49,6 +53,10 @@ MUST_USE int setting_find_in(struct arena *a, const char *cwd, struct setting *r
 
 /* Then loads the policy. `o` must last as long as the setting. */
 MUST_USE int setting_load(struct setting *s, const struct options *o, struct error *err);
+
+/* Only its first step, with no agent's or registry's additions. */
+MUST_USE int setting_load_layers(struct setting *s, const struct options *o, struct policy *ret,
+                                 struct error *err);
 
 enum { PROGRAM_PADDOCK, PROGRAM_INIT, PROGRAM_GATEWAY };
 

@@ -35,6 +35,7 @@ static int send_plan(struct run *r, enum msg_type type, struct error *err)
 
     r->plan.terminals = r->terminal.descriptors;
     r->plan.traced = r->options->trace_files;
+    r->plan.commands_apart = r->setting->policy.keys[KEY_CHECKS].len > 0;
     plan_encode(&r->plan, &bytes);
     if (buf_check(&bytes, err) < 0)
         return err->code;
@@ -208,7 +209,7 @@ int run_start(struct run *r, struct error *err)
     if ((gateway && run_gateway_start(r, err) < 0) || plan_run(r, err) < 0 || run_agent_start(r, err) < 0 ||
         keep_records(r, err) < 0 || run_certificates_compose(r, err) < 0 || run_proxy_announce(r, err) < 0 ||
         await_init(r, err) < 0 || run_snapshot(r, err) < 0 || run_rules_start(r, err) < 0 ||
-        (gateway && run_gateway_await(r, err) < 0))
+        run_stamps_start(r, err) < 0 || (gateway && run_gateway_await(r, err) < 0))
         return err->code;
     if (foreground_pass_descriptors(&r->init.channel, argv, err) < 0 || run_limits_start(r, err) < 0)
         return err->code;
@@ -223,6 +224,8 @@ int run_start(struct run *r, struct error *err)
     mention_voided_grants(r);
     if (r->plan.distrust && !r->options->quiet)
         say("%s", r->plan.distrust);
+    if (run_mcp_broker_start(r, err) < 0)
+        return err->code;
     run_desktop_start(r);
     if (foreground_catch_signals(&r->signals, err) < 0 ||
         channel_say(&r->init.channel, MSG_START, 0, err) < 0)

@@ -3,6 +3,7 @@
 
 #include <time.h>
 
+#include "run/aides/aide.h"
 #include "run/control.h"
 #include "run/desk.h"
 #include "run/lapses.h"
@@ -40,6 +41,7 @@ struct run {
     struct record record;
     struct denials denials;
     struct desk desk;
+    struct aides aides;
     struct asking asking;
     struct prompt prompt;
     struct notices notices;

@@ -109,7 +109,8 @@ static int turn(struct run *r, struct error *err)
         WATCH,
         TERMINAL = WATCH + WATCH_POLLS,
         DESK = TERMINAL + TERMINAL_POLLS,
-        ALL = DESK + DESK_POLLS
+        AIDES = DESK + DESK_POLLS,
+        ALL = AIDES + AIDE_POLLS
     };
     struct pollfd fds[ALL] = { { r->signals, POLLIN },
                                { r->init.channel.fd, POLLIN },
@@ -121,6 +122,7 @@ static int turn(struct run *r, struct error *err)
     fds[USHER] = (struct pollfd){ r->usher.fd, POLLIN };
     fds[TRACE] = (struct pollfd){ trace_descriptor(r->trace), POLLIN };
     desk_watch(&r->desk, fds + DESK);
+    aides_watch(r, fds + AIDES);
     int due = clock_sooner(run_attention_turn(r), published_expire(&r->published));
     int timeout =
         clock_sooner(watch_watch(&r->watch, fds + WATCH), terminal_watch(&r->terminal, fds + TERMINAL));
@@ -145,7 +147,7 @@ static int turn(struct run *r, struct error *err)
         run_rules_listen(r);
     if (fds[CONTROL].revents && !r->ended)
         control_serve(r);
-    if (run_stop_if_due(r, err) < 0)
+    if (aides_serve(r, fds + AIDES, err) < 0 || run_stop_if_due(r, err) < 0)
         return err->code;
     terminal_relay(&r->terminal, fds + TERMINAL);
 

@@ -69,6 +69,7 @@ void plan_encode(const struct plan *p, struct buf *out)
     put_text(out, p->cwd);
     put_number(out, p->terminals);
     put_number(out, p->traced);
+    put_number(out, p->commands_apart);
     put_number(out, p->gateway);
     put_number(out, p->agent);
     put_ports(out, &p->named_ports);
@@ -180,6 +181,7 @@ int plan_decode(struct arena *a, struct slice bytes, struct plan *ret, struct er
     ret->cwd = get_text(&r);
     ret->terminals = get_number(&r, 7);
     ret->traced = get_number(&r, true);
+    ret->commands_apart = get_number(&r, true);
     ret->gateway = get_number(&r, true);
     ret->agent = get_number(&r, true);
     get_ports(&r, &ret->named_ports);

@@ -120,6 +120,8 @@ struct plan {
 
     unsigned desktop; /* for plan_opens; it does not reach the back end */
 
+    bool commands_apart; /* none may signal another, so that a check is safe from the workload */
+
     bool gateway;
     struct ports named_ports; /* those that allow rules name */
     struct ports host_ports;

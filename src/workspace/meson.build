@@ -30,6 +30,7 @@ workspace_lib = static_library(
   'sieve.c',
   'remotes.c',
   'snapshot.c',
+  'stamp.c',
   'sweep.c',
   'sweep_config.c',
   'sweep_git.c',

@@ -40,7 +40,7 @@ FAULTS = {
     "too large": (V + "# filler\n" * 120_000, None, []),
 }
 NOT_YET = [
-    "checks: {tests: [make]}",
+    "vm: {memory: 1G}",
 ]
 
 

@@ -45,6 +45,7 @@ unit_tests = {
   'request_rules': policy,
   'sigv4': proto,
   'binding': policy,
+  'broker': policy,
   'credential': proto,
   'scrub': proto,
   'ssh': proto,

@@ -26,6 +26,12 @@ struct history {
     void *context;
 };
 
+/* For tree_has_stamp. An empty stamp, as a failure leaves, is no tree's. */
+static inline bool history_is_stamp(struct slice remembered, struct slice taken)
+{
+    return taken.len > 0 && taken.len == remembered.len && memcmp(taken.ptr, remembered.ptr, taken.len) == 0;
+}
+
 /* Takes `fd`, which must be opened for this alone. With `may_grow`, adds the cells that are missing. */
 MUST_USE int history_open(struct arena *a, int fd, const struct history_rules *rules, bool may_grow,
                           struct history **ret, struct error *err);

@@ -71,6 +71,12 @@ bool clause_may_reach(const struct clause *c, const struct reading *r);
 /* 1 if a deny clause has to judge the request, and 0 if not. Fails as `read` does. */
 MUST_USE int clause_watches(const struct clause *c, struct reading *r, struct error *err);
 
+/* rpc.c: sets act->name if the act is a tools/call. -EBADMSG: it does not name one tool. */
+MUST_USE int mcp_read_tool(struct act *act, struct error *err);
+
+/* Whether an allow clause lets the tool be called, with some arguments at least. */
+bool mcp_names_tool(const struct clause *allow, struct slice tool);
+
 MUST_USE int acts_add(struct arena *a, struct acts *acts, struct act act, struct error *err);
 
 /* Appends `, KEY: [...]` with what `pick` finds in the acts, each once. Nothing if it finds nothing. */

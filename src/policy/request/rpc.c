@@ -122,6 +122,11 @@ static bool is_tool_call(const struct act *act)
     return json_body_key_is_like(slice_of(act->verb), "tools/call");
 }
 
+int mcp_read_tool(struct act *act, struct error *err)
+{
+    return is_tool_call(act) ? read_tool(act, err) : 0;
+}
+
 static int read_messages(struct reading *r, bool mcp, struct acts *out, struct error *err)
 {
     struct jsonrpc_message m;
@@ -141,7 +146,7 @@ static int read_messages(struct reading *r, bool mcp, struct acts *out, struct e
             return error_set(err, -EBADMSG, "it names no method");
 
         struct act act = { m.method ? m.method : no_call, .params = m.params };
-        if ((mcp && is_tool_call(&act) && read_tool(&act, err) < 0) || acts_add(r->arena, out, act, err) < 0)
+        if ((mcp && mcp_read_tool(&act, err) < 0) || acts_add(r->arena, out, act, err) < 0)
             return err->code;
     }
     return 0;
@@ -210,6 +215,17 @@ static bool is_chore(const struct reading *r, const struct act *act)
 {
     (void)r;
     return act->verb == no_call || text_among(act->verb, housekeeping);
+}
+
+bool mcp_names_tool(const struct clause *allow, struct slice tool)
+{
+    const struct terms *t = allow->terms;
+    const struct calls *calls = t->tools.given ? &t->tools : &t->methods;
+
+    for (size_t i = 0; i < calls->len; i++)
+        if (glob_matches(calls->items[i].name, t->tools.given ? tool : slice_of("tools/call"), GLOB_FLAT))
+            return true;
+    return false;
 }
 
 static void describe(const struct act *act, struct buf *out)

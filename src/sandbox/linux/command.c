@@ -111,6 +111,8 @@ static int prepare(struct command *c, struct channel *supervisor, struct error *
         return error_sys(err, "cannot make the command the foreground job");
     if (chdir(c->plan->cwd) < 0)
         return error_sys(err, "cannot change to %s", c->plan->cwd);
+    if (c->plan->commands_apart && landlock_enter_nest(err) < 0)
+        return err->code;
     if (landlock_enforce(&c->rules, err) < 0 || usher_trap(c->usher, err) < 0 ||
         place_descriptors(c, supervisor, err) < 0)
         return err->code;

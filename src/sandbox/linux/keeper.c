@@ -21,22 +21,6 @@ struct keeper {
     pid_t pid;    /* the command's; 0 once it has ended */
 };
 
-/* What else init holds would be one more way to the supervisor, and would keep its channels from closing. */
-static int keep_only(const int *kept, size_t n, struct error *err)
-{
-    for (unsigned from = STDERR_FILENO + 1;;) {
-        unsigned next = ~0U;
-        for (size_t i = 0; i < n; i++)
-            if (kept[i] >= (int)from && (unsigned)kept[i] < next)
-                next = (unsigned)kept[i];
-        if (next > from && close_range(from, next - 1, 0) < 0)
-            return error_sys(err, "cannot close descriptors");
-        if (next == ~0U)
-            return 0;
-        from = next + 1;
-    }
-}
-
 /* Every signal is blocked: `kill -TERM -1` inside must not cost the client its command's status. */
 static int leave_init(struct keeper *k, struct error *err)
 {
@@ -44,7 +28,8 @@ static int leave_init(struct keeper *k, struct error *err)
                          usher_lines.ignore, usher_connect_line,  usher_trace_line };
     sigset_t signals;
 
-    if (keep_only(kept, COUNT(kept), err) < 0)
+    /* What else init holds would be one more way to the supervisor, and keep its channels from closing. */
+    if (fd_keep_only(kept, COUNT(kept), err) < 0)
         return err->code;
     sigfillset(&signals);
     if (sigprocmask(SIG_BLOCK, &signals, NULL) < 0 || setsid() < 0 ||
