@@ -17,6 +17,7 @@ done
 curl -s -X DELETE https://api.example.com/issues/2
 mkdir -p src; seq 48 >src/parser.c; echo 'export DEBUG=1' >.envrc
 """
+SIZES = {"docs.example.org": 40_000, "packages.example.org": 300_000, "api.example.com": 900}
 BROWSER = ["chromium", "--headless", "--no-sandbox", "--disable-gpu", "--no-first-run", "--hide-scrollbars",
            "--disable-background-networking", "--disable-component-update",
            "--host-resolver-rules=MAP * ~NOTFOUND", "--window-size=1000,1760", "--disable-lcd-text"]
@@ -24,7 +25,7 @@ BROWSER = ["chromium", "--headless", "--no-sandbox", "--disable-gpu", "--no-firs
 
 def main() -> None:
     with Network() as net, Box() as box:
-        for host, size in ("docs.example.org", 40_000), ("packages.example.org", 300_000), ("api.example.com", 900):
+        for host, size in SIZES.items():
             net.serve_https(host, lambda _, size=size: "x" * size)
         box.env["API_TOKEN"] = "made-up-" + "0123456789" * 3
         box.policy(network={"allow": ["*.example.org", {"host": "api.example.com", "requests": ["GET /**"]}]},

@@ -25,7 +25,7 @@ const char html_style[] =
     ".scroll{overflow-x:auto}table{width:100%;border-collapse:collapse}\n"
     "th,td{padding:.3rem .9rem .3rem 0;text-align:left;vertical-align:baseline}\n"
     "th{color:var(--soft);font-size:.8rem;font-weight:600}td{border-top:1px solid var(--line)}\n"
-    "td>code{display:inline-block;min-width:8rem}\n"
+    "td>code{display:block;min-width:12.5rem}\n"
     ".n{text-align:right;white-space:nowrap;font-variant-numeric:tabular-nums}\n"
     "#timeline .n{width:1%}#timeline td:nth-child(2),#files td:first-child{width:6.5rem}\n"
     "#files td:nth-child(2){width:40%}\n"

@@ -126,7 +126,7 @@ static struct host_row *find_host(struct reader *r, const char *name, bool allow
 {
     struct tally *t = r->t;
     size_t at =
-        place_of(r, KEY("host\n", name), t->hosts.len, t->hosts.len < (allowed ? 2U : 1U) * HOSTS_MAX);
+        place_of(r, KEY("host\n", name), t->hosts.len, t->hosts.len < (allowed ? 2UL : 1UL) * HOSTS_MAX);
 
     if (at == t->hosts.len && is_made(r, LIST_PUSH(r->arena, &t->hosts)))
         t->hosts.items[at].name = keep(r, name);

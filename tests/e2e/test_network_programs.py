@@ -17,10 +17,12 @@ def test_each_line_names_its_program_and_no_argument(box, net):
     net.serve_http("example.com")
     box.write("tool", f"#!/usr/bin/env python3\n{FETCH}\n", mode=0o755)
     box.write("fetcher.py", FETCH)
-    box.write("title.js", f"process.title = 'npm install private'; http = require('http'); http.get('{URL}', r => r.resume())")
+    box.write("title.js", "process.title = 'npm install private';"
+                          f"require('http').get('{URL}', r => r.resume())")
     box.write("thread.py", f"import threading; threading.Thread(target=exec, args=[{FETCH!r}]).start()")
     box.run(f"""curl -s {URL}; ./tool private; python3 -W ignore -m fetcher; python3 -c "{FETCH}" tool
-                python3 thread.py; node title.js; git ls-remote {URL}r; ssh -F none -p 80 -o ConnectTimeout=1 example.org
+                python3 thread.py; node title.js; git ls-remote {URL}r
+                ssh -F none -p 80 -o ConnectTimeout=1 example.org
                 git ls-remote ssh://example.org/r; true""", "--allow", "example.com").ok()
     names = [name for name, _ in programs(box)]
     assert names[:7] == ["curl", "tool", "fetcher", "python3", "thread.py", "npm", "git"]
@@ -69,7 +71,8 @@ def test_a_name_does_not_cover_what_the_program_starts_nor_a_path_a_copy(box, ne
 def test_an_unknown_program_gets_the_narrower_verdict(box, net, network):
     net.serve_http("example.com")
     box.policy(network=network)
-    run = box.run(f'python3 -c "{FETCH}"; python3 -c "import ctypes; ctypes.CDLL(None).prctl(4, 0); {FETCH}"')
+    undumpable = "import ctypes; ctypes.CDLL(None).prctl(4, 0)"
+    run = box.run(f'python3 -c "{FETCH}"; python3 -c "{undumpable}; {FETCH}"')
     assert programs(box) == [("python3", "allow"), (None, "deny")]
     assert "it is not known which" in run.err
 
@@ -79,10 +82,11 @@ def test_request_rules_for_one_program_leave_the_others_as_they_were(box, net):
     box.policy(network={"allow": [{"host": "example.com", "requests": ["GET /all"]},
                                   {"host": "example.com", "requests": ["GET /curl"], "programs": ["curl"]}],
                         "deny": [{"host": "example.com", "requests": ["GET /all"], "programs": ["wget"]}]})
-    box.run("""for path in curl all; do curl -s https://example.com/$path; wget -qO- https://example.com/$path; done
+    box.run("""for path in curl all; do
+                   curl -s https://example.com/$path; wget -qO- https://example.com/$path
+               done
                python3 -c "import urllib.request as u; u.urlopen('https://example.com/all')" """).ok()
-    assert programs(box, "request") == [("curl", "allow"), ("wget", "deny"), ("curl", "allow"), ("wget", "deny"),
-                                        ("python3", "allow")]
+    assert programs(box, "request") == [("curl", "allow"), ("wget", "deny")] * 2 + [("python3", "allow")]
     assert len(site.requests) == 3
 
 
@@ -92,9 +96,12 @@ def test_why_answers_for_a_program(box):
                         "deny": [{"host": "example.org", "programs": ["python3.1"]}]})
     post = ["request", "POST", "https://example.com/"]
     assert "allow example.com for pip" in box.paddock("why", "--program", "pip3", *post).out
-    for status, *words in [(1, "--program", "pip3", *post), (0, "--program", "pipx", *post), (0, *post),
-                           (0, "connect", "example.com:22"), (1, "connect", "example.com:22", "--program=pip"),
-                           (1, "connect", "example.org:22"), (0, "connect", "example.org:22", "--program=python3.11")]:
+    for status, *words in [(1, "--program", "pip3", *post), (0, "--program", "pipx", *post),
+                           (0, *post),
+                           (0, "connect", "example.com:22"),
+                           (1, "connect", "example.com:22", "--program=pip"),
+                           (1, "connect", "example.org:22"),
+                           (0, "connect", "example.org:22", "--program=python3.11")]:
         assert box.paddock("why", *words).status == status, words
     assert box.run(["paddock", "why", "--program", "pip", *post]).status == 1
     box.paddock("why", "--program", "git", "read", ".").refused("goes with connect and request")
@@ -102,7 +109,8 @@ def test_why_answers_for_a_program(box):
 
 def test_bad_lists_are_refused(box):
     link = box.link("~/link", shutil.which("curl")) or box.home / "link"
-    for value, complaint in [([], "names none"), (["bin/git"], "is not a program"), ("git, curl", "is not a program"),
+    for value, complaint in [([], "names none"), (["bin/git"], "is not a program"),
+                             ("git, curl", "is not a program"),
                              ([str(link)], f"leads to {shutil.which('curl')}")]:
         box.policy(network={"deny": [{"host": "example.com", "programs": value}]})
         box.run("true").refused(complaint)
@@ -118,10 +126,10 @@ def test_a_command_from_exec_is_named_too(box):
 
 
 def test_a_live_rule_for_one_program_lifts_nothing_for_the_others(box):
-    run = box.start("echo ready; read line; paddock why --program curl connect example.com:80", "--name", "first",
-                    "--allow", "example.com")
+    run = box.start("echo ready; read line; paddock why --program curl connect example.com:80",
+                    "--name", "first", "--allow", "example.com")
     run.expect("ready")
     box.paddock("deny", "first", "example.com").ok()
-    box.paddock("allow", "first", "{host: example.com, programs: [git]}").refused("is denied by")
+    box.paddock("allow", "first", "{host: example.com, programs: [git]}").refused("denied by")
     run.send("\n")
     assert "on the deny list" in run.finish().out

@@ -59,13 +59,15 @@ def log_file(box):
 def test_it_tells_what_a_run_did(box, net):
     net.serve_https(HOST)
     bind(box)
-    box.run(f"""curl -s -H "Authorization: Bearer $TOKEN" 'https://{HOST}/[1-3]'; curl -s 'http://example.net/[1-2]'
+    box.run(f"""curl -s -H "Authorization: Bearer $TOKEN" 'https://{HOST}/[1-3]'
+                curl -s 'http://example.net/[1-2]'
                 printf 'a\\nb\\n' >notes; echo x >.envrc; exit 3""", "--review", "--name", "first")
     source = box.paddock("report", "first").ok()
     page = Page(source)
     assert "ended with status 3" in page.text[""] and "hash chain is intact" in page.text[""]
     assert page.row("timeline", "example.net:80")[1:] == ["denied", "example.net:80", "curl"]
-    assert "2 times by curl" in page.text["denials"] and "To allow: --allow example.net" in page.text["denials"]
+    assert "2 times by curl" in page.text["denials"]
+    assert "To allow: --allow example.net" in page.text["denials"]
     assert page.row("hosts", HOST)[3:5] == ["3", "0"] and page.row("hosts", "example.net")[4] == "2"
     assert page.row("secrets", "TOKEN")[:4] == ["TOKEN", HOST, "curl", "3"]
     assert page.row("files", "notes") == ["added", "notes", "", "+2 \u22120"]
@@ -84,8 +86,8 @@ def test_a_live_run_says_what_it_cannot_know(box):
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
 def test_in_a_browser_hostile_names_stay_text_and_nothing_can_run(box):
-    box.run(["sh", "-c", 'cp /usr/bin/curl "/tmp/$1"; "/tmp/$1" -s http://example.net/; : >"$1"', "sh", HOSTILE],
-            "--review").ok()
+    script = 'cp /usr/bin/curl "/tmp/$1"; "/tmp/$1" -s http://example.net/; : >"$1"'
+    box.run(["sh", "-c", script, "sh", HOSTILE], "--review").ok()
     page = box.home / "report.html"
     box.paddock("report", "-o", page).ok()
     # As if escaping had failed: the page's own policy must stop this, and a copy without it is the control.
@@ -115,10 +117,12 @@ def test_an_edited_log_is_called_so(box):
 
 def test_a_long_log_makes_a_short_page_and_is_all_counted(box):
     box.run("true").ok()
-    lines = [{"kind": "request", "verdict": "deny", "target": f"GET https://one.example/{i}"} for i in range(5000)]
+    lines = [{"kind": "request", "verdict": "deny", "target": f"GET https://one.example/{i}"}
+             for i in range(5000)]
     lines += [{"kind": "connect", "verdict": "deny", "target": f"h{i}.example:443"} for i in range(5000)]
     lines += [{"kind": "connect", "verdict": "allow", "target": "late.example:443"},
-              {"kind": "traffic", "target": "late.example:443", "connections": 7, "sent": 10, "received": 3 << 19},
+              {"kind": "traffic", "target": "late.example:443", "connections": 7,
+               "sent": 10, "received": 3 << 19},
               {"kind": "flood", "left_out": 1234, "denials": 1}]
     log_file(box).write_text("".join(json.dumps({"time": "2999-01-01T00:00:00.000Z", **line}) + "\n"
                                      for line in lines))
@@ -126,7 +130,8 @@ def test_a_long_log_makes_a_short_page_and_is_all_counted(box):
     page = Page(source)
     assert len(source) < 300_000
     assert "Denied 10,000" in page.text[""] and "left out 1,234 lines (1 denial)" in page.text[""]
-    assert "h0.example:443" in page.text["denials"] and "Not listed: 9,800 more denials" in page.text["denials"]
+    assert "h0.example:443" in page.text["denials"]
+    assert "Not listed: 9,800 more denials" in page.text["denials"]
     assert page.rows["hosts"][1][:7] == ["late.example", "", "7", "0", "0", "10 B", "1.5 MiB"]
 
 
