@@ -87,7 +87,7 @@ static int copy_rules(struct arena *a, struct net_rules *rules, const struct net
 
     for (size_t i = 0; i < rules->len + (added != NULL); i++) {
         const struct net_rule *rule = i < rules->len ? &rules->items[i] : added;
-        if (undone && rule != added && rule->origin.layer == LAYER_LIVE && is_spelt_like(rule, undone))
+        if (undone && i < rules->len && rule->origin.layer == LAYER_LIVE && is_spelt_like(rule, undone))
             continue;
         struct net_rule *slot = LIST_PUSH(a, &copy);
         if (!slot)
