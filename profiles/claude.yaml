@@ -46,6 +46,8 @@ agent:
       allow: true
     - url: [mcpServers.*.url, projects.*.mcpServers.*.url]
 env:
+  set:
+    CLAUDE_CODE_PLUGIN_PREFER_HTTPS: "1" # or each start would ask about github.com:22
   pass:
     - ANTHROPIC_MODEL
     - ANTHROPIC_*_MODEL

@@ -152,14 +152,14 @@ static bool draw_question(const struct board *b, struct page *p)
 static const char *size_text(json_int_t bytes, char out[16])
 {
     const char *unit = "KMGTPE";
-    double size = (double)bytes / 1024;
+    json_int_t scale = 1024;
 
-    for (; size >= 1000; size /= 1024)
+    for (; bytes / scale >= 1000; scale *= 1024)
         unit++;
     if (bytes < 1000)
         text_format(out, 16, "%d", (int)bytes);
     else
-        text_format(out, 16, "%.1f%c", size, *unit);
+        text_format(out, 16, "%.1f%c", (double)bytes / (double)scale, *unit);
     return out;
 }
 

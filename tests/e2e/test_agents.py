@@ -227,6 +227,11 @@ def test_a_full_screen_agent_takes_resize_ctrl_z_and_ctrl_c(box, net):
     terminal.paste("do it")
     terminal.expect("do it")
     terminal.press("Enter")
+    terminal.expect("press Ctrl-] to answer")
+    terminal.press("C-]")
+    terminal.expect("Answer, then Enter:")
+    assert UNLISTED_HOST in terminal.screen()
+    terminal.press("n", "Enter")
     terminal.expect(LAST_WORDS)
     assert "key=absent" in session.model.results[0]
 

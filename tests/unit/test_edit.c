@@ -16,7 +16,7 @@ static const struct row {
       V "network:\n    deny: [a] # so\n    allow:\n      - " NEW "\nenv: {}\n" },
     { "empty allow", V "network:\n  allow: # none\n  deny: a\n",
       V "network:\n  allow: # none\n    - " NEW "\n  deny: a\n" },
-    { "null", V "network:\n  allow: ~ # none\n", V "network:\n  allow: [" NEW "] # none\n" },
+    { "null", V "network:\n  allow: null # none\n", V "network:\n  allow: [" NEW "] # none\n" },
     { "block list", V "network:\n  allow:\n    - a # so\n\n  # next\n  deny: b\n",
       V "network:\n  allow:\n    - a # so\n    - " NEW "\n\n  # next\n  deny: b\n" },
     { "list without indentation, long form",
