@@ -22,7 +22,7 @@
 /* The workload can write the private home, so these keep programs from obeying what it has put there. */
 static const char *const deaf_to_home[] = {
     "GIT_CONFIG_GLOBAL=/dev/null",     "GOENV=off",          "NPM_CONFIG_USERCONFIG=/dev/null",
-    "npm_config_userconfig=/dev/null", "PYTHONNOUSERSITE=1", "ZDOTDIR=" INSIDE_DIR,
+    "npm_config_userconfig=/dev/null", "PYTHONNOUSERSITE=1", ("ZDOTDIR=" INSIDE_DIR),
 };
 
 struct check {
