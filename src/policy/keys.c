@@ -167,6 +167,7 @@ const struct key_info policy_keys[KEYS] = {
     [KEY_MASK] = { "files", "mask", SHAPE_LIST, WIDENS, mask_check, .structured = true },
     [KEY_REVEAL] = { "files", "reveal", SHAPE_LIST, WIDENS, check_path },
     [KEY_SOCKETS] = { "files", "sockets", SHAPE_LIST, WIDENS, check_path },
+    [KEY_HARD_LINKS] = { "files", "hard_links", SHAPE_SINGLE, ORDERED, NULL, "copy keep", "" },
     [KEY_PASS] = { "env", "pass", SHAPE_LIST, WIDENS, check_pass },
     [KEY_SET] = { "env", "set", SHAPE_MAP, WIDENS, check_set },
     [KEY_PRESET] = { "network", "preset", SHAPE_SINGLE, ORDERED, NULL, "none locked balanced open", "" },

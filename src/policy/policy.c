@@ -8,6 +8,7 @@ int policy_defaults(struct arena *a, struct policy *ret, struct error *err)
 {
     *ret = (struct policy){ .arena = a };
     if (policy_add(ret, KEY_WORKSPACE, (struct entry){ .text = "write" }, err) < 0 ||
+        policy_add(ret, KEY_HARD_LINKS, (struct entry){ .text = "copy" }, err) < 0 ||
         policy_add(ret, KEY_PRESET, (struct entry){ .text = "balanced" }, err) < 0 ||
         policy_add(ret, KEY_LOG_SIZE, (struct entry){ .text = "64M" }, err) < 0 ||
         policy_add(ret, KEY_SYSLOG, (struct entry){ .text = "false" }, err) < 0 ||

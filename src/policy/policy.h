@@ -14,6 +14,7 @@ enum key {
     KEY_MASK,
     KEY_REVEAL,
     KEY_SOCKETS,
+    KEY_HARD_LINKS,
     KEY_PASS,
     KEY_SET,
     KEY_PRESET,
@@ -63,6 +64,7 @@ enum key {
 
 /* From the narrowest to the widest, but that neither of `read` and `clone` is narrower than the other. */
 enum workspace_mode { WORKSPACE_NONE, WORKSPACE_READ, WORKSPACE_CLONE, WORKSPACE_REVIEW, WORKSPACE_WRITE };
+enum hard_links { HARD_LINKS_COPY, HARD_LINKS_KEEP };
 
 struct entry {
     const char *text;  /* KEY_SET: the variable's name */

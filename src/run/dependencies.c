@@ -19,37 +19,9 @@ static const char *const environments[] = { ".venv", "venv" };
 /* A place to look, and what to say of it. */
 struct place {
     const char *dir;
-    /* Within a package's entry in `dir`, a file that its installer takes from the store. False if the entry
-     * is no package. */
-    bool (*witness)(const char *entry, char out[PATH_MAX]);
-    const char *unshare, *reinstall; /* the cures */
+    const char *reinstall; /* the cure */
+    enum { HOLDS_ANYTHING, HOLDS_MODULES, HOLDS_WHEELS } holds;
 };
-
-static bool manifest(const char *entry, char out[PATH_MAX])
-{
-    return entry[0] != '.' && entry[0] != '@' && text_format(out, PATH_MAX, "%s/package.json", entry);
-}
-
-/* @SCOPE+NAME@VERSION holds node_modules/@SCOPE/NAME. */
-static bool pnpm_manifest(const char *entry, char out[PATH_MAX])
-{
-    const char *version = strchr(entry + 1, '@');
-
-    if (!version || text_starts(version, "@file+") || /* linked from the workspace itself */
-        !text_format(out, PATH_MAX, "%s/node_modules/%.*s/package.json", entry, (int)(version - entry),
-                     entry))
-        return false;
-
-    char *plus = strchr(out + strlen(entry), '+');
-    if (plus)
-        *plus = '/';
-    return true;
-}
-
-static bool wheel_metadata(const char *entry, char out[PATH_MAX])
-{
-    return text_ends(entry, ".dist-info") && text_format(out, PATH_MAX, "%s/METADATA", entry);
-}
 
 static DIR *open_listing(const char *dir)
 {
@@ -87,53 +59,6 @@ static const char *quoted(struct arena *a, const char *text)
     return copy ? copy : "PATH";
 }
 
-/* Calls `look` with each place in `project`, until it has said something. */
-static void for_each_place(const struct run *r, const char *project,
-                           bool (*look)(const struct run *r, const struct place *p))
-{
-    struct arena *a = r->setting->arena;
-    struct place pnpm = { path_join(a, project, "node_modules/.pnpm"), pnpm_manifest,
-                          "rm -rf node_modules && pnpm install --package-import-method=copy" };
-    struct place npm = {
-        path_join(a, project, "node_modules"), manifest,
-        "install them again as copies (bun install --backend=copyfile; Yarn's nmMode: classic)",
-        "remove node_modules and install again outside"
-    };
-
-    if (!look(r, &pnpm))
-        look(r, &npm);
-    for (size_t i = 0; i < COUNT(environments); i++)
-        look(r, &(struct place){ site_packages(a, path_join(a, project, environments[i])), wheel_metadata,
-                                 "uv sync --reinstall --link-mode=copy",
-                                 "install again with uv's --link-mode=copy" });
-}
-
-static bool mention_shared_files(const struct run *r, const struct place *p)
-{
-    AUTO_DIR listing = open_listing(p->dir);
-    char file[PATH_MAX];
-    struct decision d;
-    struct stat st;
-    size_t seen = 0;
-
-    for (struct dirent *e; listing && seen < SAMPLE_MAX && (e = dir_next(listing));) {
-        if (e->d_type != DT_DIR || !p->witness(e->d_name, file))
-            continue;
-        seen++;
-        if (fstatat(dirfd(listing), file, &st, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISREG(st.st_mode) ||
-            st.st_nlink < 2)
-            continue;
-        plan_decide(&r->plan, &(struct file_question){ p->dir, .write = true }, &d);
-        if (d.allow)
-            say("files in %s are hard links to a store outside, so an edit in here would also change your "
-                "other "
-                "projects. To part them, outside: %s",
-                shown(r, p->dir), p->unshare);
-        return true;
-    }
-    return false;
-}
-
 /* The link is in the workspace, so it grants nothing by itself, and only a Python is worth suggesting. */
 static void mention_absent_interpreter(const struct run *r, const char *environment)
 {
@@ -156,7 +81,6 @@ static void mention_absent_interpreter(const struct run *r, const char *environm
 
 static void check_before(const struct run *r, const char *project)
 {
-    for_each_place(r, project, mention_shared_files);
     for (size_t i = 0; i < COUNT(environments); i++)
         mention_absent_interpreter(r, path_join(r->setting->arena, project, environments[i]));
 }
@@ -189,20 +113,20 @@ static bool mention_link(const struct run *r, const char *link, const char *cure
 
 static bool mention_links(const struct run *r, const struct place *p)
 {
-    AUTO_DIR listing = p->reinstall && has_changed(r, p->dir) ? open_listing(p->dir) : NULL;
+    AUTO_DIR listing = has_changed(r, p->dir) ? open_listing(p->dir) : NULL;
     struct arena *a = r->setting->arena;
     size_t seen = 0, sampled = 0;
     char file[PATH_MAX];
 
     for (struct dirent *e; listing && seen++ < ENTRIES_MAX && (e = dir_next(listing));) {
         const char *name = e->d_type == DT_LNK ? e->d_name : NULL;
-        if (e->d_type == DT_DIR && p->witness == wheel_metadata && p->witness(e->d_name, file) &&
-            sampled++ < SAMPLE_MAX)
+        if (e->d_type == DT_DIR && p->holds == HOLDS_WHEELS && text_ends(e->d_name, ".dist-info") &&
+            text_format(file, sizeof file, "%s/METADATA", e->d_name) && sampled++ < SAMPLE_MAX)
             name = file;
         if (name && has_changed(r, path_join(a, p->dir, name)) &&
             mention_link(r, path_join(a, p->dir, name), p->reinstall))
             return true;
-        if (e->d_type == DT_DIR && e->d_name[0] == '@' && p->witness &&
+        if (e->d_type == DT_DIR && e->d_name[0] == '@' && p->holds == HOLDS_MODULES &&
             mention_links(r, &(struct place){ path_join(a, p->dir, e->d_name), .reinstall = p->reinstall }))
             return true;
     }
@@ -227,9 +151,13 @@ static void check_after(const struct run *r, const char *project)
 {
     struct arena *a = r->setting->arena;
 
-    for_each_place(r, project, mention_links);
+    mention_links(r, &(struct place){ path_join(a, project, "node_modules"),
+                                      "remove node_modules and install again outside", HOLDS_MODULES });
     for (size_t i = 0; i < COUNT(environments); i++) {
-        const char *python = path_join(a, path_join(a, project, environments[i]), "bin/python");
+        const char *environment = path_join(a, project, environments[i]);
+        const char *python = path_join(a, environment, "bin/python");
+        mention_links(r, &(struct place){ site_packages(a, environment),
+                                          "install again with uv's --link-mode=copy", HOLDS_WHEELS });
         if (has_changed(r, python))
             mention_link(r, python, "install that Python there too, or make the environment again outside");
     }

@@ -34,6 +34,7 @@ run_lib = static_library(
   'exec.c',
   'foreground.c',
   'gateway.c',
+  'hard_links.c',
   'home.c',
   'host_git.c',
   'host_ports.c',

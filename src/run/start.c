@@ -63,6 +63,8 @@ static int plan_run(struct run *r, struct error *err)
         claim_directory(r, SYSTEM_CONFIG, err) < 0 || plan_finish(draft, &r->plan, err) < 0 ||
         run_bind_secrets(r, err) < 0 || carry_write(&(struct host){ r->setting, &r->plan }, err) < 0)
         return err->code;
+    if (run_hard_links_part(r, err) < 0)
+        return err->code;
     if (home_add_stand_ins(r->setting->arena, r->setting->places.real_home, &r->plan, r->home_lock, err) < 0)
         return err->code;
     return run_copies_make(r, err) < 0 ? err->code : send_plan(r, MSG_PLAN, err);

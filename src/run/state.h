@@ -166,6 +166,9 @@ void run_desktop_start(struct run *r);
 void run_browser_open(struct run *r, struct slice url, int client);
 void run_paste(struct run *r, uint32_t part, int client);
 
+/* hard_links.c: once the plan is finished, and before any cover is mounted. */
+MUST_USE int run_hard_links_part(struct run *r, struct error *err);
+
 /* dependencies.c: before the command starts, and after it has ended. */
 void run_dependencies_before(struct run *r);
 void run_dependencies_after(const struct run *r);

@@ -140,6 +140,7 @@ struct plan {
     LIST(struct searched_tree) searched;
     struct outset outset;
     struct outset in_layers; /* for layer_guards_store */
+    struct strings linkable; /* the folders of packages and of git's objects, which may hold hard links */
 };
 
 /* The innermost mount, not a link, at or above `path`. NULL if there is none. */

@@ -101,6 +101,15 @@ static int note(void *context, const struct finding *f, struct error *err)
     return 0;
 }
 
+static int note_objects(struct draft *d, const char *git_dir, struct error *err)
+{
+    const char *objects = path_join(d->arena, git_dir, "objects");
+
+    if (objects && !file_exists(AT_FDCWD, objects))
+        return 0;
+    return strings_add(d->arena, &d->plan.linkable, objects, err);
+}
+
 static int cover_finding(struct draft *d, const struct finding *f, struct error *err)
 {
     enum cover_kind kind = f->kind == FOUND_HIDDEN ? COVER_HIDE : COVER_GUARD;
@@ -108,7 +117,7 @@ static int cover_finding(struct draft *d, const struct finding *f, struct error 
     if (cover_is_disputed(d, f))
         return 0;
     if (f->kind == FOUND_GIT_DIRECTORY)
-        return cover_git_directory(d, f->path, err);
+        return note_objects(d, f->path, err) < 0 ? err->code : cover_git_directory(d, f->path, err);
     if (f->kind == FOUND_GIT_POINTER)
         return cover_git_pointer(d, f->path, err);
     if (f->kind == FOUND_GIT_LINK)
@@ -132,6 +141,21 @@ static int look_for_masks(struct search *s, struct visit *v, struct error *err)
     return strings_add(d->arena, &d->to_mask, arena_copy(d->arena, slice_of(v->path)), err);
 }
 
+static int look_for_dependencies(struct draft *d, const struct visit *v, struct error *err)
+{
+    struct resolved r;
+
+    if (v->type == DT_DIR && text_is(v->name, "conda-meta"))
+        return strings_add(d->arena, &d->plan.linkable, path_parent(d->arena, v->path), err);
+    if (!strchr("n.vs", v->name[0]) || !text_among(v->name, "node_modules .venv venv site-packages .tox"))
+        return 0;
+    if (path_resolve(d->arena, v->path, &r, err) < 0)
+        return err->code;
+    if (r.missing || !S_ISDIR(r.st.st_mode) || path_within(v->path, r.path) != text_is(v->path, r.path))
+        return 0; /* a link back up would take in the sources */
+    return strings_add(d->arena, &d->plan.linkable, r.path, err);
+}
+
 static int visit(void *context, struct visit *v, struct error *err)
 {
     struct search *s = context;
@@ -140,7 +164,9 @@ static int visit(void *context, struct visit *v, struct error *err)
         return 0; /* another mount's to search */
     if (finder_visit(&(struct hunt){ s->finder, s->mount->writable, note, s }, v, err) < 0)
         return err->code;
-    return v->descend & FOR_MASKS ? look_for_masks(s, v, err) : 0;
+    if (!(v->descend & FOR_MASKS))
+        return 0;
+    return look_for_dependencies(s->draft, v, err) < 0 ? err->code : look_for_masks(s, v, err);
 }
 
 /* A workload could lock a directory in one run, and unlock it in the next. */

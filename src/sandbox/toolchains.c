@@ -29,6 +29,7 @@ static const struct {
     { ".netrc" },
     { ".npmrc" },
     { ".pypirc" },
+    { "conda-meta/state", "{}\n" }, /* what `conda env config vars` has set */
     { "conf/settings.xml", "<settings/>\n" },
     { "credentials" },
     { "credentials.toml" },

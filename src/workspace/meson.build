@@ -24,6 +24,7 @@ workspace_lib = static_library(
   'layer_guards.c',
   'listings.c',
   'outset.c',
+  'parting.c',
   'refs.c',
   'remembered.c',
   'scout.c',

@@ -45,6 +45,7 @@ def test_a_manager_works_and_writes_only_to_the_private_home(box, name):
     root, versions, default = lay_out(box, name)
     box.write(f"{root}/cache/download", DECOY)
     box.write(f"{versions}/2/etc/npmrc", DECOY)
+    box.write(f"{versions}/2/conda-meta/state", f'{{"env_vars": {{"KEY": "{DECOY}"}}}}')
     before = snapshot(box.path(root))
     assert box.run(f"""set -e; tool; {versions}/2/bin/tool
         ! grep -rs {DECOY} {root} | grep . && ! touch {versions}/1/bin/tool 2>/dev/null || exit 1
@@ -171,27 +172,6 @@ def test_a_cache_outside_the_home_gives_way_to_the_default(box):
     box.env["CARGO_HOME"] = "/opt/cargo"
     assert box.run("echo ${CARGO_HOME-unset}").ok() == "unset\n"
     box.assert_stopped(["cat", token])
-
-
-def package(box, place):
-    path = box.claim(place)
-    os.link(box.write("~/store/file", "{}"), path)
-    return path
-
-
-@pytest.mark.parametrize("place, cure", [
-    ("node_modules/.pnpm/@a+b@1.0.0/node_modules/@a/b/package.json", "--package-import-method=copy"),
-    ("node_modules/a/package.json", "--backend=copyfile"),
-    (".venv/lib/python3.12/site-packages/a-1.dist-info/METADATA", "--link-mode=copy"),
-])
-def test_hard_links_to_a_store_are_named_with_the_cure(box, place, cure):
-    package(box, place)
-    assert cure in box.run(["true"]).err
-    box.policy(files={"guard": [place.partition("/")[0]]})
-    assert box.run(["true"]).err == ""
-    box.policy()
-    box.path("~/store/file").unlink()
-    assert box.run(["true"]).err == ""
 
 
 @pytest.mark.parametrize("link, cure", [
