@@ -267,6 +267,12 @@ static bool deny_without_network(const struct net_policy *p, struct decision *d)
     return false;
 }
 
+bool net_target_equal(const struct net_target *a, const struct net_target *b)
+{
+    return a->port == b->port && text_is(a->name, b->name) &&
+           (*a->name || addr_equal(&a->address, &b->address));
+}
+
 bool net_target_is_loopback(const struct net_target *t)
 {
     struct addr embedded;

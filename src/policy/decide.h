@@ -25,6 +25,7 @@ struct net_target {
 MUST_USE int net_target_parse(struct slice text, struct net_target *ret, struct error *err);
 
 bool net_target_is_loopback(const struct net_target *t);
+bool net_target_equal(const struct net_target *a, const struct net_target *b);
 
 /* HOST:PORT, which is also a rule for exactly that. Returns `out`. */
 const char *net_target_text(const struct net_target *t, char out[TARGET_TEXT_MAX]);

@@ -102,14 +102,31 @@ def test_a_client_that_pins_is_told_the_cause_and_the_cure(box, net, way):
     box.run(curl(*options, URL)).ok()
 
 
-def test_a_spare_connection_is_not_taken_for_pinning(box, net):
+@pytest.mark.parametrize("closed", ["before", "after"])
+@pytest.mark.parametrize("method", ["GET", "PUT"])
+def test_a_spare_connection_is_not_taken_for_pinning(box, net, closed, method):
     net.serve_https(HOST)
+    inspect(box, requests=["GET /"])
     result = box.run(raw(f"""
-        spare = dial()
-        ask(b"GET / HTTP/1.0\\r\\nHost: {HOST}\\r\\n\\r\\n")
-        spare.close()
+        def hang_up(s):
+            s.shutdown(socket.SHUT_WR)
+            read_all(s)
+        used, spare = dial(), dial()
+        if {closed == "before"}:
+            hang_up(spare)
+        used.sendall(b"{method} / HTTP/1.0\\r\\nHost: {HOST}\\r\\nContent-Length: 0\\r\\n\\r\\n")
+        read_all(used)
+        used.close()
+        if {closed == "after"}:
+            hang_up(spare)
     """))
-    assert (result.ok(), result.err) == ("", "")
+    assert result.ok() == "" and "certificate" not in result.err
+    assert [entry["kind"] for entry in box.log("--denied")] == ["request"] * (method == "PUT")
+
+
+def test_a_client_that_hangs_up_on_every_connection_is(box, net):
+    net.serve_https(HOST)
+    assert "may pin certificates" in box.run(raw("for s in [dial(), dial()]: s.close()")).err
 
 
 @pytest.mark.parametrize("version", [ssl.TLSVersion.TLSv1_2, ssl.TLSVersion.TLSv1_3], ids=["1.2", "1.3"])

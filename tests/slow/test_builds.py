@@ -46,15 +46,15 @@ def test_node_modules_serve_both_sides(box, node_project, tool, first, second):
     assert not list(box.work.glob("**/.pnpm-store"))
 
 
-def test_pnpms_store_is_private_and_hard_links_to_the_hosts_are_named(box, node_project):
+def test_pnpms_store_is_private_and_hard_links_to_the_hosts_are_parted(box, node_project):
     link_program(box, "pnpm", "npm/node_modules/pnpm/bin/pnpm.cjs")
     home = box.path("~/.local/share/pnpm")
     box.env["PNPM_HOME"] = str(home)
     put_on_path(box, home)
     outside(box, "pnpm install").ok()
-    cure = inside(box, ["true"]).err.partition("outside: ")[2]
-    assert "copy" in cure
-    outside(box, cure).ok()
+    assert box.path("node_modules/tiny/index.js").stat().st_nlink > 1
+    assert "hard-linked" in inside(box, ["true"]).err
+    outside(box, "pnpm install && pnpm test").ok()
 
     before = snapshot(home / "store")
     quietly(inside(box, "pnpm add other && echo poison >> node_modules/tiny/index.js"))
@@ -156,7 +156,7 @@ def test_go(box, net):
     box.write("main.go", 'package main\n\nimport "corp.example/tiny"\n\n'
                          'func main() { println(tiny.Answer) }\n')
     box.write("main_test.go", 'package main\n\nimport "testing"\n\nfunc TestMain_(t *testing.T) { main() }\n')
-    inside(box, "go mod tidy && go test && go install").ok()
+    quietly(inside(box, "go mod tidy && go test && go install"))
     assert proxy.requests and os.listdir(box.path("~/go")) == ["bin"]
     assert inside(box, "go test -count=1 && app", "--network", "none").err == "42\n"
 

@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "gateway/http/peer.h"
-#include "gateway/http/pool.h"
 #include "gateway/http/tls.h"
 #include "gateway/steering.h"
 #include "proto/hello.h"
@@ -24,6 +23,7 @@ struct front {
     struct peer peer;
     struct route route;
     enum phase phase;
+    bool trusted; /* the client has accepted our certificate, and gone on to speak */
     struct timer *timer;
     unsigned patience; /* what the timer was set to, or 0 */
     uint64_t patience_written, greeted_at;
@@ -96,14 +96,35 @@ static enum phase step_greeting(struct front *f)
     return http2 && heard.len < preface.len && !w->ended ? GREETING : serve(f, http2);
 }
 
+static bool was_trusted(const struct inspection *all, const struct net_target *target)
+{
+    for (size_t i = 0; i < COUNT(all->trusted); i++)
+        if (net_target_equal(&all->trusted[i], target))
+            return true;
+    return false;
+}
+
+static void note_trust(struct front *f)
+{
+    struct inspection *all = &f->peer.g->inspection;
+
+    f->trusted = true;
+    if (!was_trusted(all, &f->route.target))
+        all->trusted[all->n_trusted++ % COUNT(all->trusted)] = f->route.target;
+}
+
 /* Many clients say nothing when they dislike a certificate. But so does one that had dialled a connection to
- * spare, which is told apart by the requests that have gone to this host on another. */
+ * spare. Then another to this host has been used, or is still open and will be judged in its turn. */
 static void suspect_pinning(struct front *f)
 {
+    const struct inspection *all = &f->peer.g->inspection;
     struct decision d;
 
-    if (pool_has_served(f->peer.g, &f->route.target))
+    if (was_trusted(all, &f->route.target))
         return;
+    for (const struct front *other = TAILQ_FIRST(&all->fronts); other; other = TAILQ_NEXT(other, link))
+        if (other != f && other->phase < CLOSING && net_target_equal(&other->route.target, &f->route.target))
+            return;
     tls_deny_pinning(&f->route.target, "hung up on seeing paddock's certificate", &d);
     gateway_report(f->peer.g, &d);
 }
@@ -147,6 +168,8 @@ static enum phase step_serving(struct front *f)
     struct peer *p = &f->peer;
     struct error err;
 
+    if (!f->trusted && p->wire.tls && p->wire.spoke)
+        note_trust(f);
     if (p->protocol->step(p, &err) == 0) {
         allow_time(f, p->active == 0 ? IDLE_MS : p->wire.ended && p->wire.in.len == 0 ? HALF_CLOSED_MS : 0);
         return f->timer->expired ? CLOSING : SERVING;

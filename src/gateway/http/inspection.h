@@ -12,6 +12,7 @@
 #include <openssl/types.h>
 
 #include "gateway/http/task.h"
+#include "policy/decide.h"
 
 struct inspection {
     struct tasks tasks;
@@ -22,6 +23,8 @@ struct inspection {
     size_t n_transits, n_sites, n_backs, n_idle_backs;
     size_t buffered;                       /* bytes of bodies */
     SSL_CTX *front_context, *back_context; /* made on first use */
+    struct net_target trusted[32]; /* the latest hosts for which a client has accepted our certificate */
+    size_t n_trusted;
 };
 
 void inspection_init(struct inspection *all, uv_loop_t *loop);

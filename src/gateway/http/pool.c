@@ -6,12 +6,6 @@
 
 enum { SITES_KEPT = 256, DIALS_MAX = 32 };
 
-static bool is_same(const struct net_target *a, const struct net_target *b)
-{
-    return a->port == b->port && text_is(a->name, b->name) &&
-           (*a->name || addr_equal(&a->address, &b->address));
-}
-
 void pool_withdraw(struct transit *t)
 {
     if (!t->site)
@@ -89,7 +83,7 @@ static struct site *take_site(const struct exchange *x, enum speech speech)
     struct site *s;
 
     for (s = TAILQ_FIRST(&all->sites); s; s = TAILQ_NEXT(s, link))
-        if (is_same(&s->target, x->target) && s->secure == x->secure && s->speech == speech &&
+        if (net_target_equal(&s->target, x->target) && s->secure == x->secure && s->speech == speech &&
             text_is(s->target.program.names, x->target->program.names)) {
             TAILQ_REMOVE(&all->sites, s, link);
             return s;
@@ -124,12 +118,4 @@ void pool_submit(struct transit *t)
     t->site = s;
     s->n_waiting++;
     task_wake(&s->task);
-}
-
-bool pool_has_served(const struct gateway *g, const struct net_target *target)
-{
-    for (const struct site *s = TAILQ_FIRST(&g->inspection.sites); s; s = TAILQ_NEXT(s, link))
-        if (is_same(&s->target, target))
-            return true;
-    return false;
 }

@@ -37,9 +37,6 @@ void pool_submit(struct transit *t);
 /* Takes it out of the line, if it is in one. */
 void pool_withdraw(struct transit *t);
 
-/* Whether a request has lately been submitted for this host and port. */
-bool pool_has_served(const struct gateway *g, const struct net_target *target);
-
 /* For a back that has just been dialled, or else could not be: with `denial`, or else for `cause`. */
 void site_dispatch(struct site *s);
 void site_fail(struct site *s, unsigned status, const struct decision *denial, const char *cause);
