@@ -153,6 +153,26 @@ const struct entry *desktop_lists(const struct policy *p, const struct page *pag
     return NULL;
 }
 
+bool desktop_leads_elsewhere(const struct policy *p, const struct page *page)
+{
+    struct slice query = page->query, name, value;
+
+    slice_skip(&query, "?");
+    while (url_next_parameter(&query, &name, &value)) {
+        AUTO_BUF key = BUF_INIT(PAGE_BYTES_MAX);
+        AUTO_BUF url = BUF_INIT(PAGE_BYTES_MAX);
+        struct error not_a_url;
+        struct page back;
+
+        if (url_decode(name, URL_FORM, &key) && !slice_is_nocase(buf_slice(&key), "redirect_uri"))
+            continue;
+        if (!url_decode(value, URL_FORM, &url) || page_parse(buf_slice(&url), &back, &not_a_url) < 0 ||
+            !(back.loopback || text_is(back.host, page->host) || desktop_lists(p, &back)))
+            return true;
+    }
+    return false;
+}
+
 const char *desktop_risk(enum key key, const struct entry *e)
 {
     static const char *const risks[KEYS] = {

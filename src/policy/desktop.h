@@ -36,5 +36,10 @@ MUST_USE int desktop_check_open(struct arena *a, struct entry *e, struct error *
 /* The entry of desktop.open that lists the page, or NULL. */
 const struct entry *desktop_lists(const struct policy *p, const struct page *page);
 
+/* Whether a redirect_uri names a page that is not on loopback, on this page's host, or listed. Anyone can
+ * register a client with some providers, whose login page then sends the browser, and the workload's `state`,
+ * there. */
+bool desktop_leads_elsewhere(const struct policy *p, const struct page *page);
+
 /* What the workload gains, if the entry opens a part of the desktop. Otherwise NULL. */
 const char *desktop_risk(enum key key, const struct entry *e);

@@ -22,6 +22,7 @@ struct opening {
     struct buf url; /* normalised; `page` borrows from it */
     struct page page;
     struct decision decision;
+    bool leads_elsewhere;
     bool merged; /* into a question that was waiting already */
 };
 
@@ -114,7 +115,10 @@ static void not_agreed(struct opening *o, const char *because)
 {
     char reason[200];
 
-    text_format(reason, sizeof reason, "it is not a listed login page, and %s", because);
+    text_format(reason, sizeof reason, "%s, and %s",
+                o->leads_elsewhere ? "the page that its redirect_uri names is not listed in desktop.open"
+                                   : "it is not a listed login page",
+                because);
     refuse(o, reason);
 }
 
@@ -198,6 +202,11 @@ void run_browser_open(struct run *r, struct slice url, int client)
     }
 
     const struct entry *listed = desktop_lists(&r->setting->policy, &o->page);
+    o->leads_elsewhere = listed && desktop_leads_elsewhere(&r->setting->policy, &o->page);
+    if (o->leads_elsewhere) {
+        listed = NULL;
+        o->decision.cure[0] = '\0';
+    }
     if (listed && is_within_rate(r)) {
         text_format(o->decision.rule, sizeof o->decision.rule, "open: %s (%s)", listed->text,
                     origin_text(listed->origin, origin));

@@ -75,6 +75,17 @@ def test_anything_else_is_refused_when_nobody_can_be_asked(box, opened):
     assert len(box.log("--denied")) == len(urls) and "hush" not in str(box.log())
 
 
+def test_a_listed_page_cannot_send_the_browser_on_to_a_stranger(box, opened):
+    strangers = ["redirect_uri=https://other.example.com/", "redirect%5Furi=https://other.example.com/",
+                 "redirect_uri=http://localhost:14550/&redirect_uri=https://other.example.com/",
+                 "redirect_uri=https://localhost@other.example.com/"]
+    own = ["redirect_uri=https://login.example.com/done", "redirect_uri=https://a.sso.example.com/device/x"]
+    urls = [f"{LOGIN}?state=hush&{query}" for query in strangers + own]
+    result = box.run(["sh", "-c", 'for url; do xdg-open "$url"; echo $?; done', "-", *urls])
+    assert result.out.split() == list("111100") and "its redirect_uri" in result.err
+    wait_until(lambda: len(opened()) == len(own), "the browser has run")
+
+
 def test_listed_pages_are_opened_at_a_limited_rate(box, opened):
     result = box.run(f"for n in $(seq 7); do xdg-open {LOGIN}; echo $?; done")
     assert result.out.split() == list("0000011") and "too many pages" in result.err
