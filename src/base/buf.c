@@ -41,6 +41,12 @@ static bool reserve(struct buf *b, size_t n)
     return true;
 }
 
+void buf_expect(struct buf *b, size_t n)
+{
+    if (n > 0 && n <= b->max - b->len)
+        (void)reserve(b, n);
+}
+
 void buf_add(struct buf *b, struct slice bytes)
 {
     if (bytes.len == 0 || !reserve(b, bytes.len))

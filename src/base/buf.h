@@ -28,6 +28,9 @@ void buf_free(struct buf *b);
 
 void buf_add(struct buf *b, struct slice bytes);
 
+/* Makes room at once for `n` more bytes, if they would fit. Growing in steps copies and wipes at each. */
+void buf_expect(struct buf *b, size_t n);
+
 static inline void buf_add_text(struct buf *b, const char *text)
 {
     buf_add(b, slice_of(text));

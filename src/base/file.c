@@ -47,6 +47,7 @@ static int read_regular(int fd, const char *path, struct buf *out, struct stat *
         return error_sys(err, "%s", path);
     if (!S_ISREG(st->st_mode))
         return error_set(err, -EINVAL, "%s: not a regular file", path);
+    buf_expect(out, (size_t)st->st_size);
     return fd_read_all(fd, out, err) < 0 ? error_wrap(err, "%s", path) : 0;
 }
 

@@ -73,3 +73,44 @@ void json_relax(struct slice text, struct buf *out)
         }
     }
 }
+
+/* `at` is just past an opening quote. Returns the closing one, or NULL. */
+static const uint8_t *end_of_string(const uint8_t *at, const uint8_t *end)
+{
+    for (const uint8_t *quote; (quote = memchr(at, '"', (size_t)(end - at))); at = quote + 1) {
+        const uint8_t *escapes = quote;
+        while (escapes > at && escapes[-1] == '\\')
+            escapes--;
+        if ((quote - escapes) % 2 == 0)
+            return quote;
+    }
+    return NULL;
+}
+
+void json_thin(struct slice text, const char *key, bool (*keep)(const void *context, struct slice name),
+               const void *context, struct buf *out)
+{
+    const uint8_t *done = text.ptr, *end = text.len > 0 ? text.ptr + text.len : text.ptr, *opened = NULL;
+    struct slice name = slice_of(""); /* the latest string: before a brace, the key */
+    bool under_key = false;
+    size_t depth = 0;
+
+    for (const uint8_t *at = done; at != end && *at != '/'; at++) {
+        if (*at == '"') {
+            const uint8_t *start = at + 1;
+            if (!(at = end_of_string(start, end)))
+                break;
+            name = slice_from(start, (size_t)(at - start));
+        } else if (*at == '{' || *at == '[') {
+            if (++depth == 2)
+                under_key = *at == '{' && slice_is(name, key);
+            if (depth == 3 && under_key && *at == '{' && !slice_has(name, '\\') && !keep(context, name))
+                opened = at + 1;
+        } else if ((*at == '}' || *at == ']') && depth > 0 && --depth == 2 && opened) {
+            buf_add(out, slice_from(done, (size_t)(opened - done)));
+            done = at;
+            opened = NULL;
+        }
+    }
+    buf_add(out, slice_from(done, (size_t)(end - done)));
+}

@@ -1,6 +1,8 @@
 /* Reads the agent's settings and instructions on the host. */
 #include "run/carry/carried.h"
 
+#include <limits.h>
+
 #include "base/file.h"
 #include "base/text.h"
 #include "policy/pattern.h"
@@ -56,11 +58,31 @@ static bool is_this_project(const struct setting *s, const char *dir)
     return path_within(dir, w->root) || (slice_skip(&rest, dir) && slice_is(rest, "/.git"));
 }
 
+static bool keeps_project(const void *setting, struct slice name)
+{
+    char dir[PATH_MAX];
+
+    return !slice_to_text(name, dir, sizeof dir) || is_this_project(setting, dir);
+}
+
+/* Other projects' history is most of a large file, and is not even parsed. */
+static json_t *parse_thinned(const struct setting *s, const char *by_project, struct slice text,
+                             int *ret_line)
+{
+    AUTO_BUF thin = BUF_INIT(CARRIED_BYTES_MAX);
+
+    if (by_project)
+        json_thin(text, by_project, keeps_project, s, &thin);
+
+    json_t *top = thin.len > 0 && !thin.failure ? carry_parse_json(buf_slice(&thin), ret_line) : NULL;
+    return top ? top : carry_parse_json(text, ret_line); /* whose lines are the file's */
+}
+
 static int narrow_json(const struct setting *s, const struct agent_settings *how, struct buf *text,
                        struct error *err)
 {
     int line;
-    json_auto_t *top = carry_parse_json(buf_slice(text), &line);
+    json_auto_t *top = parse_thinned(s, how->by_project, buf_slice(text), &line);
     json_t *projects = how->by_project ? json_object_get(top, how->by_project) : NULL, *value;
     const char *dir;
     void *next;
