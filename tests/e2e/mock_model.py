@@ -3,7 +3,11 @@
 Each is a handler for Network.serve_https, and speaks just enough of one provider's streaming protocol.
 """
 
+import base64
+import hashlib
+import itertools
 import json
+import struct
 
 CALL_ID = "call_1"
 LAST_WORDS = "The mock model is done."
@@ -13,6 +17,21 @@ def _stream(events):
     chunks = ((f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n"
               for event in events)
     return 200, {"Content-Type": "text/event-stream"}, chunks
+
+
+def _websocket_texts(stream):
+    while len(head := stream.read(2)) == 2 and (opcode := head[0] & 0xf) != 8:
+        size = head[1] & 0x7f
+        if size >= 126:
+            size = int.from_bytes(stream.read(2 if size == 126 else 8), "big")
+        mask, payload = stream.read(4), stream.read(size)
+        if opcode == 1:
+            yield bytes(a ^ b for a, b in zip(payload, itertools.cycle(mask)))
+
+
+def _websocket_frame(text):
+    size = struct.pack("!B", len(text)) if len(text) < 126 else struct.pack("!BH", 126, len(text))
+    return b"\x81" + size + text.encode()
 
 
 def _text(content):
@@ -81,6 +100,20 @@ class OpenAIModel(MockModel):
 
     def tool_results(self, body):
         return [_text(item["output"]) for item in body["input"] if item.get("type") == "function_call_output"]
+
+    def over_websocket(self, request):
+        """A handler for the upgrade. The first message may only warm the connection up."""
+        def converse(heard, said):
+            for body in map(json.loads, _websocket_texts(heard)):
+                self.results += self.tool_results(body)
+                events = self.events(call=not self.results)
+                for event in events[::2] if body.get("generate") is False else events:
+                    said.write(_websocket_frame(json.dumps(event)))
+
+        self.keys.add(self.key(request.headers))
+        proof = hashlib.sha1(f"{request.headers['Sec-WebSocket-Key']}258EAFA5-E914-47DA-95CA-C5AB0DC85B11".encode())
+        return 101, {"Connection": "Upgrade", "Upgrade": "websocket",
+                     "Sec-WebSocket-Accept": base64.b64encode(proof.digest()).decode()}, converse
 
     def events(self, call):
         if call:

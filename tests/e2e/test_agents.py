@@ -33,6 +33,15 @@ def test_the_agent_finishes_a_task_and_its_key_stays_outside(name, box, net):
     assert UNLISTED_HOST in denial
 
 
+def test_codex_finishes_a_task_over_its_websocket(box, net):
+    session = Session("codex", box, net)
+    session.server.respond = lambda request: (session.model.over_websocket(request)
+                                              if request.headers.get("Upgrade") else (404, {}, ""))
+    assert {"read=1", "key=absent"} <= session.tool_result(session.run())
+    assert session.model.keys == {session.key}
+    assert not [request for request in session.server.requests if request.method == "POST"]
+
+
 def test_without_paddock_the_same_call_does_it_all(box, net):
     session = Session("claude", box, net)
     box.path("~/.claude/settings.json").unlink()

@@ -47,7 +47,8 @@ Network: the resolver and the servers. Where a name is expected, an address such
     net.serve_https(name, handler=, port=)
                                     -> Server: .url .address .port .requests .connections
                                     handler(Request) returns a body or (status, headers, body);
-                                    a body is text, bytes, or an iterator that is sent in chunks
+                                    a body is text, bytes, or an iterator that is sent in chunks;
+                                    with status 101, a function of the files to read and write
     net.serve_tcp(name, port, handler)
                                     handler(socket) for each connection
     net.daemon(command, name, port) a real server (nginx, sshd, a database); waits until it accepts

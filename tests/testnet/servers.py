@@ -85,11 +85,21 @@ class _Exchange(http.server.BaseHTTPRequestHandler):
             self.wfile.write(b"%x\r\n%b\r\n" % (len(chunk), chunk))
         self.wfile.write(b"0\r\n\r\n")
 
+    def _switch_protocols(self, headers, converse):
+        self.send_response(101)
+        for name, value in headers.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.close_connection = True
+        converse(self.rfile, self.wfile)
+
     def _handle(self):
         request = Request(self.command, self.path, self.headers, self._read_body())
         self.server.requests.append(request)
         response = self.server.respond(request)
         status, headers, body = response if isinstance(response, tuple) else (200, {}, response)
+        if status == 101:
+            return self._switch_protocols(headers, body)
         body = _as_bytes(body)
         whole = isinstance(body, bytes)
         framing = {"Content-Length": len(body)} if whole else {"Transfer-Encoding": "chunked"}
