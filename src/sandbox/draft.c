@@ -95,8 +95,7 @@ int draft_resolve(struct draft *d, const char *path, struct resolved *ret, struc
     return 0;
 }
 
-/* Showing one of these by default would show the home, other projects or other programs' sockets. */
-static bool is_too_wide(const struct draft *d, const char *path)
+bool draft_is_too_wide(const struct draft *d, const char *path)
 {
     const struct request *r = d->request;
 
@@ -110,7 +109,7 @@ int draft_offer(struct draft *d, const char *path, const char *rule, struct erro
 
     if (draft_resolve(d, path, &r, err) < 0)
         return err->code;
-    if (r.missing || !(S_ISDIR(r.st.st_mode) || S_ISREG(r.st.st_mode)) || is_too_wide(d, r.path))
+    if (r.missing || !(S_ISDIR(r.st.st_mode) || S_ISREG(r.st.st_mode)) || draft_is_too_wide(d, r.path))
         return 0;
     if (draft_links(d, &r, err) < 0)
         return err->code;

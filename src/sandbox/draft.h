@@ -42,6 +42,9 @@ bool draft_is_reserved(const char *path);
 /* Resolves a path that paddock found by itself. ret->missing is set if it is not to be used. */
 MUST_USE int draft_resolve(struct draft *d, const char *path, struct resolved *ret, struct error *err);
 
+/* Whether showing it by default would show the home, other projects or other programs' sockets. */
+bool draft_is_too_wide(const struct draft *d, const char *path);
+
 /* Shows such a path read-only, if it is there and safe to show. */
 MUST_USE int draft_offer(struct draft *d, const char *path, const char *rule, struct error *err);
 

@@ -184,3 +184,37 @@ def test_settings_that_a_workload_could_write_name_no_host(box):
     box.link(real, box.write("settings.json", settings))
     assert box.paddock(*question).status == 1
     assert "could have written" in agent(box, "true").err
+
+
+def test_a_key_that_a_workload_could_write_opens_no_provider(box):
+    settings = json.dumps({"provider": {"groq": {"options": {"apiKey": KEY}}}})
+    question = ("why", "--profile", "opencode", "connect", "api.groq.com:443")
+    real = box.write("~/.config/opencode/opencode.json", settings)
+    box.paddock(*question).ok()
+
+    real.unlink()
+    box.link(real, box.write("settings.json", settings))
+    assert box.paddock(*question).status == 1
+
+
+def test_a_locked_private_home_does_not_stop_the_next_run(box):
+    box.write("~/.config/opencode/opencode.json", '{"a": 1}')
+    agent(box, "chmod 0 ~/.config/opencode ~/.config", name="opencode").ok()
+    assert inside(box, "~/.config/opencode/opencode.json", name="opencode") == {"a": 1}
+
+
+def test_tokens_in_the_instructions_are_masked(box):
+    body = "b3BlbnNzaC1rZXktdjEAAAAABG5vbmUAAAAEbm9uZQAAAAAAAAABAAAAMw"
+    prose = f"# Notes\n\n  Pin commit {'5f1c9e07ab' * 4}, and keep the key: safe.\n\n"
+    box.write("~/.claude/CLAUDE.md", f"{prose}Deploy with `{OTHER_KEY}`.\n-----BEGIN PRIVATE KEY-----\n"
+                                     f"{body}\n-----END PRIVATE KEY-----\nThanks\n")
+    out = agent(box, "cat ~/.claude/CLAUDE.md").ok()
+    assert out.startswith(f"{prose}Deploy with `sk-") and "KEY-----\nThanks\n" in out
+    assert_no_trace(out, OTHER_KEY, body)
+
+
+def test_key_files_are_hidden_at_any_depth_of_skills_and_plugins(box):
+    for path in ("skills/a/scripts/.env", "skills/a/.env.local", "plugins/cache/market/b/1.0/.env"):
+        box.write(f"~/.claude/{path}", f"KEY={DECOY}")
+    box.write("~/.claude/skills/a/.env.example", "KEY=")
+    assert agent(box, "grep -rsh KEY= ~/.claude/skills ~/.claude/plugins").out == "KEY=\n"

@@ -17,8 +17,8 @@ struct remark {
 };
 
 struct carried {
-    const char *path; /* inside, as ~/PATH */
-    const struct agent_settings *how;
+    const char *path;                 /* inside, as ~/PATH */
+    const struct agent_settings *how; /* NULL for instructions */
     struct origin origin;
     struct fields fields;   /* instructions have only the text. That is empty if the host has no such file */
     struct remark *remarks; /* one for each field */

@@ -165,7 +165,8 @@ static int mask_field(struct carrying *c, struct carried *file, size_t at, struc
         how.secret = secret->only ? secret : NULL;
     }
     if ((server->len > 0 && bind_to_server(s->arena, server, carry_unusual_header(f), &how, err) < 0) ||
-        (secret && server->len == 0 && strings_add(s->arena, &c->bound, secret->name, err) < 0))
+        (secret && server->len == 0 && file->is_trusted &&
+         strings_add(s->arena, &c->bound, secret->name, err) < 0))
         return err->code;
     if (how.hosts.len > 0 && strlen(judged.value) < BINDING_VALUE_MIN)
         return 0; /* a stock word for a local server, and no placeholder for it could be swapped */
@@ -180,10 +181,54 @@ static int mask_field(struct carrying *c, struct carried *file, size_t at, struc
     return f->replacement ? buf_check(&out, err) : error_nomem(err);
 }
 
+/* Prose is full of what looks random, so only a vendor's token counts, or a line of a private key. */
+static bool next_in_prose(struct field *line, bool in_key, struct slice *rest, struct slice *ret)
+{
+    if (strstr(line->value, "PRIVATE KEY-----"))
+        return false;
+    *rest = slice_trim(*rest);
+    if (in_key && rest->len > 0 && !slice_has(*rest, ' '))
+        return slice_take(rest, rest->len, ret);
+    return sensitive_next(&(struct fields){ .all = { line, 1 } }, line, SUSPECT_TEMPLATE, rest, ret);
+}
+
+static int mask_instructions(struct setting *s, struct carried *file, struct error *err)
+{
+    struct binding how = { file->path, .origin = file->origin };
+    AUTO_BUF out = BUF_INIT(CARRIED_BYTES_MAX);
+    const char *placeholder, *copy;
+    struct slice line, part;
+    bool in_key = false;
+
+    for (struct slice text = file->fields.text; slice_next_field(&text, '\n', &line);) {
+        struct field f = { .name = "", .parent = "", .key = "", .value = arena_copy(s->arena, line) };
+        const char *done = f.value;
+        if (!done)
+            return error_nomem(err);
+        for (struct slice rest = slice_of(done); next_in_prose(&f, in_key, &rest, &part);) {
+            if (carry_placeholder(s, file, how, part, &placeholder, err) < 0)
+                return err->code;
+            buf_printf(&out, "%.*s%s", (int)((const char *)part.ptr - done), done, placeholder);
+            done = (const char *)part.ptr + part.len;
+        }
+        buf_printf(&out, "%s\n", done);
+        if (text_ends(f.value, "PRIVATE KEY-----") || text_ends(f.value, "PRIVATE KEY-----\r"))
+            in_key = !strstr(f.value, "-----END");
+    }
+    if (buf_check(&out, err) < 0)
+        return err->code;
+    if (!(copy = arena_copy(s->arena, buf_slice(&out))))
+        return error_nomem(err);
+    file->fields.text = slice_of(copy);
+    return 0;
+}
+
 int carry_mask(struct carrying *c, struct error *err)
 {
     for (size_t i = 0; i < c->setting->carried.len; i++) {
         struct carried *file = &c->setting->carried.items[i];
+        if (!file->how && mask_instructions(c->setting, file, err) < 0)
+            return error_wrap(err, "cannot mask %s", file->path);
         for (size_t at = 0; at < file->fields.all.len; at++)
             if (can_be_secret(file, at) && mask_field(c, file, at, err) < 0)
                 return error_wrap(err, "cannot mask %s", file->path);

@@ -23,9 +23,13 @@ static int clear_away(int dir, const char *name, const struct stat *st)
 
 static int open_directory(int dir, const char *name, const struct stat *st)
 {
-    AUTO_FD fd = openat(dir, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    const int flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
+    AUTO_FD fd = openat(dir, name, flags);
 
-    /* A workload that locked it would lock the next one out of its workspace. */
+    /* A workload that locked it would lock the next one out. Unlike init, the supervisor cannot even open it.
+     */
+    if (fd < 0 && errno == EACCES && fchmodat(dir, name, S_IRWXU, AT_SYMLINK_NOFOLLOW) == 0)
+        fd = openat(dir, name, flags);
     if (fd >= 0 && (st->st_mode & S_IRWXU) != S_IRWXU && fchmod(fd, st->st_mode | S_IRWXU) < 0)
         return -1;
     return fd_move(&fd);
