@@ -157,6 +157,7 @@ def test_a_subscription_login_outlives_its_token(name, host, token_host, box, ne
 
     assert "key=absent" in session.tool_result(run)
     assert subscription.refreshed_with == [first["refresh_token"]]
+    assert any(request.headers.get("Upgrade") for request in session.server.requests) == (name == "codex")
     assert session.model.keys == {first["access_token"], subscription.tokens["access_token"]}
     assert all(token in real.read_text() for token in subscription.tokens.values())
     assert not any(SECRET.encode() in path.read_bytes() for path in box.state.rglob("*") if path.is_file())
