@@ -52,8 +52,8 @@ def test_only_the_user_can_keep_the_links(box):
     assert stored.read_text() == "clean\npoison\n"
 
 
-@pytest.mark.parametrize("files", [{"workspace": "read"}, {"workspace": "review"}, {"hide": ["node_modules"]}],
-                         ids=["read", "review", "hidden"])
+@pytest.mark.parametrize("files", [{"workspace": "read"}, {"workspace": "review"},
+                                   {"hide": ["node_modules"]}], ids=["read", "review", "hidden"])
 def test_what_cannot_be_written_in_place_is_left_alone(box, files):
     stored = install(box, PLACES[0])
     box.policy(files=files)

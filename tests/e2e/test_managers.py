@@ -3,8 +3,6 @@
 tests/slow/test_real_managers.py has the managers themselves.
 """
 
-import os
-
 import pytest
 
 from testnet import DECOY, snapshot
