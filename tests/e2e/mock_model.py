@@ -11,6 +11,7 @@ import struct
 
 CALL_ID = "call_1"
 LAST_WORDS = "The mock model is done."
+WEBSOCKET_GUID = "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
 
 
 def _stream(events):
@@ -111,7 +112,7 @@ class OpenAIModel(MockModel):
                     said.write(_websocket_frame(json.dumps(event)))
 
         self.keys.add(self.key(request.headers))
-        proof = hashlib.sha1(f"{request.headers['Sec-WebSocket-Key']}258EAFA5-E914-47DA-95CA-C5AB0DC85B11".encode())
+        proof = hashlib.sha1((request.headers["Sec-WebSocket-Key"] + WEBSOCKET_GUID).encode())
         return 101, {"Connection": "Upgrade", "Upgrade": "websocket",
                      "Sec-WebSocket-Accept": base64.b64encode(proof.digest()).decode()}, converse
 
