@@ -55,5 +55,12 @@ executable(
 )
 executable('paddock-init', 'src/sandbox/linux/init.c', dependencies: sandbox, install: true, install_dir: helper_dir)
 executable('paddock-gateway', 'src/gateway/main.c', dependencies: gateway, install: true, install_dir: helper_dir)
+if paddock_vm_sources.length() > 0
+  executable(
+    'paddock-vm', paddock_vm_sources,
+    c_args: '-fno-sanitize=all', link_args: ['-fno-sanitize=all', '-static-pie'],
+    include_directories: includes, dependencies: dependency('threads'), install: true, install_dir: helper_dir,
+  )
+endif
 
 subdir('tests/unit')

@@ -36,6 +36,7 @@ MUST_USE int command_check(struct cli *c, struct error *err);
 MUST_USE int command_mcp(struct cli *c, struct error *err);
 MUST_USE int command_apply(struct cli *c, struct error *err);
 MUST_USE int command_undo(struct cli *c, struct error *err);
+MUST_USE int command_vm(struct cli *c, struct error *err);
 MUST_USE int command_secret(struct cli *c, struct error *err);
 MUST_USE int command_doctor(struct cli *c, struct error *err);
 MUST_USE int command_help(struct cli *c, struct error *err);

@@ -56,6 +56,7 @@ const struct command cli_commands[] = {
     { "shim", command_shim, true, "install AGENT | uninstall AGENT | list",
       "Make the sandbox the default for an agent's own command." },
     { "secret", command_secret, true, "set NAME | list | rm NAME", "Keep secrets in your keyring." },
+    { "vm", command_vm, true, "setup [OPTIONS]", "Prepare the kernel for --vm." },
     { "doctor", command_doctor, false, "[--json]", "Try what this machine can enforce." },
     { "help", command_help, false, "[COMMAND]", "Show all of this, or one command's part." },
     { "--version", command_version, false, "", "Print the version." },

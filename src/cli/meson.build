@@ -32,6 +32,7 @@ cli_lib = static_library(
   'stop.c',
   'undo.c',
   'watch.c',
+  'vm.c',
   'why.c',
   dependencies: cli_needs, include_directories: includes, implicit_include_directories: false,
 )

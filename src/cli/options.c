@@ -161,6 +161,7 @@ static const struct option options[] = {
     { "--publish", "PORT", add_entry, KEY_PUBLISH, "put a server inside on the host's loopback" },
     { "--host-port", "PORT", add_entry, KEY_HOST_PORTS, "put a service of the host's loopback inside" },
     { "--env", "NAME[=VALUE]", add_variable, KEY_PASS, "pass a variable in, or set one" },
+    { "--vm", NULL, add_true, KEY_VM, "run it in a virtual machine, inside the sandbox" },
     { "--gpu", NULL, add_true, KEY_GPU, "let the command use the GPUs, and so reach their kernel driver" },
     { "--policy", "FILE", add_policy_file, KEYS, "add a policy file" },
     { "--profile", "NAME", add_profile, KEYS, "add a profile, such as github" },
@@ -190,8 +191,6 @@ int cli_option(struct cli *c, struct error *err)
 
     if (!name)
         return error_nomem(err);
-    if (text_among(name, "--vm"))
-        return error_set(err, -EINVAL, "%s is not supported yet. Leave it out", name);
     for (; o < options + COUNT(options) && !text_is(o->name, name); o++)
         nearest_offer(&nearest, o->name);
     if (o == options + COUNT(options))

@@ -14,10 +14,6 @@ static int not_a_command(const char *word, struct error *err)
 {
     const char *nearest = cli_nearest_command(word);
 
-    if (text_among(word, "vm"))
-        return error_set(err, -EINVAL,
-                         "paddock %s is not supported yet. To run a program of that name: paddock run -- %s",
-                         word, word);
     return error_set(
         err, -EINVAL,
         "\"%s\" is neither a subcommand nor a profile.%s%s%s To run it in a sandbox: paddock run -- %s", word,

@@ -18,6 +18,7 @@
 #include "policy/request/scope.h"
 #include "policy/secret.h"
 #include "policy/ssh.h"
+#include "policy/vm.h"
 
 /* Slips that YAML accepts. Each would leave a path that names nothing, and so a file that is not hidden. */
 static const char *likely_slip(const char *text)
@@ -198,6 +199,12 @@ const struct key_info policy_keys[KEYS] = {
     [KEY_TIME] = { "limits", "time", SHAPE_SINGLE, CEILING, limits_check_time },
     [KEY_TMP] = { "limits", "tmp", SHAPE_SINGLE, CEILING, limits_check_size },
     [KEY_GPU] = { "devices", "gpu", SHAPE_SINGLE, ORDERED, NULL, "false true", "" },
+    [KEY_VM] = { "vm", "enabled", SHAPE_SINGLE, WIDENS, NULL, "false true", "" },
+    [KEY_VM_KERNEL] = { "vm", "kernel", SHAPE_SINGLE, WIDENS, vm_check_kernel },
+    [KEY_VM_MEMORY] = { "vm", "memory", SHAPE_SINGLE, WIDENS, limits_check_size },
+    [KEY_VM_CPUS] = { "vm", "cpus", SHAPE_SINGLE, WIDENS, limits_check_count },
+    [KEY_VM_ACCEL] = { "vm", "accel", SHAPE_SINGLE, WIDENS, NULL, "kvm tcg", "" },
+    [KEY_VM_ROOT] = { "vm", "root", SHAPE_SINGLE, WIDENS, NULL, "false true", "" },
     [KEY_RULES] = { "rules", "", SHAPE_LIST, NARROWS, history_rule_check, .structured = true },
     [KEY_LOG_SIZE] = { "log", "max_size", SHAPE_SINGLE, WIDENS, limits_check_size },
     [KEY_SYSLOG] = { "log", "syslog", SHAPE_SINGLE, WIDENS, NULL, "false true", "" },

@@ -17,11 +17,6 @@ struct source {
 
 static int read_source(struct source *s, struct error *err);
 
-static int unsupported(const struct node *n, struct error *err)
-{
-    return node_fault(n, err, "\"%s\" is not supported yet, so it would not be enforced. Remove it", n->key);
-}
-
 /* `section` is NULL at the top level. */
 static int unknown_key(const struct node *n, const char *section, struct error *err)
 {
@@ -93,8 +88,6 @@ static enum key find_key(const char *section, const char *name)
 
 static int read_section(const struct source *s, const struct node *section, struct error *err)
 {
-    if (text_among(section->key, "vm"))
-        return unsupported(section, err);
     enum key first = find_key(section->key, NULL);
     if (first == KEYS)
         return unknown_key(section, NULL, err);

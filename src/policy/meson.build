@@ -64,6 +64,7 @@ policy_lib = static_library(
   'show.c',
   'ssh.c',
   'trust.c',
+  'vm.c',
   dependencies: policy_needs, include_directories: includes, implicit_include_directories: false,
 )
 policy = declare_dependency(link_with: policy_lib, dependencies: policy_needs, include_directories: includes)

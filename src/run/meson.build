@@ -87,6 +87,7 @@ run_lib = static_library(
   'terminal.c',
   'terminal_input.c',
   'trace.c',
+  'vm_image.c',
   'watch.c',
   'watchers.c',
   c_args: '-DHELPERS_FROM_BIN="@0@"'.format(helpers_from_bin),

@@ -14,6 +14,7 @@ struct draft {
     struct strings stood_in;      /* the canonical paths that have a stand-in */
     struct strings manager_roots; /* of the version managers in use */
     struct pointers blanks; /* toolchains' settings, to be shown as this text unless a pointer has better */
+    const char *qemu;
     bool git_signs, git_finds_key; /* what git's configuration says of signing */
 
     struct outsets rivals; /* the other live runs that can write where this one can */
@@ -83,6 +84,8 @@ MUST_USE int draft_git_settings(struct draft *d, struct error *err);
 MUST_USE int draft_git_signing(struct draft *d, struct error *err);
 MUST_USE int draft_gpu(struct draft *d, struct error *err);
 MUST_USE int draft_lending(struct draft *d, struct error *err);
+MUST_USE int draft_machine(struct draft *d, struct error *err);
+MUST_USE int draft_machine_spec(struct draft *d, struct error *err); /* machine.c */
 MUST_USE int draft_masks(struct draft *d, struct error *err);
 MUST_USE int draft_proxy_settings(struct draft *d, struct error *err);
 MUST_USE int draft_pointer_files(struct draft *d, struct error *err); /* pointers.c */

@@ -45,6 +45,7 @@ sandbox_lib = static_library(
   'linux/writers.c',
   'lending.c',
   'personal.c',
+  'machine.c',
   'masking.c',
   'masks.c',
   'plan.c',
@@ -59,7 +60,11 @@ sandbox_lib = static_library(
   'stand_in.c',
   'system.c',
   'toolchains.c',
+  'vm/cpio.c',
+  'vm/spec.c',
   filters['workload'],
   dependencies: sandbox_needs, include_directories: includes, implicit_include_directories: false,
 )
 sandbox = declare_dependency(link_with: sandbox_lib, dependencies: sandbox_needs, include_directories: includes)
+
+subdir('vm')

@@ -72,6 +72,7 @@ void plan_encode(const struct plan *p, struct buf *out)
     put_number(out, p->commands_apart);
     put_number(out, p->gateway);
     put_number(out, p->agent);
+    put_number(out, p->in_machine);
     put_ports(out, &p->named_ports);
     put_ports(out, &p->host_ports);
     put_strings(out, &p->trust_files);
@@ -184,6 +185,7 @@ int plan_decode(struct arena *a, struct slice bytes, struct plan *ret, struct er
     ret->commands_apart = get_number(&r, true);
     ret->gateway = get_number(&r, true);
     ret->agent = get_number(&r, true);
+    ret->in_machine = get_number(&r, true);
     get_ports(&r, &ret->named_ports);
     get_ports(&r, &ret->host_ports);
     get_strings(&r, &ret->trust_files);

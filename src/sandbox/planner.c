@@ -42,7 +42,7 @@ int plan_begin(struct arena *a, const struct request *request, struct draft **re
         draft_pointer_variables(d, err) < 0 || draft_toolchains(d, err) < 0 ||
         draft_agent_files(d, err) < 0 || draft_ssh(d, err) < 0 || draft_desktop(d, err) < 0 ||
         draft_git_settings(d, err) < 0 || draft_git_signing(d, err) < 0 || draft_gpu(d, err) < 0 ||
-        draft_network(d, err) < 0)
+        draft_machine(d, err) < 0 || draft_network(d, err) < 0)
         return err->code;
     if (request->net->permissive && draft_lending(d, err) < 0)
         return err->code;
@@ -55,8 +55,9 @@ int plan_begin(struct arena *a, const struct request *request, struct draft **re
 
 int plan_finish(struct draft *d, struct plan *ret, struct error *err)
 {
-    if (draft_masks(d, err) < 0 || draft_proxy_settings(d, err) < 0 || draft_pointer_files(d, err) < 0 ||
-        draft_covers(d, err) < 0 || draft_git_ignore(d, err) < 0 || draft_certificates(d, err) < 0)
+    if (draft_machine_spec(d, err) < 0 || draft_masks(d, err) < 0 || draft_proxy_settings(d, err) < 0 ||
+        draft_pointer_files(d, err) < 0 || draft_covers(d, err) < 0 || draft_git_ignore(d, err) < 0 ||
+        draft_certificates(d, err) < 0)
         return err->code;
     *ret = d->plan;
     return 0;

@@ -36,11 +36,6 @@ def test_a_wrong_flag(box, flags, mentioned):
     box.run("echo ran", *flags).refused(mentioned)
 
 
-@pytest.mark.parametrize("flags", [["--vm"]], ids=" ".join)
-def test_a_flag_that_cannot_be_honoured_yet_is_not_ignored(box, flags):
-    box.run("echo ran", *flags).refused("not supported yet")
-
-
 @pytest.mark.parametrize("arguments", [["--quiet"], ["run", "--"], ["run", "--allow"], ["policy", "polish"],
                                        ["log", "--no-such-flag"], ["doctor", "extra"]], ids=" ".join)
 def test_an_incomplete_or_unknown_command(box, arguments):

@@ -8,6 +8,7 @@ HOME = Path("/home/testnet")
 ROOT_HOME = Path("/home/testnet-root")  # not /root, where the checkout may be
 
 PROGRAMS = ("paddock", "paddock-init", "paddock-gateway")
+VM_PROGRAM = "paddock-vm"  # built only where there is a static C library
 BIN = Path("/opt/paddock/bin")
 PADDOCK = str(BIN / "paddock")
 SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin:/usr/local/bin"

@@ -1,10 +1,12 @@
 #include "sandbox/linux/command.h"
 
+#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
 #include "base/file.h"
 #include "sandbox/linux/usher.h"
+#include "sandbox/vm/spec.h"
 
 int command_open_terminal(struct command *c, int *ret_master, struct error *err)
 {
@@ -97,6 +99,10 @@ static int place_descriptors(struct command *c, struct channel *supervisor, stru
 
 static int prepare(struct command *c, struct channel *supervisor, struct error *err)
 {
+    if (c->plan->in_machine && c->passed.len > 0)
+        return error_set(err, -EINVAL,
+                         "/dev/fd/%d cannot be passed in under --vm. Use a file, or standard input",
+                         c->passed.items[0].number);
     if (c->cgroup >= 0 && write(c->cgroup, "0", 1) < 0)
         return error_sys(err, "cannot put the command under its limits");
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
@@ -119,13 +125,29 @@ static int prepare(struct command *c, struct channel *supervisor, struct error *
     return sigprocmask(SIG_SETMASK, &c->signal_mask, NULL) < 0 ? error_sys(err, "cannot unblock signals") : 0;
 }
 
+/* Returns only on failure. */
+static void exec_in_machine(const struct strings *argv)
+{
+    const char **words = calloc(argv->len + 2, sizeof *words);
+
+    if (!words)
+        return;
+    words[0] = VM_PROGRAM;
+    memcpy(words + 1, argv->items, argv->len * sizeof *words);
+    execv(VM_PROGRAM, (char **)words);
+    free(words);
+}
+
 static _Noreturn void become_command(struct command *c, struct channel supervisor)
 {
     struct error err;
 
     if (prepare(c, &supervisor, &err) == 0) {
         environ = (char **)c->plan->env.items;
-        execvp(c->plan->argv.items[0], (char **)c->plan->argv.items);
+        if (c->plan->in_machine)
+            exec_in_machine(&c->plan->argv);
+        else
+            execvp(c->plan->argv.items[0], (char **)c->plan->argv.items);
         if (channel_say(&supervisor, MSG_EXEC_FAILED, (uint32_t)errno, &err) == 0)
             _exit(126);
     }

@@ -1,0 +1,242 @@
+#include "run/vm_image.h"
+
+#include <glob.h>
+#include <stdio.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
+
+#include "base/tree.h"
+#include "policy/vm.h"
+#include "run/host_program.h"
+#include "run/say.h"
+#include "sandbox/vm/cpio.h"
+#include "sandbox/vm/spec.h"
+
+#define IMAGE_BYTES_MAX (256 * MIB)
+
+enum { DEPTH_MAX = 16 };
+
+static const char *const drivers[] = { "virtio_pci", "virtio_net", "9pnet_virtio", "9p", "overlay" };
+
+static const struct {
+    const char *suffix, *program;
+} forms[] = { { ".ko" }, { ".ko.xz", "xz" }, { ".ko.zst", "zstd" }, { ".ko.gz", "gzip" } };
+
+/* Lists the kernel package that linux-image-amd64 stands for, and unpacks it into the directory $1. */
+static const char fetch_script[] =
+    "cd \"$1\" && package=$(apt-cache depends linux-image-amd64 | awk '/Depends/ { print $2; exit }') && "
+    "[ -n \"$package\" ] && apt-get download \"$package\" && dpkg -x ./*.deb .";
+
+struct maker {
+    const struct setting *setting;
+    struct strings files, taken; /* every module's path; the names of those that are seen to */
+    struct buf built_in, archive;
+    unsigned count;
+};
+
+static int list_modules(struct maker *m, const char *dir, unsigned depth, struct error *err)
+{
+    AUTO_DIR listing = dir && depth < DEPTH_MAX ? dir_open(AT_FDCWD, dir) : NULL;
+
+    for (struct dirent *e; listing && (e = dir_next(listing));) {
+        const char *path = path_join(m->setting->arena, dir, e->d_name);
+        if ((e->d_type == DT_DIR ? list_modules(m, path, depth + 1, err)
+                                 : strings_add(m->setting->arena, &m->files, path, err)) < 0)
+            return err->code;
+    }
+    return 0;
+}
+
+/* In a module's name, - and _ are alike. Returns what follows the name in the file's, or NULL. */
+static const char *after_name(const char *file, const char *name)
+{
+    for (; *name; name++, file++)
+        if (*file != *name && !(*file && strchr("-_", *file) && strchr("-_", *name)))
+            return NULL;
+    return file;
+}
+
+/* -ENOENT: there is no such module. */
+static int read_module(const struct maker *m, const char *name, struct buf *out, struct error *err)
+{
+    for (size_t i = 0; i < m->files.len; i++) {
+        const char *path = m->files.items[i], *suffix = after_name(path_name(path), name);
+        for (size_t f = 0; suffix && f < COUNT(forms); f++) {
+            const char *argv[] = { forms[f].program, "-dc", path };
+            struct host_call call = { { argv, COUNT(argv) }, .output = out };
+            if (!text_is(suffix, forms[f].suffix))
+                continue;
+            if (!forms[f].program)
+                return file_read(AT_FDCWD, path, out, err);
+            if (host_program_run(&(struct host){ m->setting }, &call, err) < 0 || call.status != 0)
+                return error_set(err, -EIO, "cannot unpack %s. Is %s installed?", path, forms[f].program);
+            return 0;
+        }
+    }
+    return error_set(err, -ENOENT, "it lacks the driver %s", name);
+}
+
+static bool is_built_in(const struct maker *m, const char *name)
+{
+    struct slice line;
+    char path[256];
+
+    for (struct slice rest = buf_slice(&m->built_in); slice_next_field(&rest, '\n', &line);) {
+        const char *suffix =
+            slice_to_text(line, path, sizeof path) ? after_name(path_name(path), name) : NULL;
+        if (suffix && text_is(suffix, ".ko"))
+            return true;
+    }
+    return false;
+}
+
+/* After those that it depends on, which the module itself names: an unpacked package has no modules.dep. */
+static int add_module(struct maker *m, const char *name, struct error *err)
+{
+    static const char label[] = "depends=";
+    AUTO_BUF bytes = BUF_INIT(IMAGE_BYTES_MAX);
+    struct slice needed;
+    char file[32];
+
+    if (!name)
+        return error_nomem(err);
+    if (strings_have(&m->taken, name) || is_built_in(m, name))
+        return 0;
+    if (strings_add(m->setting->arena, &m->taken, name, err) < 0 || read_module(m, name, &bytes, err) < 0)
+        return err->code;
+
+    const char *found = memmem(buf_text(&bytes), bytes.len, label, strlen(label));
+    for (struct slice rest = slice_of(found ? found + strlen(label) : "");
+         slice_next_field(&rest, ',', &needed);)
+        if (add_module(m, arena_copy(m->setting->arena, needed), err) < 0)
+            return err->code;
+    text_format(file, sizeof file, "module.%u", m->count++);
+    cpio_add(&m->archive, file, buf_slice(&bytes));
+    return buf_check(&m->archive, err);
+}
+
+/* The boot protocol's header says where the version is. */
+static const char *version_of(struct arena *a, struct slice kernel)
+{
+    enum { MAGIC_AT = 0x202, POINTER_AT = 0x20e, POINTER_BASE = 0x200 };
+
+    if (kernel.len < POINTER_AT + 2 || memcmp(kernel.ptr + MAGIC_AT, "HdrS", 4) != 0)
+        return NULL;
+
+    size_t at = POINTER_BASE + (size_t)(kernel.ptr[POINTER_AT] | kernel.ptr[POINTER_AT + 1] << 8);
+    const char *text = at < kernel.len ? (const char *)kernel.ptr + at : "";
+    return *text ? arena_copy(a, slice_from(text, strcspn(text, " /"))) : NULL;
+}
+
+static int gather(struct maker *m, const char *kernel, struct buf *image, const char **ret_version,
+                  struct error *err)
+{
+    static const char *const places[] = { "../lib/modules", "../usr/lib/modules", ".." };
+    struct arena *a = m->setting->arena;
+    struct resolved found;
+
+    if (host_resolve_trusted(&(struct host){ m->setting }, kernel, &found, err) < 0 ||
+        file_read(AT_FDCWD, found.path, image, err) < 0)
+        return err->code;
+    if (!(*ret_version = version_of(a, buf_slice(image))))
+        return error_set(err, -EINVAL, "it is not a Linux kernel for x86");
+    for (size_t i = 0; i < COUNT(places) && m->built_in.len == 0; i++) {
+        const char *dir = path_join(a, path_join(a, path_parent(a, found.path), places[i]), *ret_version);
+        const char *list = path_join(a, dir, "modules.builtin");
+        if (list && file_read(AT_FDCWD, list, &m->built_in, err) == 0 &&
+            list_modules(m, path_join(a, dir, "kernel"), 0, err) < 0)
+            return err->code;
+    }
+    if (m->built_in.len == 0)
+        return error_set(err, -ENOENT, "its modules are not in ../lib/modules/%s", *ret_version);
+    for (size_t i = 0; i < COUNT(drivers); i++)
+        if (add_module(m, drivers[i], err) < 0)
+            return err->code;
+    return 0;
+}
+
+/* Whole or not at all. A run that has the old image mounted keeps it. */
+static int store(int state, const char *name, const struct buf *image, const struct buf *modules,
+                 struct error *err)
+{
+    static const char fresh[] = "new";
+
+    if (tree_remove(state, fresh, err) < 0)
+        return err->code;
+    AUTO_FD dir = mkdirat(state, fresh, 0700) < 0 ? -1 : file_open_direct(state, fresh, O_PATH);
+    if (dir < 0)
+        return error_sys(err, "cannot keep the image");
+    if (file_replace(dir, VM_KERNEL, buf_slice(image), err) < 0 ||
+        file_replace(dir, VM_MODULES, buf_slice(modules), err) < 0 || tree_remove(state, name, err) < 0)
+        return err->code;
+    return renameat(state, fresh, state, name) < 0 ? error_sys(err, "cannot keep the image") : 0;
+}
+
+static int prepare_from(const struct setting *s, const char *kernel, int state, const char *name,
+                        const char **ret_version, struct error *err)
+{
+    struct maker m = { s, .built_in = BUF_INIT(MIB), .archive = BUF_INIT(IMAGE_BYTES_MAX) };
+    AUTO_BUF image = BUF_INIT(IMAGE_BYTES_MAX);
+
+    int r = !kernel ? error_nomem(err)
+            : gather(&m, kernel, &image, ret_version, err) < 0
+                ? error_wrap(err, "the kernel %s will not do", kernel)
+                : store(state, name, &image, &m.archive, err);
+    buf_free(&m.built_in);
+    buf_free(&m.archive);
+    return r;
+}
+
+/* apt shows its own progress, and checks the package's signature. */
+static int fetch(const struct setting *s, const char *dir, const char **ret_kernel, struct error *err)
+{
+    const char *argv[] = { "sh", "-c", fetch_script, "sh", dir },
+               *pattern = path_join(s->arena, dir, "boot/vmlinuz-*");
+    glob_t found = { 0 };
+    int status = -1;
+    pid_t pid;
+
+    if (!pattern)
+        return error_nomem(err);
+    if (file_make_directories(dir, err) < 0 ||
+        host_program_start(&(struct host){ s }, &(struct strings){ argv, COUNT(argv) },
+                           (int[]){ STDIN_FILENO, STDERR_FILENO, STDERR_FILENO }, &pid, err) < 0)
+        return err->code;
+    (void)TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
+
+    bool ok = status == 0 && glob(pattern, 0, NULL, &found) == 0;
+    *ret_kernel = ok ? arena_copy(s->arena, slice_of(found.gl_pathv[0])) : NULL;
+    globfree(&found);
+    return ok ? 0
+              : error_set(err, -ENOENT,
+                          "cannot fetch linux-image-amd64 with apt. Unpack your distribution's kernel "
+                          "package, and name its vmlinuz as `vm: {kernel: PATH}` in your policy");
+}
+
+int vm_image_prepare(const struct setting *s, const char **ret_version, struct error *err)
+{
+    const char *kernel = vm_kernel(&s->policy, &s->places), *image = vm_image(&s->policy, &s->places);
+    const char *dir = path_parent(s->arena, image), *unpacked = path_join(s->arena, dir, "package");
+    struct utsname running = { 0 };
+    struct error left;
+
+    if (!unpacked || uname(&running) < 0)
+        return error_nomem(err);
+    if (file_make_directories(dir, err) < 0)
+        return err->code;
+
+    AUTO_FD state = open(dir, O_PATH | O_CLOEXEC);
+    if (*kernel)
+        return prepare_from(s, kernel, state, path_name(image), ret_version, err);
+    if (prepare_from(s, arena_printf(s->arena, "/boot/vmlinuz-%s", running.release), state, path_name(image),
+                     ret_version, err) == 0)
+        return 0;
+    say("%s. Fetching the distribution's, which is not installed by that", err->text);
+
+    int r = tree_remove(state, path_name(unpacked), err) < 0 || fetch(s, unpacked, &kernel, err) < 0
+                ? err->code
+                : prepare_from(s, kernel, state, path_name(image), ret_version, err);
+    if (tree_remove(state, path_name(unpacked), &left) < 0)
+        say("%s", left.text);
+    return r;
+}

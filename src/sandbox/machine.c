@@ -1,0 +1,157 @@
+/* `--vm`: what the sandbox needs to hold a virtual machine, and the spec of that machine. */
+#include "sandbox/draft.h"
+
+#include <stdlib.h>
+#include <sys/utsname.h>
+
+#include "base/file.h"
+#include "policy/vm.h"
+#include "sandbox/vm/spec.h"
+
+enum { MEMORY_KIB = 2 * 1024 * 1024, CPUS_MAX = 4, ACCEL_KVM = 0 };
+
+static const char rule[] = "the virtual machine";
+
+/* What a package manager must know of the system, and where it writes. */
+static const char *const package_records[] = { "/var/lib/dpkg", "/var/lib/apt", "/var/lib/rpm",
+                                               "/var/lib/pacman", "/var/lib/ucf" };
+static const char *const root_directories[] = { "/run/lock", "/var/log/apt",
+                                                "/var/cache/apt/archives/partial", "/var/cache/debconf" };
+
+static int find_qemu(struct draft *d, const char **ret, struct error *err)
+{
+    const char *search = getenv("PATH");
+    struct utsname machine = { 0 };
+    struct slice dir;
+
+    if (uname(&machine) < 0 || !text_is(machine.machine, "x86_64"))
+        return error_set(err, -ENOTSUP, "--vm works only on x86-64 so far");
+    for (struct slice dirs = slice_of(search ? search : "/usr/bin"); slice_next_field(&dirs, ':', &dir);) {
+        struct resolved r;
+        if (dir.len == 0 || dir.ptr[0] != '/')
+            continue;
+        if (draft_resolve(d, arena_printf(d->arena, "%.*s/qemu-system-x86_64", SLICE_ARGS(dir)), &r, err) < 0)
+            return err->code;
+        *ret = r.path;
+        if (!r.missing && !draft_is_tainted(d, r.path))
+            return 0;
+    }
+    return error_set(
+        err, -ENOENT,
+        "--vm needs qemu-system-x86_64, which is not on PATH. Install QEMU (in Debian, qemu-system-x86)");
+}
+
+static int add_kvm(struct draft *d, struct error *err)
+{
+    AUTO_FD fd = open("/dev/kvm", O_RDWR | O_CLOEXEC);
+
+    if (fd >= 0)
+        return strings_add(d->arena, &d->plan.devices, "/dev/kvm", err);
+    return error_sys(err, "--vm cannot use /dev/kvm") < 0
+               ? error_advise(err,
+                              "%s. For emulation, which is much slower, write `vm: {accel: tcg}` in a policy",
+                              err->code == -EACCES ? "Join its group" : "Switch virtualisation on")
+               : 0;
+}
+
+static int add_own(struct draft *d, const char *inside, const char *source, const char *absent,
+                   struct error *err)
+{
+    struct resolved r;
+
+    if (path_resolve(d->arena, source, &r, err) < 0)
+        return err->code;
+    if (r.missing)
+        return error_set(err, -ENOENT, "%s", absent);
+    return draft_mount(d, (struct mount){ MOUNT_OWN, inside, r.path, false, rule }, err);
+}
+
+/* `why` plans too, and needs no machine. */
+static bool is_wanted(const struct draft *d)
+{
+    return policy_uses_vm(d->request->policy) && *d->request->run_id;
+}
+
+int draft_machine(struct draft *d, struct error *err)
+{
+    const struct request *r = d->request;
+    const char *program =
+        path_join(d->arena, path_parent(d->arena, r->executables.items[1]), path_name(VM_PROGRAM));
+
+    if (!is_wanted(d))
+        return 0;
+    d->plan.in_machine = true;
+    if (vm_check_policy(r->policy, err) < 0 || find_qemu(d, &d->qemu, err) < 0 ||
+        add_own(d, VM_PROGRAM, program,
+                "--vm needs paddock-vm, which is built only where there is a static C library", err) < 0 ||
+        add_own(d, VM_IMAGE, vm_image(r->policy, r->places), "--vm has no kernel yet. Run: paddock vm setup",
+                err) < 0 ||
+        (vm_number(r->policy, KEY_VM_ACCEL, ACCEL_KVM) == ACCEL_KVM && add_kvm(d, err) < 0))
+        return err->code;
+    for (size_t i = 0; vm_number(r->policy, KEY_VM_ROOT, false) && i < COUNT(package_records); i++)
+        if (draft_offer(d, package_records[i], "vm.root", err) < 0)
+            return err->code;
+    return 0;
+}
+
+/* A mount inside a live one comes along with it. */
+static void add_mounts(const struct plan *p, struct buf *spec)
+{
+    const char *live = NULL, *scratch = NULL;
+
+    for (size_t i = 0; i < p->mounts.len; i++) {
+        const struct mount *m = &p->mounts.items[i];
+        if (m->kind == MOUNT_LINK || (live && path_within(m->path, live)))
+            continue;
+        if (m->kind == MOUNT_SCRATCH)
+            spec_add(spec, "scratch", "%s", scratch = m->path);
+        else if (m->writable || m->asked_for || (scratch && path_within(m->path, scratch)))
+            spec_add(spec, "live", "%s", live = m->path);
+    }
+}
+
+static int add_sockets(const struct plan *p, struct buf *spec, struct error *err)
+{
+    spec_add(spec, "packets", INSIDE_SOCKET);
+    if (p->agent)
+        spec_add(spec, "socket", INSIDE_AGENT);
+    for (size_t i = 0; i < p->sockets.len; i++) {
+        if (file_is_directory(AT_FDCWD, p->sockets.items[i]))
+            return error_set(err, -EINVAL,
+                             "a directory of sockets cannot work under --vm. Name each socket in %s",
+                             p->sockets.items[i]);
+        spec_add(spec, "socket", "%s", p->sockets.items[i]);
+    }
+    return 0;
+}
+
+int draft_machine_spec(struct draft *d, struct error *err)
+{
+    const struct policy *policy = d->request->policy;
+    const struct net_policy *net = d->request->net;
+    AUTO_BUF spec = BUF_INIT(SPEC_BYTES_MAX);
+
+    if (!is_wanted(d))
+        return 0;
+
+    long here = sysconf(_SC_NPROCESSORS_ONLN);
+    bool kvm = vm_number(policy, KEY_VM_ACCEL, ACCEL_KVM) == ACCEL_KVM,
+         root = vm_number(policy, KEY_VM_ROOT, false);
+    spec_add(&spec, "qemu", "%s", d->qemu);
+    spec_add(&spec, "accel", kvm ? "kvm" : "tcg");
+    spec_add(&spec, "memory", "%u", vm_number(policy, KEY_VM_MEMORY, MEMORY_KIB));
+    spec_add(&spec, "cpus", "%u",
+             vm_number(policy, KEY_VM_CPUS,
+                       !kvm || here < 1  ? 1
+                       : here > CPUS_MAX ? CPUS_MAX
+                                         : (unsigned)here));
+    spec_add(&spec, "root", "%d", root);
+    for (size_t i = 0; root && i < COUNT(root_directories); i++)
+        spec_add(&spec, "directory", "%s", root_directories[i]);
+    add_mounts(&d->plan, &spec);
+    for (size_t i = 0; i < net->publish.len; i++)
+        spec_add(&spec, "publish", "%u", net->publish.items[i].port);
+    for (size_t i = 0; i < net->host_ports.len; i++)
+        spec_add(&spec, "host-port", "%u", net->host_ports.items[i].port);
+    return add_sockets(&d->plan, &spec, err) < 0 ? err->code : draft_generate(d, VM_SPEC_NAME, &spec, err);
+}

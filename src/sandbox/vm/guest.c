@@ -1,0 +1,165 @@
+/* The guest's PID 1: loads the drivers, brings the network up, and serves the host's connections.
+ *
+ * Trust:   the workload can connect too, and gains nothing by it: a job runs as the workload does.
+ * Threads: one for each connection and door. So `kill -1` ends the workload, and not what it has sent. */
+#include "sandbox/vm/vm.h"
+
+#include <arpa/inet.h>
+#include <net/if.h>
+#include <net/route.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <time.h>
+
+#include "base/file.h"
+#include "sandbox/vm/door.h"
+
+static struct buf spec = BUF_INIT(SPEC_BYTES_MAX);
+
+static int load_modules(struct error *err)
+{
+    for (unsigned n = 0;; n++) {
+        char name[32];
+
+        text_format(name, sizeof name, "/module.%u", n);
+        AUTO_FD fd = open(name, O_RDONLY | O_CLOEXEC);
+        if (fd < 0)
+            return 0;
+        if (syscall(SYS_finit_module, fd, "", 0) < 0 && errno != EEXIST)
+            return error_sys(
+                err, "the guest's kernel refuses one of its modules, so run `paddock vm setup` again");
+        (void)unlink(name);
+    }
+}
+
+static struct sockaddr address_of(const char *text)
+{
+    union {
+        struct sockaddr any;
+        struct sockaddr_in v4;
+    } address = { .v4 = { .sin_family = AF_INET } };
+
+    (void)inet_pton(AF_INET, text, &address.v4.sin_addr);
+    return address.any;
+}
+
+static int bring_network_up(struct error *err)
+{
+    AUTO_FD fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    struct rtentry route = { .rt_dst = address_of("0.0.0.0"),
+                             .rt_genmask = address_of("0.0.0.0"),
+                             .rt_gateway = address_of(LINE_HOST_IN_GUEST),
+                             .rt_flags = RTF_UP | RTF_GATEWAY };
+
+    if (ioctl(fd, SIOCSIFFLAGS, &(struct ifreq){ .ifr_name = "lo", .ifr_flags = IFF_UP }) < 0 ||
+        ioctl(fd, SIOCSIFADDR, &(struct ifreq){ .ifr_name = "eth0", .ifr_addr = address_of(LINE_GUEST) }) <
+            0 ||
+        ioctl(fd, SIOCSIFNETMASK,
+              &(struct ifreq){ .ifr_name = "eth0", .ifr_addr = address_of("255.255.255.0") }) < 0 ||
+        ioctl(fd, SIOCSIFFLAGS, &(struct ifreq){ .ifr_name = "eth0", .ifr_flags = IFF_UP | IFF_BROADCAST }) <
+            0 ||
+        ioctl(fd, SIOCADDRT, &route) < 0)
+        return error_sys(err, "the guest has no network");
+    return 0;
+}
+
+static int open_host_port(const char *value, struct error *err)
+{
+    uint64_t number = 0;
+    uint16_t port = slice_to_u64(slice_of(value), &number) ? (uint16_t)number : 0;
+    int v6 = line_listen("::1", port);
+
+    if (v6 >= 0 && door_open((struct door){ v6, TO_HOST, port }, err) < 0)
+        return err->code;
+    return door_open((struct door){ line_listen(LINE_LOOPBACK, port), TO_HOST, port }, err);
+}
+
+static int set_up(struct slice text, struct error *err)
+{
+    uint64_t now = spec_number(text, "time");
+    const char *hostname = spec_text(text, "hostname");
+
+    buf_add(&spec, text);
+    if (buf_check(&spec, err) < 0)
+        return err->code;
+    if (clock_settime(CLOCK_REALTIME,
+                      &(struct timespec){ (time_t)(now / 1000000000), (long)(now % 1000000000) }) < 0 ||
+        sethostname(hostname, strlen(hostname)) < 0)
+        return error_sys(err, "cannot set the guest's clock and name");
+    for (const char *key, *value; spec_next(&text, &key, &value);)
+        if (text_is(key, "host-port") && open_host_port(value, err) < 0)
+            return error_wrap(err, "host port %s", value);
+    return guest_files_enter(buf_slice(&spec), err);
+}
+
+/* A server may listen on either address. */
+static int dial_loopback(uint16_t port)
+{
+    int fd = line_dial(LINE_LOOPBACK, port);
+
+    return fd >= 0 ? fd : line_dial("::1", port);
+}
+
+static pthread_mutex_t setting_up = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t set_up_ended = PTHREAD_COND_INITIALIZER;
+static bool is_set_up;
+
+/* A command of `exec` may arrive first. */
+static int set_up_or_wait(int line, const struct frame *f, struct error *err)
+{
+    int r = 0;
+
+    (void)pthread_mutex_lock(&setting_up);
+    if (f->type == FRAME_SETUP && spec.len == 0) {
+        is_set_up = set_up(f->body, err) == 0;
+        r = line_send(line,
+                      is_set_up ? (struct frame){ FRAME_DONE }
+                                : (struct frame){ FRAME_FAILED, .body = slice_of(err->text) },
+                      err);
+        (void)pthread_cond_broadcast(&set_up_ended);
+    }
+    while (!is_set_up)
+        (void)pthread_cond_wait(&set_up_ended, &setting_up);
+    (void)pthread_mutex_unlock(&setting_up);
+    return r;
+}
+
+static void *serve(void *number)
+{
+    AUTO_FD line = (int)(intptr_t)number;
+    AUTO_BUF space = BUF_INIT(LINE_BODY_MAX);
+    struct error err;
+    struct frame f;
+
+    if (line_receive(line, &space, &f, &err) < 0 || set_up_or_wait(line, &f, &err) < 0)
+        return NULL;
+    if (f.type == FRAME_CONNECT)
+        door_join(fd_move(&line), dial_loopback((uint16_t)f.number));
+    else if (f.type == FRAME_JOB && fork() == 0)
+        guest_job_keep(line, buf_slice(&spec), &f);
+    return NULL;
+}
+
+int guest_serve(struct error *err)
+{
+    (void)signal(SIGCHLD, SIG_IGN); /* which has the kernel reap */
+    (void)signal(SIGPIPE, SIG_IGN);
+    (void)setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 1 << 16, 1 << 19 });
+    if (load_modules(err) < 0 || bring_network_up(err) < 0)
+        return err->code;
+
+    AUTO_FD listener = line_listen(LINE_GUEST, LINE_PORT);
+    if (listener < 0 || puts(LINE_READY) < 0 || fflush(stdout) != 0)
+        return error_sys(err, "the guest cannot listen");
+    for (;;) {
+        int line = line_accept(listener);
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr): the descriptor is the thread's whole argument */
+        if (line < 0 || line_spawn(serve, (void *)(intptr_t)line, err) < 0) {
+            fd_close(&line);
+            (void)usleep(100000);
+        }
+    }
+}

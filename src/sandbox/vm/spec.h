@@ -1,0 +1,37 @@
+/* spec: what paddock-vm is to build, as records of a key and a value. No I/O.
+ *
+ * The tier is the ordinary sandbox, with paddock-vm as its command:
+ *
+ *     paddock-vm (host)    launch: starts QEMU.  client: is the command, to init and the supervisor
+ *      `- QEMU             serves the sandbox's own file view by 9p, and dials from its network
+ *          `- paddock-vm   PID 1 of the guest.  guest_files: mounts that view.  guest_job: runs the command
+ *
+ * So grants, covers, layers and the gateway need no second form, and whoever breaks out of the guest is in
+ * the process tier. The planner writes the spec, and the launcher adds what only it knows. */
+#pragma once
+
+#include "base/buf.h"
+
+#define VM_DIR "/.paddock/vm"
+#define VM_PROGRAM VM_DIR "/paddock-vm"
+#define VM_IMAGE VM_DIR "/image" /* holds the next two */
+#define VM_KERNEL "kernel"
+#define VM_MODULES "modules.cpio"
+#define VM_SPEC_NAME "vm.spec"
+
+enum { SPEC_BYTES_MAX = 4 * 1024 * 1024 };
+
+/*   qemu PATH, accel NAME, memory KIB, cpus N, root 1
+ *   scratch PATH    is memory of the guest's own
+ *   live PATH       is not cached, since it may change. In the plan's order with `scratch`
+ *   publish PORT, host-port PORT, socket PATH, packets PATH
+ *   door "PORT PATH" and packet-door likewise, uid N, gid N, time SECONDS, hostname NAME     from the
+ * launcher */
+PRINTF(3, 4) void spec_add(struct buf *out, const char *key, const char *fmt, ...);
+
+/* Takes the next record. Both borrow from it, and end in NUL. */
+MUST_USE bool spec_next(struct slice *rest, const char **ret_key, const char **ret_value);
+
+/* The first value of `key`, or "". As a number, or 0. */
+const char *spec_text(struct slice spec, const char *key);
+uint64_t spec_number(struct slice spec, const char *key);
