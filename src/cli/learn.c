@@ -200,8 +200,9 @@ static int write_policy(struct cli *c, const struct lesson *lesson, const struct
         return 0;
     if (file_replace(o->fd, path_name(o->path), buf_slice(&text), err) < 0)
         return err->code;
-    if (o->before.st_mode)
-        (void)fchmodat(o->fd, path_name(o->path), o->before.st_mode & ACCESSPERMS, AT_SYMLINK_NOFOLLOW);
+    if (o->before.st_mode &&
+        fchmodat(o->fd, path_name(o->path), o->before.st_mode & ACCESSPERMS, AT_SYMLINK_NOFOLLOW) < 0)
+        say("%s has lost its permissions: %s", o->path, strerror(errno));
     return 0;
 }
 

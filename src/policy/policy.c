@@ -32,8 +32,7 @@ static int check_choice(const struct key_info *k, struct entry *e, struct error 
     for (e->number = 0; slice_next_field(&rest, ' ', &choice); e->number++)
         if (slice_is(choice, e->text))
             return 0;
-    return error_set(err, -EINVAL, "%s \"%.80s\" is %s. Use one of: %s", k->name, e->text,
-                     text_among(e->text, k->choices_to_come) ? "not supported yet" : "unknown", k->choices);
+    return error_set(err, -EINVAL, "%s \"%.80s\" is unknown. Use one of: %s", k->name, e->text, k->choices);
 }
 
 static int append(struct policy *p, enum key key, const struct entry *e, struct error *err)

@@ -101,8 +101,8 @@ struct key_info {
     /* ORDERED: an earlier choice is narrower. CEILING: so is a lower number, and having none is widest. */
     enum { WIDENS, NARROWS, ORDERED, CEILING } effect;
     int (*check)(struct arena *a, struct entry *e, struct error *err);
-    const char *choices, *choices_to_come; /* separated by spaces */
-    bool structured;                       /* an item may be a map; for SHAPE_MAP, a value may be anything */
+    const char *choices; /* separated by spaces */
+    bool structured;     /* an item may be a map; for SHAPE_MAP, a value may be anything */
 };
 
 extern const struct key_info policy_keys[KEYS];

@@ -45,8 +45,12 @@ int vm_check_policy(const struct policy *p, struct error *err)
         enum key key;
         const char *why;
     } impossible[] = {
-        { KEY_GPU, "the guest has no GPU" }, { KEY_X11, no_sockets },
-        { KEY_WAYLAND, no_sockets },         { KEY_BUS, no_sockets },
+        { KEY_GPU, "the guest has no GPU" },
+        { KEY_CHECKS, "the workload could reach into a check" },
+        { KEY_MCP, "a server's streams cannot enter a guest" },
+        { KEY_X11, no_sockets },
+        { KEY_WAYLAND, no_sockets },
+        { KEY_BUS, no_sockets },
         { KEY_SOUND, no_sockets },
     };
     char name[64];

@@ -1,4 +1,5 @@
 #include "run/setting.h"
+#include "policy/vm.h"
 
 #include <limits.h>
 
@@ -78,6 +79,9 @@ int setting_load(struct setting *s, const struct options *o, struct error *err)
         return err->code;
     if (policy_network(&s->policy, &s->net, err) < 0 || (o->permissive && may_be_permissive(err) < 0))
         return err->code;
+    if ((o->trace_files || o->permissive) && policy_uses_vm(&s->policy))
+        return error_set(err, -EINVAL,
+                         "`learn` and --trace-files cannot work under --vm: every access is QEMU's");
     s->net.permissive = o->permissive;
     return 0;
 }

@@ -136,6 +136,8 @@ int run_steer(struct run *r, enum steer what, struct slice subject, struct buf *
 {
     struct change c = { r, what, r->setting->net };
 
+    if (r->plan.in_machine && (what == STEER_HOST_PORT || what == STEER_PUBLISH))
+        return error_set(err, -EINVAL, "a port cannot be added to a run under --vm. Start it with that port");
     if (plan_change(&c, subject, remark, err) < 0)
         return err->code;
     if (what == STEER_ONCE)

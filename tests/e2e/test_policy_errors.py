@@ -39,9 +39,6 @@ FAULTS = {
     "too deep": (V + "files: " + "[" * 100_000, 2, []),
     "too large": (V + "# filler\n" * 120_000, None, []),
 }
-NOT_YET = [
-    "vm: {memory: 1G}",
-]
 
 
 def assert_refused(box, path, *mentioning):
@@ -54,11 +51,6 @@ def test_a_fault_in_the_file(box, fault):
     text, line, mentioning = FAULTS[fault]
     place = f"bad.yaml:{line}:" if line else "bad.yaml"
     assert_refused(box, box.write("~/bad.yaml", text), place, *mentioning)
-
-
-@pytest.mark.parametrize("text", NOT_YET)
-def test_a_rule_that_cannot_be_enforced_yet_is_not_ignored(box, text):
-    assert_refused(box, box.write("~/bad.yaml", V + text), "bad.yaml:2:", "not supported yet")
 
 
 def test_a_missing_file(box):
