@@ -7,8 +7,8 @@
 #include "base/text.h"
 #include "workspace/copy.h"
 
-#define HEADER "paddock-copies 1\n" /* then for each: its kind, its format, and its counted path and reason  \
-                                     */
+/* After it comes, for each copy: its kind, its format, and its counted path and reason. */
+#define HEADER "paddock-copies 1\n"
 
 static const char store_name[] = "copies", list_name[] = "copies.list";
 
