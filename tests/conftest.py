@@ -5,11 +5,14 @@ import os
 import pytest
 
 import testnet
+from testnet import tier
 
 
 def pytest_addoption(parser):
     parser.addoption("--share-of", metavar="K/N", default="0/1",
                      help="run every Nth test, from the Kth; N test networks can then work side by side")
+    parser.addoption("--tier", choices=["process", "vm"], default="process",
+                     help="where Box.run and Box.start put their command")
 
 
 def pytest_collection_modifyitems(config, items):
@@ -23,9 +26,21 @@ def pytest_sessionstart(session):
 
 
 @pytest.fixture
-def box():
+def box(request, monkeypatch):
     with testnet.Box() as made:
+        if request.config.getoption("--tier") == "vm":
+            for mark in request.node.iter_markers("process_tier"):
+                pytest.skip(mark.args[0])
+            monkeypatch.setattr(testnet.Box, "tier_flags", tier.prepare(made))
         yield made
+
+
+@pytest.fixture
+def vm(box):
+    """The flags that put a run in a guest."""
+    if tier.missing():
+        pytest.skip(tier.missing())
+    return tier.prepare(box)
 
 
 @pytest.fixture

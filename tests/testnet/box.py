@@ -28,6 +28,8 @@ def _sanitizer_options():
 
 
 class Box(contextlib.ExitStack):
+    tier_flags = ()
+
     def __init__(self, root=False):
         super().__init__()
         layout.require_inside()
@@ -116,4 +118,4 @@ class Box(contextlib.ExitStack):
     @staticmethod
     def sandboxed(command, *flags):
         """The command line that runs `command` in a sandbox."""
-        return [layout.PADDOCK, "run", *map(str, flags), "--", *as_argv(command)]
+        return [layout.PADDOCK, "run", *Box.tier_flags, *map(str, flags), "--", *as_argv(command)]

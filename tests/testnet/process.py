@@ -10,7 +10,7 @@ import subprocess
 import threading
 import time
 
-HANG_LIMIT = 30
+HANG_LIMIT = int(os.environ.get("PADDOCK_HANG_LIMIT", 30))  # seconds
 
 _SANITIZER_REPORT = re.compile(r"(Address|Leak|UndefinedBehavior)Sanitizer|:\d+:\d+: runtime error: ")
 _AS_USER = ["/usr/bin/setpriv", "--inh-caps=-all", "--ambient-caps=-all"]

@@ -1,0 +1,94 @@
+"""A guest as a user meets it: the terminal, signals, exec, ports, sockets and reviews."""
+
+import signal
+import socket
+import threading
+
+import pytest
+
+from testnet import Terminal, process_states, snapshot, tier, wait_until
+
+LIMIT = tier.BOOT_LIMIT
+
+
+def test_a_terminal_takes_keys_resize_ctrl_z_and_ctrl_c(box, vm):
+    terminal = Terminal(box)
+
+    def expect(text):
+        wait_until(lambda: text in terminal.screen(), lambda: f"{text!r} shows:\n{terminal.screen()}", LIMIT)
+
+    box.write("script", 'trap "echo interrupted; exit 9" INT; echo "size $(stty size)"\n'
+                        'while read -r word; do echo "$word: $(stty size)"; done\n')
+    terminal.enter(box.sandboxed(["sh", "script"], *vm))
+    expect("size 24 80")
+    terminal.resize(100, 30)
+    wait_until(lambda: terminal.enter("now") or "now: 30 100" in terminal.screen(), "the size arrives", LIMIT)
+    terminal.press("C-z")
+    expect("Stopped")
+    assert process_states("qemu-system") == ["T"]
+    terminal.enter("clear; fg; echo status $?")
+    wait_until(lambda: process_states("qemu-system") != ["T"], "the guest goes on")
+    terminal.enter("again")
+    expect("again: 30 100")
+    terminal.press("C-c")
+    expect("status 9")
+
+
+def test_exec_ports_sockets_and_stop(box, net, vm):
+    service = net.serve_http("127.0.0.1", port=8123)
+    listener = box.enter_context(socket.socket(socket.AF_UNIX))
+    listener.bind(str(box.claim("/tmp/granted.socket")))
+    listener.listen()
+    threading.Thread(target=lambda: listener.accept()[0].sendall(b"by socket\n"), daemon=True).start()
+    box.policy(files={"sockets": ["/tmp/granted.socket"]})
+    run = box.start("trap 'echo stopping; exit 5' TERM; echo only-there > /tmp/mark; "
+                    "busybox httpd -p 127.0.0.1:8200; echo ready; sleep 600 & wait",
+                    *vm, "--publish", "8200", "--host-port", "8123")
+    run.expect("ready", LIMIT)
+
+    def inside(script, **options):
+        return box.paddock("exec", "--", "sh", "-c", script, timeout=LIMIT, **options)
+
+    assert inside("cat /tmp/mark -", input="piped\n").ok() == "only-there\npiped\n"
+    assert inside("kill -USR1 $$").status == -signal.SIGUSR1
+    assert box.paddock("exec", "--", "absent", timeout=LIMIT).status == 127
+    assert inside("yes | head -1").ok() == "y\n"
+    assert box.native("paddock exec -- yes | head -1", timeout=LIMIT).ok() == "y\n"
+    assert "hello" in inside(f"curl -s {service.url}").ok()
+    assert box.native("curl -s http://127.0.0.1:8200/README.md", timeout=LIMIT).ok() == "# project\n"
+    assert inside("python3 -Sc \"import socket; s = socket.socket(1); s.connect('/tmp/granted.socket'); "
+                  "print(s.recv(99).decode(), end='')\"").ok() == "by socket\n"
+    box.write("README.md", "edited on the host\n")
+    assert inside("cat README.md").ok() == "edited on the host\n"
+    box.paddock("allow", "--publish", "8201").refused("--vm")
+
+    box.paddock("stop", "--grace", "100", timeout=LIMIT).ok()
+    ended = run.finish()
+    assert ended.status == 5 and "stopping" in ended.out and process_states("qemu-system") == []
+
+
+@pytest.mark.parametrize("mode", ["review", "clone"])
+def test_a_commit_made_in_a_guest_is_applied(box, vm, mode):
+    box.write("old/file", "content\n")
+    box.native("git add -A && git commit -qm old").ok()
+    before = snapshot(box.work)
+    box.run("git mv old new && git commit -qm 'Move it'", *vm, "--workspace", mode, timeout=LIMIT).ok()
+    assert snapshot(box.work) == before
+    box.paddock("apply", "--yes").ok()
+    assert box.native("git log -1 --format=%s; git status -s; cat new/file").ok() == "Move it\ncontent\n"
+
+
+def test_a_read_in_the_guest_closes_the_network(box, net, vm):
+    site = net.serve_http("site.example")
+    box.write("data/list", "secret")
+    box.policy(rules=[{"name": "stays", "match": {"host": "*"}, "never_after": {"read": "data"}}])
+    box.run(f"curl -sf {site.url} && cat data/list && ! curl -sf {site.url}", *vm, "--allow", "site.example",
+            timeout=LIMIT).ok()
+    assert len(site.requests) == 1
+
+
+def test_with_no_network_and_no_workspace(box, net, vm):
+    site = net.serve_http("site.example")
+    script = f"pwd; ! test -e {box.work}/README.md && ! curl -s -m 20 {site.url} http://{site.address}"
+    assert box.run(script, *vm, "--network", "none", "--workspace", "none", timeout=LIMIT).ok() == f"{box.home}\n"
+    assert site.connections == []
