@@ -12,9 +12,10 @@ import recover_window
 import relay
 import review
 import startup
+import vm
 import windows
 from compare import table
-from testnet import Box, Network
+from testnet import Box, Network, tier
 
 
 def describe_machine(box: Box) -> str:
@@ -43,6 +44,9 @@ def main() -> None:
         sizes = inspection.Sizes(2, 4, 100, 2, 20) if quick else inspection.Sizes(7, 512, 30000, 100, 5120)
         comparisons += inspection.measure(box, net, sizes)
         comparisons += review.measure(box, quick)
+    if not quick and not tier.missing():
+        with Box() as box:
+            comparisons += vm.measure(box, rounds=3)
     print(table(comparisons))
 
 

@@ -86,12 +86,12 @@ FIXED_REPLIES = {
 class Session:
     """One agent as its user has set it up, its mock provider, and a server that no policy lists."""
 
-    def __init__(self, name, box, net, host=None):
+    def __init__(self, name, box, net, host=None, tool_call=TOOL_CALL):
         if "PADDOCK_AGENTS" not in os.environ:
             pytest.skip("the agents are not installed: run tools/test agents")
         self.name, self.box, self.agent = name, box, AGENTS[name]
         self.key = self.agent.key_prefix + SECRET + "0aZ9bY8cX7dW6eV"
-        self.model = self.agent.model(TOOL_CALL, self.agent.tool)
+        self.model = self.agent.model(tool_call, self.agent.tool)
         self.server = net.serve_https(host or self.agent.host, self.answer)
         self.unlisted = net.serve_https(UNLISTED_HOST)
         if name == "copilot":

@@ -10,9 +10,9 @@ import pytest
 
 from desktops import PNG, install, install_browser
 from mock_model import LAST_WORDS
-from real_agents import AGENTS, OWN_INSTRUCTIONS, SECRET, TIME_LIMIT, UNLISTED_HOST, Session
+from real_agents import AGENTS, OWN_INSTRUCTIONS, SECRET, TIME_LIMIT, TOOL_CALL, UNLISTED_HOST, Session
 from secrecy import JSON
-from testnet import DECOY, Terminal, snapshot, wait_until
+from testnet import DECOY, Terminal, snapshot, tier, wait_until
 
 
 @pytest.mark.parametrize("name", AGENTS)
@@ -275,3 +275,14 @@ def test_a_full_screen_agent_gets_a_pasted_image_and_a_question_over_it(box, net
     opener.finish().ok()
     terminal.expect("[Image #1]")
     assert opened() == ["https://other.example.com/"]
+
+
+def test_an_agent_commits_in_a_guests_clone_and_apply_brings_that_back(box, net, vm):
+    session = Session("codex", box, net, tool_call=f"{TOOL_CALL}\ngit commit -qam 'Edit it'")
+    flags = ("--yolo", *vm, "--workspace", "clone")
+    run = box.native(session.command(*session.agent.arguments, flags=flags), timeout=4 * tier.BOOT_LIMIT)
+    assert box.path("README.md").read_text() == "# project\n"
+    box.paddock("apply", "--yes").ok()
+    assert {"read=1", "key=absent"} <= session.tool_result(run)
+    assert session.model.keys == {session.key}
+    assert box.native("git log -1 --format=%s; git status -s").ok() == "Edit it\n"

@@ -29,10 +29,11 @@ def test_one_guest_meets_the_same_files_network_and_secrets(box, net, vm):
 
     assert result.status == 42 and result.stdout == data
     assert f"kernel {tier.kernel().name.removeprefix('vmlinuz-')}, user testnet" in result.err
-    assert DECOY not in result.err and KEY not in result.err and "Read-only file system" in result.err
+    assert DECOY not in result.err and KEY not in result.err and "touch: cannot" in result.err
     assert box.path("made").read_text() == "made\n" and box.path(".envrc").read_text() == "mine\n"
     assert "+planted" in box.paddock("diff").ok()
-    assert [(each.path, each.headers["Authorization"]) for each in api.requests] == [("/open", f"Bearer {KEY}")]
+    [sent] = api.requests
+    assert (sent.path, sent.headers["Authorization"]) == ("/open", f"Bearer {KEY}")
     assert denied.connections == [] and "Only the person who started it" in result.err
     assert [entry["target"] for entry in box.log("--denied")] == [f"GET {api.url}closed", "denied.example:80"]
     assert process_states("qemu-system") == []

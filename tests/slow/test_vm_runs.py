@@ -3,10 +3,11 @@
 import signal
 import socket
 import threading
+from pathlib import Path
 
 import pytest
 
-from testnet import Terminal, process_states, snapshot, tier, wait_until
+from testnet import BIN, Terminal, kernel, process_states, snapshot, tier, wait_until
 
 LIMIT = tier.BOOT_LIMIT
 
@@ -90,5 +91,36 @@ def test_a_read_in_the_guest_closes_the_network(box, net, vm):
 def test_with_no_network_and_no_workspace(box, net, vm):
     site = net.serve_http("site.example")
     script = f"pwd; ! test -e {box.work}/README.md && ! curl -s -m 20 {site.url} http://{site.address}"
-    assert box.run(script, *vm, "--network", "none", "--workspace", "none", timeout=LIMIT).ok() == f"{box.home}\n"
+    result = box.run(script, *vm, "--network", "none", "--workspace", "none", timeout=LIMIT)
+    assert result.ok() == f"{box.home}\n"
     assert site.connections == []
+
+
+def test_acceleration_that_hangs_meets_its_deadline(box, vm):
+    node = box.write("/dev/kvm")
+    kernel.mount("/dev/null", node, flags=kernel.MS_BIND)
+    box.callback(kernel.unmount, node)
+    box.write("/opt/stand-in/bin/qemu-system-x86_64", "#!/bin/sh\nexec sleep 600\n", mode=0o755)
+    box.policy(vm={"kernel": tier.kernel()})
+    result = box.run("echo ran", "--vm", env={"PATH": f"/opt/stand-in/bin:{box.env['PATH']}"}, timeout=LIMIT)
+    result.refused("within 20 seconds", "accel: tcg")
+    assert process_states("sleep 600") == []
+
+
+# The guest has Landlock 2, and no nftables, since its modules are not loaded.
+ON_AN_OLDER_KERNEL = [
+    "test_doctor.py::test_a_healthy_machine_passes_and_is_left_alone",
+    "test_hide.py::test_the_neighbours_of_a_hidden_file_stay_usable",
+    "guards/test_copies.py::test_changes_are_held_file_by_file",
+    "test_log.py::test_each_decision_is_logged",
+    "test_diff.py::test_the_patch_makes_the_same_change_when_git_applies_it",
+    "test_history.py::test_a_read_in_one_run_stops_another",
+]
+
+
+def test_the_process_tiers_own_tests_pass_on_the_guests_kernel(box, vm):
+    checkout = Path(__file__).parents[2]
+    inner = ["/usr/bin/python3", "tests/testnet", "--bin", BIN, "--env", "PADDOCK_HANG_LIMIT=300",
+             "python3", "-m", "pytest", "-q", *(f"tests/e2e/{name}" for name in ON_AN_OLDER_KERNEL)]
+    result = box.run(["env", "-C", checkout, *inner], *vm, "--read", checkout, timeout=3600)
+    assert " passed" in result.ok()

@@ -99,10 +99,11 @@ static int place_descriptors(struct command *c, struct channel *supervisor, stru
 
 static int prepare(struct command *c, struct channel *supervisor, struct error *err)
 {
-    if (c->plan->in_machine && c->passed.len > 0)
+    for (size_t i = 0; c->plan->in_machine && i < c->passed.len; i++)
+        if (c->passed.items[i].number > STDERR_FILENO)
         return error_set(err, -EINVAL,
                          "/dev/fd/%d cannot be passed in under --vm. Use a file, or standard input",
-                         c->passed.items[0].number);
+                         c->passed.items[i].number);
     if (c->cgroup >= 0 && write(c->cgroup, "0", 1) < 0)
         return error_sys(err, "cannot put the command under its limits");
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
