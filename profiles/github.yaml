@@ -86,14 +86,38 @@ git:
             operations: query
             fields: repository
             args: {owner: "{owner}", name: "{name}"}
-            through: # never on from an account, which leads to its other repositories
+            through: # never on from an account, nor to a linked issue: both lead to other repositories
               - repository.*
-              - parent.*
-              - issue.*
-              - issues.*
-              - issueOrPullRequest.*
-              - pullRequest.*
-              - pullRequests.*
+              - parent.defaultBranchRef
+              - parent.owner
+              - issue*.assignedActors
+              - issue*.assignees
+              - issue*.author
+              - issue*.comments
+              - issue*.labels
+              - issue*.milestone
+              - issue*.projectCards
+              - issue*.reactionGroups
+              - pullRequest*.assignedActors
+              - pullRequest*.assignees
+              - pullRequest*.author
+              - pullRequest*.comments
+              - pullRequest*.labels
+              - pullRequest*.milestone
+              - pullRequest*.projectCards
+              - pullRequest*.reactionGroups
+              - "*Request*.autoMergeRequest"
+              - "*Request*.baseRef"
+              - "*Request*.commits"
+              - "*Request*.files"
+              - "*Request*.headRepository"
+              - "*Request*.headRepositoryOwner"
+              - "*Request*.latestReviews"
+              - "*Request*.mergeCommit"
+              - "*Request*.mergedBy"
+              - "*Request*.potentialMergeCommit"
+              - "*Request*.reviewRequests"
+              - "*Request*.reviews"
               - authors.user
               - checkSuite.workflowRun
               - comments.author
@@ -117,5 +141,12 @@ git:
         - host: api.github.com
           graphql:
             operations: mutation
-            remembered: [input.id, input.issueId, input.pullRequestId, input.repositoryId, input.subjectId]
+            remembered:
+              - input.id
+              - input.duplicateIssueId
+              - input.issueId
+              - input.parentIssueId
+              - input.pullRequestId
+              - input.repositoryId
+              - input.subjectId
             through: ["*.issue", "*.pullRequest", addComment.commentEdge]

@@ -34,6 +34,7 @@ MUST_USE bool graphql_argument(struct slice arguments, struct slice name, struct
                                bool *ret_is_variable);
 
 /* Appends each step that the document takes from one object to another beneath the roots: "FIELD.CHILD" where
- * CHILD has a selection of its own, "FIELD.@" for a named fragment, and "ALIAS:FIELD" for an alias. The
- * wrappers of a list (nodes, edges, node, pageInfo) are no step. Fails as graphql_parse does. */
+ * CHILD has a selection of its own, and "ALIAS:FIELD" for an alias. A fragment counts wherever it is spread.
+ * The wrappers of a list (nodes, edges, node, pageInfo) are no step. The document has passed graphql_parse,
+ * and this fails as that does. */
 MUST_USE int graphql_steps(struct arena *a, struct slice document, struct strings *out, struct error *err);

@@ -8,6 +8,7 @@
 #include "policy/code_host.h"
 #include "proto/git.h"
 #include "run/sources.h"
+#include "workspace/harmless.h"
 #include "workspace/remotes.h"
 
 enum { ANSWER_LASTS_S = 24 * 60 * 60, REF_MAX = 1000 };
@@ -146,9 +147,8 @@ static int grant_remotes(struct setting *s, struct strings *granted, struct erro
     for (size_t i = 0; i < config.len; i++) {
         const struct git_setting *a = &config.items[i];
 
-        /* Without a colon, git takes it for a directory. */
-        if (!text_is(a->section, "remote") || !text_among(a->name, "url pushurl") || !a->value ||
-            !strchr(a->value, ':'))
+        /* Only what would be on record if a workload had set it. Without a colon, it is a directory. */
+        if (!text_is(a->section, "remote") || !harmless_is_address(a) || !a->value || !strchr(a->value, ':'))
             continue;
         if (recognise(s, a->value, &c, err) < 0)
             return err->code;

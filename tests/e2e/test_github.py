@@ -95,7 +95,13 @@ def test_a_repository_that_a_workload_made_has_no_remote_of_the_users(box, net):
     assert github.paths_with_token() == []
 
 
-def test_nor_is_one_that_a_review_brought(box, net):
+def test_an_address_outside_any_remote_is_no_remote(box, net):
+    GitHub(box, net)
+    box.native("git config remote.url https://github.com/acme/secret.git").ok()
+    box.run("git ls-remote origin && ! git ls-remote https://github.com/acme/secret.git", *PROFILE).ok()
+
+
+def test_a_remote_that_a_review_brought_is_not_the_users(box, net):
     github = GitHub(box, net)
     box.run("git remote add mine https://github.com/acme/secret.git", "--review").ok()
     box.paddock("apply", "--yes", "--", ".git/config").ok()
@@ -158,6 +164,10 @@ def test_the_api_gets_the_token_for_no_other_repository(box, net):
         graphql('{%s {owner {...f}}} fragment f on User {repositories {nodes {name}}}' % here),
         graphql("{%s {assignableUsers {nodes {issues {nodes {body}}}}}}" % here),
         graphql("{%s {pullRequest(number: 1) {id: body}}}" % here),
+        graphql("{%s {pullRequest(number: 1) {closingIssuesReferences {nodes {body}}}}}" % here),
+        graphql("{%s {issue(number: 2) {parent {repository {object {oid}}}}}}" % here),
+        graphql("{%s {issue(number: 2) {...f}}} fragment f on Issue {subIssues {nodes {body}}}" % here),
+        graphql("{%s {parent {...f}}} fragment f on Repository {object {oid}}" % here),
         graphql("{viewer {repositories {nodes {name}}}}"), graphql('{node(id: "R_secret") {id}}'),
         graphql(comment, input={"subjectId": "PR_secret_1"}),
         graphql('mutation {addComment(input: {subjectId: "PR_secret_1"}) {clientMutationId}}'),
@@ -170,6 +180,11 @@ def test_the_api_gets_the_token_for_no_other_repository(box, net):
            graphql("{%s {pullRequest(number: 1) {id}}}" % here),
            graphql(comment, input={"subjectId": "PR_app_1"})]
     assert statuses(box, own, "--allow", "uploads.github.com") == [200] * len(own)
+
+    create = "mutation($input: CreateIssueInput!) {createIssue(input: $input) {issue {id}}}"
+    linked = [graphql("{%s {id}}" % here), graphql(create, input={"repositoryId": "R_app"}),
+              graphql(create, input={"repositoryId": "R_app", "parentIssueId": "I_secret_1"})]
+    assert statuses(box, linked) == [200, 200, 401]
 
 
 def test_the_api_moves_no_branch_and_changes_no_setting(box, net):

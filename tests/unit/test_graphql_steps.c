@@ -2,6 +2,8 @@
 #include "proto/graphql.h"
 #include "rows.h"
 
+#define TEN(s) s s s s s s s s s s
+
 static const struct walk {
     const char *document, *steps; /* NULL: they cannot be told */
 } walks[] = {
@@ -10,7 +12,20 @@ static const struct walk {
     { "{a {nodes {b {x}} edges {node {c {x}}} pageInfo {x}}}", "a.b a.c " },
     { "{node {b {x}}}", "node.b " },
     { "{a {... on T {b {x}} ... @d {c {x}}}}", "a.b a.c " },
-    { "{a {...f}} fragment f on T {b {c {x}} y: x}", "a.@ b.c y:x " },
+    { "{a {...f}} fragment f on T {b {c {x}} y: x}", "a.b b.c y:x " },
+    { "fragment g on T {c {x}} fragment f on T {...g} {a {...f} b {nodes {...g}}}", "a.c b.c " },
+    { "{...f} fragment f on Query {r: a {b {x}}}", "a.b " },
+    { "{a {...f}}" },
+    { "{a {...f}} fragment f on T {...f}" },
+    { "{a {...a}} fragment a on T {" TEN("...b ") "} fragment b on T {" TEN(
+        "...c ") "} fragment c on T {" TEN("...d ") "} fragment d on T {" TEN("...e ") "} fragment e on T "
+                                                                                       "{" TEN("...f ") "} "
+                                                                                                        "frag"
+                                                                                                        "ment"
+                                                                                                        " f "
+                                                                                                        "on "
+                                                                                                        "T "
+                                                                                                        "{" TEN("x ") "}" },
     { "{r: a {nodes: b {c {x}}}}", "nodes:b a.b b.c " },
     { "query fragment {r: a}", "" },
     { "{a {1}}" },
