@@ -14,6 +14,8 @@
 enum { HOSTS_MAX = 1000, ROUTES_PER_LINE = 4 };
 
 static const char expected[] = "network.quiet expects this denial";
+static const char gets_a_secret[] = "RISK: it gets one of your secrets";
+static const char private_address[] = "RISK: a private address";
 
 /* A host with requests to allow. */
 struct host {
@@ -97,6 +99,19 @@ static const char *risk_of_clause(const struct node *clause)
     return only_fetches ? NULL : "RISK: these can send data, or change things there";
 }
 
+/* Why the entry is only for a person to put in force, or NULL. */
+static const char *doubt_about(const struct study *s, const struct need *n, const struct net_target *t,
+                               const struct node *rules)
+{
+    if (has_wildcard(rules))
+        return "RISK: the wildcard allows more than was seen; narrow it";
+    if (is_expected(s, n))
+        return expected;
+    if (net_rules_reach(&s->net->bound, t))
+        return gets_a_secret;
+    return net_may_be_private(s->net, t) ? private_address : NULL;
+}
+
 static int study_request(struct study *s, const struct need *n, struct error *err)
 {
     char name[TARGET_TEXT_MAX];
@@ -115,9 +130,7 @@ static int study_request(struct study *s, const struct need *n, struct error *er
     if (is_allowed_now(s, &q, route))
         return 0;
 
-    const char *doubt = has_wildcard(rules) ? "RISK: the wildcard allows more than was seen; narrow it"
-                        : is_expected(s, n) ? expected
-                                            : NULL;
+    const char *doubt = doubt_about(s, n, &q.target, rules);
     if (doubt)
         return suggest_node(s, &entry, (struct suggestion){ .tally = n->tally, doubt, true }, err);
 
@@ -220,14 +233,14 @@ static int study_connection(struct study *s, const struct need *n, struct error 
         buf_add_text(&item, "{host: ");
         escape_yaml_quoted(&item, name);
         buf_add_text(&item, ", private: true}");
-        how.note = "RISK: a private address";
+        how.note = private_address;
     } else if (find_host(s, text)) {
         return 0; /* its requests are known, and they are enough */
     } else {
         (strchr(name, ':') ? escape_yaml_quoted : escape_yaml)(&item, name);
         how.withheld = is_expected(s, n) || net_rules_reach(&s->net->bound, &t);
         how.note = is_expected(s, n) ? expected
-                   : how.withheld    ? "RISK: it gets one of your secrets"
+                   : how.withheld    ? gets_a_secret
                                      : "RISK: it takes any request, and so uploads";
     }
     how.item = buf_text(&item);

@@ -71,9 +71,24 @@ bool net_rules_reach(const struct net_rules *rules, const struct net_target *t)
     return false;
 }
 
+/* Whoever writes 10.0.0.0/8 means private addresses; whoever writes 0.0.0.0/0 may not. */
+static bool reaches_private(const struct net_rule *rule)
+{
+    return rule->private ||
+           (rule->kind == NET_RULE_RANGE && address_class_of_range(&rule->range) == ADDRESS_PRIVATE);
+}
+
+bool net_may_be_private(const struct net_policy *p, const struct net_target *t)
+{
+    for (size_t i = 0; i < p->allow.len; i++)
+        if (reaches_private(&p->allow.items[i]) && allows(&p->allow.items[i], t))
+            return true;
+    return false;
+}
+
 bool net_is_lenient(const struct net_policy *p, const struct net_target *t)
 {
-    return p->permissive && !net_rules_reach(&p->bound, t);
+    return p->permissive && !net_rules_reach(&p->bound, t) && !net_may_be_private(p, t);
 }
 
 static bool denies(const struct net_rule *rule, const struct net_target *t)
@@ -103,13 +118,6 @@ static bool has_request_rules(const struct net_rules *rules, const struct net_ta
             return true;
     }
     return false;
-}
-
-/* Whoever writes 10.0.0.0/8 means private addresses; whoever writes 0.0.0.0/0 may not. */
-static bool reaches_private(const struct net_rule *rule)
-{
-    return rule->private ||
-           (rule->kind == NET_RULE_RANGE && address_class_of_range(&rule->range) == ADDRESS_PRIVATE);
 }
 
 /* The first rule that matches, unless only a later one goes far enough. */

@@ -45,7 +45,11 @@ bool net_is_granted(const struct net_policy *p, const struct decision *d);
 /* Whether one of the rules, read as an allow rule, names the target. */
 bool net_rules_reach(const struct net_rules *rules, const struct net_target *t);
 
-/* Whether the run is permissive towards the target. It never is towards a host that gets a secret. */
+/* Whether an entry lets the target lead to a private address. */
+bool net_may_be_private(const struct net_policy *p, const struct net_target *t);
+
+/* Whether the run is permissive towards the target. It never is towards those, or a host that gets a secret.
+ */
 bool net_is_lenient(const struct net_policy *p, const struct net_target *t);
 
 /* Ask before looking a name up, and again for each address before dialling it.

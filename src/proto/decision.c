@@ -71,7 +71,7 @@ static void add_line(struct buf *out, const char *label, const char *text)
 
 void decision_explain(const struct decision *d, struct buf *out)
 {
-    buf_add_text(out, d->audited   ? "allowed by `audit: true`, or else denied: "
+    buf_add_text(out, d->audited   ? "allowed only to be recorded, or else denied: "
                       : d->allow   ? "allowed: "
                       : d->askable ? "would be asked about, or else denied: "
                                    : "denied: ");

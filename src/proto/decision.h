@@ -11,7 +11,7 @@ enum askable { ASK_NEVER, ASK_UNLISTED, ASK_BY_RULE };
 struct decision {
     bool allow;
     enum askable askable; /* it is not encoded */
-    bool audited;         /* allowed only because a rule is being tried: the rest describes the denial */
+    bool audited;         /* allowed only by `audit` or --permissive: the rest describes the denial */
     char kind[16];        /* "connect" */
     char target[300];     /* "example.com:443", "[2001:db8::1]:22" */
     char address[48];     /* the address that was judged, if it came to that */

@@ -49,16 +49,6 @@ static int ask_on_a_terminal(struct policy *p, struct error *err)
     return policy_add(p, KEY_UNLISTED, (struct entry){ .text = "ask" }, err);
 }
 
-/* The one place that says whether a run may go beyond its policy. */
-static int may_be_permissive(struct error *err)
-{
-    if (file_exists(AT_FDCWD, SYSTEM_CONFIG "/managed.yaml"))
-        return error_set(err, -EPERM,
-                         "no run is permissive on a machine that has " SYSTEM_CONFIG
-                         "/managed.yaml. Leave out --permissive");
-    return 0;
-}
-
 int setting_load_layers(struct setting *s, const struct options *o, struct policy *ret, struct error *err)
 {
     s->layers.profiles = o->profiles;
@@ -77,11 +67,13 @@ int setting_load(struct setting *s, const struct options *o, struct error *err)
         repositories_grant(s, err) < 0 || carry_prepare(s, err) < 0 || registries_add(s, err) < 0 ||
         ask_on_a_terminal(&s->policy, err) < 0)
         return err->code;
-    if (policy_network(&s->policy, &s->net, err) < 0 || (o->permissive && may_be_permissive(err) < 0))
+    if (policy_network(&s->policy, &s->net, err) < 0)
         return err->code;
     if ((o->trace_files || o->permissive) && policy_uses_vm(&s->policy))
         return error_set(err, -EINVAL,
                          "`learn` and --trace-files cannot work under --vm: every access is QEMU's");
+
+    /* The one place that lets a run go beyond its policy: the planner and the gateway both go by it. */
     s->net.permissive = o->permissive;
     return 0;
 }

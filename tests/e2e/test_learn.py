@@ -137,8 +137,26 @@ def test_permissive_opens_the_ordinary_and_nothing_else(box, net):
     assert withheld >= {'{host: "intranet.example", private: true}', "bound.example"}
 
     box.run(command, "--policy", box.write("~/learned.yaml", result.out)).ok()
-    box.write("/etc/paddock/managed.yaml", "version: 1\n")
-    learn(box, "true", "--permissive").refused("managed.yaml")
+
+
+def test_no_request_is_opened_or_learned_where_it_would_reach_a_secret_or_a_private_address(box, net):
+    net.host("intranet.example", PRIVATE_ADDRESS)
+    closed = {name: net.serve_https(name) for name in ("intranet.example", "bound.example", "auth.example")}
+    public = net.serve_https("api.example")
+    box.write("~/.agent/login.json", json.dumps({"access": DECOY + "-access", "refresh": DECOY + "-refresh"}))
+    login = {"from": {"file": "~/.agent/login.json"}, "hosts": ["bound.example"],
+             "oauth": {"token_url": "https://auth.example/token", "access": "access", "refresh": "refresh"}}
+    allow = [{"host": name, "requests": "GET /**", "private": name == "intranet.example"}
+             for name in (*closed, "api.example")]
+    box.policy(network={"allow": allow}, secrets={"login": login})
+    urls = " ".join(f"{site.url}x" for site in (*closed.values(), public))
+    result = learn(box, f"curl -s -d x {urls}; paddock why request POST {public.url}x; true", "--permissive")
+
+    assert len(public.requests) == 1 and not any(site.requests for site in closed.values())
+    assert "allowed only to be recorded" in result.err
+    in_force, withheld = items(box, result.ok())
+    assert {item for item in in_force if "example" in item} == {'{host: api.example, requests: ["POST /x"]}'}
+    assert sum("POST /x" in item for item in withheld) == len(closed)
 
 
 def test_the_workloads_names_stay_names(box, net):
