@@ -97,6 +97,7 @@ git:
               - issue*.labels
               - issue*.milestone
               - issue*.projectCards
+              - issue*.projectItems
               - issue*.reactionGroups
               - pullRequest*.assignedActors
               - pullRequest*.assignees
@@ -105,6 +106,7 @@ git:
               - pullRequest*.labels
               - pullRequest*.milestone
               - pullRequest*.projectCards
+              - pullRequest*.projectItems
               - pullRequest*.reactionGroups
               - "*Request*.autoMergeRequest"
               - "*Request*.baseRef"
@@ -126,8 +128,10 @@ git:
               - commit.statusCheckRollup
               - commits.commit
               - contexts.checkSuite
+              - latestReviews.author
               - projectCards.column
               - projectCards.project
+              - projectItems.project
               - reactionGroups.users
               - requestedReviewer.organization
               - reviewRequests.requestedReviewer
@@ -136,7 +140,10 @@ git:
               - reviews.reactionGroups
               - statusCheckRollup.contexts
               - workflowRun.workflow
+              - assigned:issues
+              - authored:issues
               - issue:issueOrPullRequest
+              - mentioned:issues
               - statusCheckRollup:commits
         - host: api.github.com
           graphql:

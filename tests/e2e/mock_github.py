@@ -58,6 +58,8 @@ class GitHub(Forge):
             return {"createPullRequest": {"pullRequest": pull}} if "createPullRequest" in query else {}
         if "pullRequests(" in query:
             return {"repository": {"pullRequests": {"nodes": [pull] * bool(self.mutations), "totalCount": 1}}}
+        if "projectItems(" in query:
+            return {"repository": {"pullRequest": {"projectItems": {"nodes": []}}}}
         if "pullRequest(" in query:
             return {"repository": {"pullRequest": pull}}
         if "issues(" in query:

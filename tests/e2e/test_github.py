@@ -146,6 +146,14 @@ def test_gh(box, net):
     assert cure(box.run("GH_TOKEN=x gh api repos/acme/app/issues -f title=x")) == list(PROFILE)
 
 
+def test_gh_edits_and_lists(box, net):
+    github = GitHub(box, net)
+    result = box.run("set -e; gh pr edit 1 --title Better; gh pr view 1 --json latestReviews,commits,files; "
+                     "gh issue status; gh label list --json name", *PROFILE)
+    result.ok()
+    assert "paddock:" not in result.err and [m["title"] for m in github.mutations] == ["Better"]
+
+
 def test_the_api_gets_the_token_for_no_other_repository(box, net):
     github = GitHub(box, net)
     here = 'repository(owner: "acme", name: "app")'

@@ -2,7 +2,7 @@
 #include "proto/graphql.h"
 #include "rows.h"
 
-#define TEN(s) s s s s s s s s s s
+#define TEN(name, s) " fragment " #name " on T {" s s s s s s s s s s "}"
 
 static const struct walk {
     const char *document, *steps; /* NULL: they cannot be told */
@@ -17,15 +17,7 @@ static const struct walk {
     { "{...f} fragment f on Query {r: a {b {x}}}", "a.b " },
     { "{a {...f}}" },
     { "{a {...f}} fragment f on T {...f}" },
-    { "{a {...a}} fragment a on T {" TEN("...b ") "} fragment b on T {" TEN(
-        "...c ") "} fragment c on T {" TEN("...d ") "} fragment d on T {" TEN("...e ") "} fragment e on T "
-                                                                                       "{" TEN("...f ") "} "
-                                                                                                        "frag"
-                                                                                                        "ment"
-                                                                                                        " f "
-                                                                                                        "on "
-                                                                                                        "T "
-                                                                                                        "{" TEN("x ") "}" },
+    { "{a {...a}}" TEN(a, "...b") TEN(b, "...c") TEN(c, "...d") TEN(d, "...e") TEN(e, "...f") TEN(f, "x ") },
     { "{r: a {nodes: b {c {x}}}}", "nodes:b a.b b.c " },
     { "query fragment {r: a}", "" },
     { "{a {1}}" },
