@@ -6,6 +6,7 @@ import platform
 import re
 from pathlib import Path
 
+import history
 import inspection
 import large
 import recover_window
@@ -43,6 +44,7 @@ def main() -> None:
             comparisons += relay.measure(box, net, rounds=11, large_mib=512, connections=100)
         sizes = inspection.Sizes(2, 4, 100, 2, 20) if quick else inspection.Sizes(7, 512, 30000, 100, 5120)
         comparisons += inspection.measure(box, net, sizes)
+        comparisons += history.measure(box, net, *((2, 50, 500) if quick else (11, 2000, 200000)))
         comparisons += review.measure(box, quick)
     if not quick and not tier.missing():
         with Box() as box:
