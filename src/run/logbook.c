@@ -170,6 +170,11 @@ void logbook_add(struct logbook *b, struct slice open, bool is_denial, struct sl
         tell_of_flood(b);
 }
 
+void logbook_add_always(struct logbook *b, struct slice open)
+{
+    chain_add(&b->chain, open, &b->pending);
+}
+
 static int write_pending(struct logbook *b, struct error *err)
 {
     if (buf_check(&b->pending, err) < 0 || fd_write_all(b->log, buf_slice(&b->pending), err) < 0) {

@@ -28,6 +28,9 @@ MUST_USE int logbook_reserve(struct logbook *b, struct error *err);
 /* `open` is a JSON object without its closing brace. `subject` says what it is about, such as its host. */
 void logbook_add(struct logbook *b, struct slice open, bool is_denial, struct slice subject);
 
+/* Even if the log is full. Only for lines that the workload cannot make at will. */
+void logbook_add_always(struct logbook *b, struct slice open);
+
 /* Writes what has been added, in one piece. */
 MUST_USE int logbook_flush(struct logbook *b, struct error *err);
 

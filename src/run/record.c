@@ -135,7 +135,11 @@ int record_object(const struct record *r, struct json_t *members, struct error *
         return err->code;
 
     struct slice open = slice_from(line.data, line.len - strlen("}\n")), subject = open;
-    logbook_add(r->book, open, false, slice_cut(&subject, ',', &time) ? subject : open);
+    const char *kind = json_string_value(json_object_get(object, "kind"));
+    if (kind && text_among(kind, "answer policy read")) /* the user's, or one for each rule */
+        logbook_add_always(r->book, open);
+    else
+        logbook_add(r->book, open, false, slice_cut(&subject, ',', &time) ? subject : open);
     return record_flush(r, err);
 }
 

@@ -8,6 +8,7 @@ import socket
 
 import pytest
 
+from steering import Steered
 from testnet import kernel, wait_until
 
 THREE = "for host in a b c; do curl -so /dev/null $host.example; done; true"
@@ -132,3 +133,15 @@ def test_a_full_disk_closes_the_network_and_all_that_passed_is_logged(box, net):
 def test_a_repository_cannot_change_the_log(box):
     box.write("paddock.yaml", "version: 1\nlog: {syslog: false, max_size: 1M}\n")
     assert "log.max_size" in box.run("echo ran").refused()
+
+
+def test_a_flood_hides_no_change_that_the_user_makes(box, net):
+    box.policy(log={"max_size": "1M"})
+    box.write("flood.py", FLOOD)
+    run = Steered(box)
+    run.do("python3 flood.py 4500")
+    for change in (run.allow, run.deny, run.allow):
+        change("site.example").ok()
+    assert any(entry["kind"] == "flood" for entry in box.log())
+    assert [line.split()[0] for line in run.said("policy")] == ["allow", "deny", "allow"]
+    assert "intact" in box.paddock("log", "--verify").ok()
