@@ -12,6 +12,7 @@ static struct ticket {
     bool asked;
     uint64_t yes_until; /* once it is answered, if nobody could use the yes */
     struct decision denial;
+    struct program asker; /* the first */
     TAILQ_HEAD(, waiter) waiters;
 } tickets[TICKETS];
 static size_t n_waiters;
@@ -22,6 +23,7 @@ static void ask(const struct gateway *g, struct ticket *t)
 
     buf_add_uint(&body, 1, t->denial.askable);
     decision_encode(&t->denial, &body);
+    buf_add_text(&body, t->asker.names);
     gateway_tell(g, MSG_ASK, (uint32_t)(t - tickets), buf_slice(&body));
     t->asked = true;
 }
@@ -40,7 +42,7 @@ static struct ticket *find_ticket(const struct decision *d, uint64_t now)
     return spare;
 }
 
-bool approval_seek(struct gateway *g, struct decision *d, struct waiter *w)
+bool approval_seek(struct gateway *g, const struct program *asker, struct decision *d, struct waiter *w)
 {
     uint64_t now = uv_now(&g->loop);
     struct ticket *t = find_ticket(d, now);
@@ -56,6 +58,7 @@ bool approval_seek(struct gateway *g, struct decision *d, struct waiter *w)
     }
     if (!t->asked) {
         t->denial = *d;
+        t->asker = *asker;
         TAILQ_INIT(&t->waiters);
         ask(g, t);
     }
@@ -167,7 +170,7 @@ bool approval_hold_connection(struct gateway *g, int fd, const struct net_target
     if (!h)
         return false;
     *h = (struct held){ { client_has_left, resume_connection, h }, g, t, fd };
-    if (rules_would_admit(g, &t, &d) && approval_seek(g, &d, &h->waiter))
+    if (rules_would_admit(g, &t, &d) && approval_seek(g, &t.program, &d, &h->waiter))
         return true;
     t.approved = d.allow;
     connection_resume(g, fd, &t, d.allow ? NULL : &d);

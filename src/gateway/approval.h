@@ -20,7 +20,7 @@ struct waiter {
 };
 
 /* For a denial that is askable. True if it now waits. Otherwise *d has been approved, or refused. */
-bool approval_seek(struct gateway *g, struct decision *d, struct waiter *w);
+bool approval_seek(struct gateway *g, const struct program *asker, struct decision *d, struct waiter *w);
 
 /* Accepts one that does not wait. */
 void approval_leave(struct waiter *w);

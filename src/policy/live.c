@@ -160,6 +160,16 @@ int live_rule_add(struct arena *a, struct net_policy *p, const struct net_rule *
     return copy_rules(a, &p->allow, rule, rule, err);
 }
 
+int live_admit(struct arena *a, struct net_policy *p, struct slice target, struct error *err)
+{
+    enum { BEFORE_ALL = 0 };
+    struct net_rule rule;
+
+    return live_rule_parse(a, target, false, BEFORE_ALL, &rule, err) < 0
+               ? err->code
+               : copy_rules(a, &p->allow, NULL, &rule, err);
+}
+
 int live_host_port(struct arena *a, struct net_policy *p, uint16_t port, bool granted, struct error *err)
 {
     struct net_target t = { "localhost", port };

@@ -15,6 +15,10 @@ MUST_USE int live_rule_parse(struct arena *a, struct slice text, bool deny, unsi
 MUST_USE int live_rule_add(struct arena *a, struct net_policy *p, const struct net_rule *rule,
                            struct buf *remark, struct error *err);
 
+/* Likewise for the HOST:PORT of a question that the user has answered. It lifts no deny, not even this run's:
+ * the question did not show them. */
+MUST_USE int live_admit(struct arena *a, struct net_policy *p, struct slice target, struct error *err);
+
 /* Likewise for a host port. */
 MUST_USE int live_host_port(struct arena *a, struct net_policy *p, uint16_t port, bool granted,
                             struct error *err);

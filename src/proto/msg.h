@@ -114,7 +114,7 @@ enum msg_type {
     MSG_UNPUBLISH, /* number: a published port */
 
     /* Steering, between gateway and supervisor. A further MSG_NET_POLICY is answered by MSG_READY. */
-    MSG_ASK,      /* number: a ticket; body: one byte, an enum askable, and the encoded denial */
+    MSG_ASK,      /* number: a ticket; body: one byte, an enum askable; the denial; the program's names */
     MSG_VERDICT,  /* number: that ticket; body: one byte, an enum verdict, and the reason for a no */
     MSG_CUT_PORT, /* number: a published port, whose connections are to be reset */
     MSG_COUNT,    /* answered by MSG_TRAFFIC, as is MSG_FINISH, if there is news */

@@ -51,11 +51,11 @@ static int grant(struct run *r, const struct decision *d, enum answer answer, st
     AUTO_BUF remark = BUF_INIT(4 * KIB);
     char key[DECISION_KEY_MAX];
     enum steer what = answer == ANSWER_ONCE        ? STEER_ONCE
-                      : d->askable == ASK_UNLISTED ? STEER_ALLOW
+                      : d->askable == ASK_UNLISTED ? STEER_ADMIT
                                                    : STEER_GRANT;
 
     if (record_answer(r, d, words[answer], err) < 0 ||
-        run_steer(r, what, slice_of(what == STEER_ALLOW ? d->target : decision_key(d, key)), &remark, err) <
+        run_steer(r, what, slice_of(what == STEER_ADMIT ? d->target : decision_key(d, key)), &remark, err) <
             0)
         return err->code;
     if (answer == ANSWER_ALWAYS && keep(r, d, err) < 0)
@@ -86,7 +86,7 @@ static void answered(void *owner, uint64_t ticket, enum answer answer, const cha
 }
 
 /* The target of a connection may become a rule, so it is judged here too, and spelt anew. */
-static bool is_still_askable(const struct run *r, struct decision *d)
+static bool is_still_askable(const struct run *r, const struct program *program, struct decision *d)
 {
     char target[sizeof d->target];
     struct error malformed;
@@ -95,9 +95,7 @@ static bool is_still_askable(const struct run *r, struct decision *d)
     if (is_request(d))
         return d->askable == ASK_BY_RULE && !net_is_granted(&r->setting->net, d);
     memcpy(target, d->target, sizeof target);
-    if (question_decide(&r->plan, &r->setting->net, QUESTION_CONNECT, slice_of(target), &now, &malformed) <
-            0 ||
-        !now.askable)
+    if (question_connect(&r->setting->net, slice_of(target), program, &now, &malformed) < 0 || !now.askable)
         return false;
     *d = now;
     return true;
@@ -157,10 +155,13 @@ int run_approval_ask(struct run *r, struct msg m, struct error *err)
         return error_set(err, -EBADMSG, "the gateway asked out of turn");
 
     struct decision *d = &s->questions[m.number].denial;
+    struct program *program = &s->questions[m.number].program;
     if (decision_decode(&m.body, d, err) < 0)
         return err->code;
+    if (!slice_to_text(m.body, program->names, sizeof program->names))
+        return error_set(err, -EBADMSG, "the gateway's question is malformed");
     d->askable = askable;
-    if (!is_still_askable(r, d))
+    if (!is_still_askable(r, program, d))
         tell_gateway(r, m.number, VERDICT_NO, "the policy has changed");
     else if (r->options->never_asks)
         tell_gateway(r, m.number, VERDICT_NO, "paddock learn asks no questions");
@@ -175,7 +176,7 @@ void run_approvals_review(struct run *r)
     for (size_t i = 0; r->steering.questions && i < TICKETS; i++) {
         struct open_question *q = &r->steering.questions[i];
         struct decision d = q->denial;
-        if (q->id && !is_still_askable(r, &d))
+        if (q->id && !is_still_askable(r, &q->program, &d))
             asking_withdraw(&r->asking, q->id, "a change to the policy has settled it");
     }
 }

@@ -38,13 +38,25 @@ static int decide_request(const struct net_policy *net, struct slice subject, co
                                                        : ask_history(net, &q.target, &q.request, ret, err);
 }
 
+int question_connect(const struct net_policy *net, struct slice subject, const struct program *program,
+                     struct decision *ret, struct error *err)
+{
+    struct net_target target;
+
+    if (net_target_parse(subject, &target, err) < 0)
+        return err->code;
+    target.program = *program;
+    target.address_is_own = target.has_address && addr_is_own(&target.address);
+    (void)net_decide(net, &target, ret);
+    return ask_history(net, &target, NULL, ret, err);
+}
+
 int question_decide(const struct plan *plan, const struct net_policy *net, uint32_t question,
                     struct slice subject, struct decision *ret, struct error *err)
 {
     uint32_t kind = question & ~(uint32_t)(QUESTION_SEEN_INSIDE | QUESTION_FOR_PROGRAM);
     struct program program = { 0 };
     struct slice name;
-    struct net_target target;
     char path[PATH_MAX];
 
     if ((question & QUESTION_FOR_PROGRAM) && slice_cut(&subject, '\n', &name) &&
@@ -52,14 +64,8 @@ int question_decide(const struct plan *plan, const struct net_policy *net, uint3
         return err->code;
     if (kind == QUESTION_REQUEST)
         return decide_request(net, subject, &program, ret, err);
-    if (kind == QUESTION_CONNECT) {
-        if (net_target_parse(subject, &target, err) < 0)
-            return err->code;
-        target.program = program;
-        target.address_is_own = target.has_address && addr_is_own(&target.address);
-        (void)net_decide(net, &target, ret);
-        return ask_history(net, &target, NULL, ret, err);
-    }
+    if (kind == QUESTION_CONNECT)
+        return question_connect(net, subject, &program, ret, err);
     if (kind > QUESTION_WRITE || !slice_to_text(subject, path, sizeof path) || path[0] != '/')
         return error_set(err, -EINVAL, "the question is not understood");
     plan_decide(plan, &(struct file_question){ path, kind == QUESTION_WRITE, question != kind }, ret);

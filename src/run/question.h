@@ -5,6 +5,7 @@
 #pragma once
 
 #include "policy/net.h"
+#include "proto/caller.h"
 #include "proto/decision.h"
 #include "sandbox/plan.h"
 
@@ -21,3 +22,7 @@ enum question {
 
 MUST_USE int question_decide(const struct plan *plan, const struct net_policy *net, uint32_t question,
                              struct slice subject, struct decision *ret, struct error *err);
+
+/* QUESTION_CONNECT, for a program by all of its names. */
+MUST_USE int question_connect(const struct net_policy *net, struct slice subject,
+                              const struct program *program, struct decision *ret, struct error *err);

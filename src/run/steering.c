@@ -56,6 +56,8 @@ static int plan_change(struct change *c, struct slice subject, struct buf *remar
         return error_set(err, -ENETDOWN, "this run's gateway has ended, so its network stays closed");
     if (c->what == STEER_ALLOW || c->what == STEER_DENY)
         return plan_rule(c, subject, remark, err);
+    if (c->what == STEER_ADMIT)
+        return live_admit(a, &c->next, subject, err);
     if (c->what == STEER_GRANT)
         return strings_add(a, &c->next.granted, arena_copy(a, subject), err);
     return c->what == STEER_ONCE ? 0 : plan_port(c, subject, err);
@@ -87,6 +89,7 @@ static int record_change(const struct change *c, struct slice subject, struct er
 {
     static const char *const verbs[STEERS] = {
         [STEER_ALLOW] = "allow",
+        [STEER_ADMIT] = "allow",
         [STEER_DENY] = "deny",
         [STEER_HOST_PORT] = "allow --host-port",
         [STEER_NO_HOST_PORT] = "deny --host-port",

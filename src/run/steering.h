@@ -5,6 +5,7 @@
 #pragma once
 
 #include "policy/net.h"
+#include "proto/caller.h"
 #include "proto/decision.h"
 #include "proto/msg.h"
 #include "proto/traffic.h"
@@ -18,6 +19,7 @@ enum steer {
     STEER_NO_PUBLISH,
     STEER_ONCE,  /* a question's key. It changes nothing, and the gateway is told by whoever asked */
     STEER_GRANT, /* the same, for the rest of the run */
+    STEER_ADMIT, /* an unlisted HOST:PORT, for the rest of the run. Unlike STEER_ALLOW, it lifts no deny */
     STEERS
 };
 
@@ -28,6 +30,7 @@ struct steering {
     struct open_question {
         uint32_t id; /* 0 if this ticket is free */
         struct decision denial;
+        struct program program;
     } * questions; /* TICKETS of them, once there has been one */
     LIST(struct traffic) traffic;
     int64_t counted_at;

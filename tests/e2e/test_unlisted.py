@@ -156,3 +156,26 @@ def test_what_a_rule_asks_about(box, net):
     by_address = ["curl", "-s", "--resolve", f"prod.example:443:{site.address}", site.url]
     assert "must be dialled by name" in box.run(by_address).err and site.requests == []
     box.native(by_address).ok()
+
+
+def test_a_yes_to_a_name_does_not_lift_this_runs_deny_of_its_address(box, site):
+    box.policy(network=ASK)
+    run, watcher = Steered(box), Watcher(box)
+    run.deny(site.address).ok()
+    fetch = run.begin(f"curl -s {site.url}")
+    watcher.answer("new.example:80", "r")
+    assert "on the deny list" in fetch() and site.connections == []
+    run.allow("new.example").ok()
+    assert "hello" in run.do(f"curl -s {site.url}")
+
+
+@pytest.mark.parametrize("network", [
+    {"allow": [{"host": "new.example", "programs": ["curl"], "ask": True}]},
+    {**ASK, "deny": [{"host": "new.example", "programs": ["git"]}]},
+], ids=["asks for it", "denies another"])
+def test_a_rule_for_one_program_leaves_the_question_standing(box, site, network):
+    box.policy(network=network)
+    run, watcher = Steered(box), Watcher(box)
+    fetch = run.begin(f"curl -s {site.url}")
+    watcher.answer("new.example:80", "y")
+    assert "hello" in fetch()

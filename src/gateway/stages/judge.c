@@ -104,7 +104,7 @@ static bool ask_user(struct exchange *x, struct judge *j, struct decision *d)
     if (!j->answered) {
         j->x = x;
         j->waiter = (struct waiter){ has_left, resume, j };
-        if (approval_seek(x->g, d, &j->waiter))
+        if (approval_seek(x->g, &x->target->program, d, &j->waiter))
             return true;
         j->answered = d->allow;
     } else if (*j->refusal) {
