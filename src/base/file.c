@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 
 #include "base/text.h"
@@ -133,6 +134,17 @@ bool file_is_directory(int dir, const char *path)
     struct stat st;
 
     return fstatat(dir, path, &st, 0) == 0 && S_ISDIR(st.st_mode);
+}
+
+bool file_is_hidden(int dir, const char *name, const struct statx *st)
+{
+    struct statvfs mount;
+
+    if (!(st->stx_attributes & STATX_ATTR_MOUNT_ROOT) || (st->stx_mode & ALLPERMS) != 0)
+        return false;
+
+    AUTO_FD fd = openat(dir, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    return fstatvfs(fd, &mount) == 0 && (mount.f_flag & ST_RDONLY);
 }
 
 int file_open_direct(int dir, const char *path, int flags)

@@ -33,6 +33,10 @@ MUST_USE int file_make_directories(const char *path, struct error *err);
 bool file_exists(int dir, const char *path);
 bool file_is_directory(int dir, const char *path);
 
+/* Whether `name`, which *st describes, is what paddock hides a path with: a mount that nobody may read, and
+ * that is read-only. The mode of any other is only a chmod away. */
+bool file_is_hidden(int dir, const char *name, const struct statx *st);
+
 /* openat() that follows no link in any component. With O_PATH | O_NOFOLLOW, the last may be one.
  * Returns a descriptor, or -1 with errno. */
 int file_open_direct(int dir, const char *path, int flags);

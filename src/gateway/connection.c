@@ -147,7 +147,7 @@ static bool is_admitted_by_name(struct connection *c, const char *name, struct d
     struct error not_a_name;
 
     return host_name_parse(slice_of(name), named.name, &not_a_name) < 0 ||
-           text_is(named.name, c->reach.target.name) || rules_admit(c->g, &named, &c->flow, ret);
+           text_is(named.name, c->reach.target.name) || rules_admit_as_claimed(c->g, &named, &c->flow, ret);
 }
 
 static enum phase judge_first_bytes(struct connection *c)

@@ -61,18 +61,35 @@ int rules_take_stamp_line(struct gateway *g, int fd, struct error *err)
     return 0;
 }
 
-bool rules_admit(struct gateway *g, const struct net_target *t, struct flow *flow,
-                 struct decision *ret_denial)
+static bool admit(struct gateway *g, const struct net_target *t, bool surely, struct flow *flow,
+                  struct decision *ret_denial)
 {
-    if (g->policy.rules.len == 0)
+    const struct history_rules *rules = &g->policy.rules;
+
+    if (rules->len == 0)
         return true;
 
     struct deed deed = { 0 };
-    deed_of_connection(&g->policy.rules, t, &deed);
+    deed_of_connection(rules, t, &deed);
+    for (size_t n = 0; !surely && n < rules->len; n++)
+        if (rules->items[n].kind == ONLY_AFTER)
+            deed.causes &= ~(UINT64_C(1) << n);
     deed.matches &= ~flow->rules;
     flow->rules |= deed.matches;
     net_deny(t, "", ret_denial);
     return history_judge(g->policy.history, &deed, true, history_now(), ret_denial);
+}
+
+bool rules_admit(struct gateway *g, const struct net_target *t, struct flow *flow,
+                 struct decision *ret_denial)
+{
+    return admit(g, t, true, flow, ret_denial);
+}
+
+bool rules_admit_as_claimed(struct gateway *g, const struct net_target *t, struct flow *flow,
+                            struct decision *ret_denial)
+{
+    return admit(g, t, false, flow, ret_denial);
 }
 
 bool rules_would_admit(struct gateway *g, const struct net_target *t, struct decision *d)

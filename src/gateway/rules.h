@@ -16,6 +16,10 @@ MUST_USE int rules_take_stamp_line(struct gateway *g, int fd, struct error *err)
 bool rules_admit(struct gateway *g, const struct net_target *t, struct flow *flow,
                  struct decision *ret_denial);
 
+/* The same for the name in its handshake. That is the workload's claim, and so no cause for only_after. */
+bool rules_admit_as_claimed(struct gateway *g, const struct net_target *t, struct flow *flow,
+                            struct decision *ret_denial);
+
 /* Before the user is asked about *d, which a denial here replaces. Nothing is counted. */
 bool rules_would_admit(struct gateway *g, const struct net_target *t, struct decision *d);
 

@@ -2,7 +2,7 @@
  *
  * Trust:     the URL is the workload's, and the browser is the user's, with all their logins.
  * Invariant: only an http or https page that the policy lists, or that the user has agreed to, is opened; as
- *            one argument, and only after that has been logged. */
+ *            one argument, only if the history rules allow it, and only after that has been logged. */
 #include "run/state.h"
 
 #include <fcntl.h>
@@ -10,6 +10,8 @@
 
 #include "base/clock.h"
 #include "policy/desktop.h"
+#include "policy/history/history.h"
+#include "policy/request/typed.h"
 #include "run/errand.h"
 #include "run/host_program.h"
 #include "run/say.h"
@@ -37,6 +39,7 @@ static void opening_free(struct opening *o)
 }
 DEFINE_AUTO(opening, opening_free)
 
+/* With no `reason`, the decision has its own. */
 static void refuse(struct opening *o, const char *reason)
 {
     struct decision *d = &o->decision;
@@ -44,7 +47,8 @@ static void refuse(struct opening *o, const char *reason)
     struct error unlogged;
 
     d->allow = false;
-    text_format(d->reason, sizeof d->reason, "%s", reason);
+    if (reason)
+        text_format(d->reason, sizeof d->reason, "%s", reason);
     denials_add(&o->run->denials, d);
     if (record_decision(&o->run->record, d, &unlogged) < 0)
         say("%s", unlogged.text);
@@ -100,10 +104,49 @@ static int let_callback_in(struct opening *o, struct error *err)
     return known ? 0 : record_event(&o->run->record, "publish", text, err);
 }
 
+static int read_deed(const struct opening *o, struct deed *ret, struct error *err)
+{
+    const struct history_rules *rules = &o->run->setting->net.rules;
+    AUTO(arena) a = arena_new();
+    const char *line = a ? arena_printf(a, "GET %s", buf_text(&o->url)) : NULL;
+    struct typed_request q;
+
+    if (!line)
+        return error_nomem(err);
+    if (typed_request_parse(a, slice_of(line), &q, err) < 0)
+        return err->code;
+    deed_of_connection(rules, &q.target, ret);
+    return deed_of_request(rules, &q.request, ret, err);
+}
+
+/* The browser sends what the workload chose, so to the history rules a page is a connection and a request. If
+ * they say no, it has been refused. */
+static bool passes_rules(struct opening *o, bool record)
+{
+    struct history *h = o->run->setting->net.history;
+    struct deed deed = { 0 };
+    struct error err;
+
+    if (!h)
+        return true;
+    if (read_deed(o, &deed, &err) < 0) {
+        refuse(o, "the rules cannot read it"); /* the error may quote it */
+        return false;
+    }
+
+    if (history_judge(h, &deed, record, history_now(), &o->decision) &&
+        (!record || history_spend_bytes(h, &deed, o->url.len, history_now(), &o->decision)))
+        return true;
+    refuse(o, NULL);
+    return false;
+}
+
 static void open_page(struct opening *o)
 {
     struct error err;
 
+    if (!passes_rules(o, true))
+        return;
     o->decision.allow = true;
     o->decision.cure[0] = '\0';
     if (let_callback_in(o, &err) < 0 || record_decision(&o->run->record, &o->decision, &err) < 0 ||
@@ -200,6 +243,8 @@ void run_browser_open(struct run *r, struct slice url, int client)
         refuse(o, err.text);
         return;
     }
+    if (!passes_rules(o, false))
+        return;
 
     const struct entry *listed = desktop_lists(&r->setting->policy, &o->page);
     o->leads_elsewhere = listed && desktop_leads_elsewhere(&r->setting->policy, &o->page);

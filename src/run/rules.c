@@ -14,7 +14,7 @@
  */
 enum {
     GOES = IN_MOVE_SELF | IN_DELETE_SELF | IN_DONT_FOLLOW | IN_MASK_ADD,
-    OF_FILE = GOES | IN_OPEN | IN_ATTRIB,
+    OF_FILE = GOES | IN_OPEN | IN_ACCESS | IN_ATTRIB, /* it may have been opened before the run */
     OF_DIRECTORY = GOES | IN_CREATE | IN_DELETE | IN_MOVE,
     DEPTH_MAX = 256,
 };
@@ -59,10 +59,16 @@ static int watch(int alarm, int dir, const char *name, uint32_t events, struct e
     return error_sys(err, "%s", name);
 }
 
-/* What paddock has hidden is a mount that nobody may read. */
-static bool is_hidden(const struct statx *st)
+/* One run could close a directory to this one's watches, and this one's workload open it again. */
+static int check_not_closed(int dir, const char *name, struct error *err)
 {
-    return (st->stx_attributes & STATX_ATTR_MOUNT_ROOT) && (st->stx_mode & ALLPERMS) == 0;
+    const mode_t needed = S_IRUSR | S_IXUSR;
+    struct statx st;
+
+    if (statx(dir, name, AT_SYMLINK_NOFOLLOW, STATX_BASIC_STATS, &st) < 0 || !S_ISDIR(st.stx_mode) ||
+        st.stx_uid != geteuid() || (st.stx_mode & needed) == needed || file_is_hidden(dir, name, &st))
+        return 0;
+    return error_set(err, -EACCES, "the directory %s is closed to you. Open it with chmod u+rx", name);
 }
 
 static int watch_tree(int alarm, int dir, const char *name, unsigned depth, struct error *err)
@@ -71,13 +77,13 @@ static int watch_tree(int alarm, int dir, const char *name, unsigned depth, stru
 
     if (statx(dir, name, AT_SYMLINK_NOFOLLOW, STATX_TYPE | STATX_MODE, &st) < 0)
         return errno == ENOENT ? 0 : error_sys(err, "%s", name);
-    if (is_hidden(&st))
+    if (file_is_hidden(dir, name, &st))
         return 0;
     if (!S_ISDIR(st.stx_mode))
         return watch(alarm, dir, name, OF_FILE, err);
     if (depth == DEPTH_MAX)
         return error_set(err, -ENAMETOOLONG, "%s is nested too deeply", name);
-    if (watch(alarm, dir, name, OF_DIRECTORY, err) < 0)
+    if (check_not_closed(dir, name, err) < 0 || watch(alarm, dir, name, OF_DIRECTORY, err) < 0)
         return err->code;
 
     AUTO_DIR listing = dir_open(dir, name);
@@ -96,7 +102,8 @@ static int watch_way(int alarm, int root, const char *path, int *ret_dir, struct
     char name[NAME_MAX + 1];
 
     while (dir >= 0 && slice_cut(&rest, '/', &part) && slice_to_text(part, name, sizeof name)) {
-        if (watch(alarm, dir, name, GOES, err) < 0 && err->code != -EACCES)
+        if (check_not_closed(dir, name, err) < 0 ||
+            (watch(alarm, dir, name, GOES, err) < 0 && err->code != -EACCES))
             return err->code;
         int inner = file_open_direct(dir, name, O_PATH | O_DIRECTORY);
         fd_close(&dir);

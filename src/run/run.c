@@ -83,9 +83,8 @@ int run_command(struct setting *s, const struct options *o, int *ret, struct err
     aides_finish(r);
     control_close(&r->control);
     run_limits_finish(r);
+    run_rules_finish(r); /* first, since closing the copies reads them */
     run_copies_close(r);
-
-    run_rules_finish(r);
 
     /* Before init lets go of the mounts, so that tearing them down falls to it and not to us. */
     fd_close(&r->storeroom);

@@ -26,12 +26,6 @@ static int by_path(const void *a, const void *b)
     return path_compare(*(const char *const *)a, *(const char *const *)b);
 }
 
-/* What paddock has hidden is a mount that nobody may read. */
-static bool is_hidden(const struct statx *st)
-{
-    return (st->stx_attributes & STATX_ATTR_MOUNT_ROOT) && (st->stx_mode & ALLPERMS) == 0;
-}
-
 static bool is_matched(const struct tour *t, const char *path, bool is_directory)
 {
     for (size_t i = t->patterns.len; i-- > 0;)
@@ -73,7 +67,7 @@ static int walk(struct tour *t, int dir, const char *name, const char *path, boo
         bool wanted = matched || is_matched(t, inner, S_ISDIR(st.stx_mode));
         if (t->patterns.len == 0 && ignorer_ask(&t->ignorer, inner, S_ISDIR(st.stx_mode), &ignored, err) < 0)
             return err->code;
-        if (ignored || is_hidden(&st) ||
+        if (ignored || file_is_hidden(dirfd(listing), path_name(inner), &st) ||
             (t->patterns.len > 0 && S_ISDIR(st.stx_mode) &&
              text_among(path_name(inner), wanted ? "__pycache__" : guarded_not_searched)))
             continue;

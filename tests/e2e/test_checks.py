@@ -144,3 +144,11 @@ def test_the_policy_is_checked(box):
     box.run("true").refused("checks: tests: [echo, fine]", "paddock policy trust")
     box.paddock("policy", "trust").ok()
     assert box.run("paddock check tests").ok() == "fine\n"
+
+
+def test_a_guarded_directory_that_is_closed_is_not_taken_for_a_hidden_one(box):
+    box.write("tests/all.sh", "false\n")
+    set_check(box, "true", files={"guard": ["tests/"]})
+    box.run("paddock check tests").ok()
+    result = box.run("echo true > tests/all.sh; chmod 0 tests; paddock check tests")
+    assert result.status == 125 and "cannot list" in result.err

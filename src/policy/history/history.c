@@ -93,24 +93,29 @@ static int map_cells(struct history *h, bool may_grow, struct error *err)
     return 0;
 }
 
-static off_t watchers_byte(const struct history *h, size_t n)
+static off_t watchers_byte(const struct history *h, const struct memory_cell *m)
 {
-    return (char *)h->cells[n] - (char *)h->map;
+    return (const char *)m - (const char *)h->map;
 }
 
-/* If nobody holds the watchers' lock, those that are still counted have died. */
+/* If nobody holds the watchers' lock, those that are still counted have died. True if there were any. */
+static bool drop_dead_watchers(const struct history *h, struct memory_cell *m)
+{
+    if (m->watchers == 0 || lock_byte(h, F_OFD_SETLK, F_WRLCK, watchers_byte(h, m)) < 0)
+        return false;
+    m->watchers = 0;
+    (void)lock_byte(h, F_OFD_SETLK, F_UNLCK, watchers_byte(h, m));
+    return true;
+}
+
 static void notice_dead_watchers(struct history *h, size_t n)
 {
     struct memory_cell *m = h->cells[n];
 
-    if (m->watchers == 0 || lock_byte(h, F_OFD_SETLK, F_WRLCK, watchers_byte(h, n)) < 0)
-        return;
-    if (m->caused_ms == 0 && h->rules.items[n].kind == NEVER_AFTER) {
+    if (drop_dead_watchers(h, m) && m->caused_ms == 0 && h->rules.items[n].kind == NEVER_AFTER) {
         m->assumed = true;
         m->caused_ms = history_now();
     }
-    m->watchers = 0;
-    (void)lock_byte(h, F_OFD_SETLK, F_UNLCK, watchers_byte(h, n));
 }
 
 int history_open(struct arena *a, int fd, const struct history_rules *rules, bool may_grow,
@@ -257,6 +262,16 @@ bool history_lets_flow(struct history *h, struct flow flow, uint64_t bytes, int6
     return spend(h, budgets, amounts, true, now_ms, d);
 }
 
+bool history_spend_bytes(struct history *h, const struct deed *deed, uint64_t bytes, int64_t now_ms,
+                         struct decision *d)
+{
+    struct flow flow = { 0 };
+
+    for (size_t n = 0; n < h->rules.len; n++)
+        flow.rules |= (uint64_t)(has(deed->matches, n) && h->rules.items[n].of_bytes) << n;
+    return history_lets_flow(h, flow, bytes, now_ms, d);
+}
+
 int history_note_check(struct history *h, const char *name, bool passed, const struct digest *stamp,
                        int64_t now_ms, struct error *err)
 {
@@ -280,7 +295,7 @@ int history_begin_watch(struct history *h, size_t n, int alarm, struct error *er
     if (lock(h, err) < 0)
         return err->code;
 
-    int r = lock_byte(h, F_OFD_SETLK, F_RDLCK, watchers_byte(h, n));
+    int r = lock_byte(h, F_OFD_SETLK, F_RDLCK, watchers_byte(h, h->cells[n]));
     h->cells[n]->watchers += r == 0;
     unlock(h);
     if (r == 0)
@@ -308,8 +323,10 @@ int history_reset(struct history *h, const char *name, struct error *err)
 {
     if (lock(h, err) < 0)
         return err->code;
-    for (size_t cell = 0; !name && (size_t)offset_of(cell) < h->size; cell++)
+    for (size_t cell = 0; !name && (size_t)offset_of(cell) < h->size; cell++) {
+        (void)drop_dead_watchers(h, cell_at(h, cell));
         memory_forget(cell_at(h, cell));
+    }
     for (size_t n = 0; name && n < h->rules.len; n++)
         if (text_is(h->rules.items[n].name, name))
             memory_forget(h->cells[n]);

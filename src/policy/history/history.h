@@ -55,6 +55,11 @@ struct flow {
 bool history_lets_flow(struct history *h, struct flow flow, uint64_t bytes, int64_t now_ms,
                        struct decision *d);
 
+/* For a deed that has just been allowed, and sends all its bytes at once. Only budgets are asked, since it
+ * may have become the cause of its own never_after. */
+bool history_spend_bytes(struct history *h, const struct deed *deed, uint64_t bytes, int64_t now_ms,
+                         struct decision *d);
+
 /* `stamp` is the tree's, or NULL. A failure takes back an earlier pass. */
 MUST_USE int history_note_check(struct history *h, const char *name, bool passed, const struct digest *stamp,
                                 int64_t now_ms, struct error *err);

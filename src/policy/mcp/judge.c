@@ -58,15 +58,9 @@ static bool ask_history(struct history *h, const struct act *act, struct decisio
     for (size_t n = 0; n < h->rules.len; n++)
         history_note_alarm(h, n);
     deed_of_local_call(&h->rules, act, &deed);
-    if (!history_judge(h, &deed, true, now_ms, d))
-        return false;
-
-    /* Only the budgets of bytes: the call may just have become the cause of its own never_after. */
-    struct flow flow = { 0 };
-    for (size_t n = 0; n < h->rules.len; n++)
-        flow.rules |= h->rules.items[n].of_bytes ? deed.matches & UINT64_C(1) << n : 0;
-    return flow.rules == 0 ||
-           history_lets_flow(h, flow, json_dumpb(act->params, NULL, 0, JSON_COMPACT), now_ms, d);
+    return history_judge(h, &deed, true, now_ms, d) &&
+           (deed.matches == 0 ||
+            history_spend_bytes(h, &deed, json_dumpb(act->params, NULL, 0, JSON_COMPACT), now_ms, d));
 }
 
 /* A server that is not told of a capability does without it, which is better than being refused later. */
