@@ -149,14 +149,28 @@ static int compare(struct tour *t, const char *path, const struct statx *st, str
     return 0;
 }
 
-/* Refused means hidden: a directory that the workload had closed would have failed the first tour. */
+/* Refused need not mean hidden: the workload can empty a directory, and forbid searching it. */
+static bool lies_hidden(struct arena *a, int root, const char *path)
+{
+    struct statx st;
+
+    for (; path && !text_is(path, "/"); path = path_parent(a, path)) {
+        const char *parent = path_parent(a, path);
+        AUTO_FD dir = parent ? file_open_direct(root, parent[1] ? parent + 1 : ".", O_PATH) : -1;
+        if (dir >= 0 && statx(dir, path_name(path), AT_SYMLINK_NOFOLLOW, STATX_BASIC_STATS, &st) == 0)
+            return file_is_hidden(dir, path_name(path), &st);
+    }
+    return false;
+}
+
 static int find_inside(struct tour *t, const char *path, const struct statx *st, struct error *err)
 {
     AUTO_FD fd = file_open_direct(t->other_root, path + 1, O_PATH | O_NOFOLLOW);
     struct stat inside;
 
     (void)st;
-    if (fd < 0 ? errno == EACCES : fstat(fd, &inside) == 0 && !S_ISDIR(inside.st_mode))
+    if (fd < 0 ? errno == EACCES && lies_hidden(t->arena, t->other_root, path)
+               : fstat(fd, &inside) == 0 && !S_ISDIR(inside.st_mode))
         return 0;
     return differs(path, err);
 }

@@ -122,6 +122,15 @@ def test_guarded_tests_must_be_the_users(box, flags):
     assert "tests/b.sh is not as it is outside" in result.err
 
 
+def test_a_directory_that_cannot_be_searched_is_not_taken_for_a_hidden_one(box):
+    box.write("tests/more/b.sh", "false")
+    box.write("tests/private/key")
+    set_check(box, "true", files={"guard": ["tests/"], "hide": ["tests/private/"]})
+    result = box.run("""paddock check tests; echo $?
+        rm tests/more/b.sh; chmod a-x tests/more; paddock check tests; echo $?""")
+    assert result.ok().split() == ["0", "125"]
+
+
 def test_checks_are_rationed_and_end_with_the_run(box):
     set_check(box, "mktemp started.XXXXXX >/dev/null; exec sleep 600",
               {"name": "ration", "match": {"check": "tests"}, "at_most": {"count": 4, "per": "1h"}})
