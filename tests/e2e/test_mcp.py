@@ -199,6 +199,11 @@ def test_a_server_on_the_command_line_gets_an_ordinary_sandbox(box):
     assert replies(result)[0]["result"]["text"] == "b\nshown"
 
 
+def test_a_server_does_not_fall_back_from_the_policys_tier(box):
+    box.policy(vm={"enabled": True}, mcp={"ours": {"command": COMMAND}})
+    box.paddock("mcp", "ours", input=lines(request(1, "ping"))).refused("--vm")
+
+
 def test_either_side_can_end_it(box):
     box.policy(mcp={"dies": {"command": ["sh", "-c", "read line; exit 7"]},
                     "stays": {"command": ["sh", "-c", "echo up >&2; exec sleep 600"]}})

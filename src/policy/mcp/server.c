@@ -121,11 +121,11 @@ int mcp_server_named(const struct policy *p, struct slice name, const struct mcp
 int mcp_server_policy(const struct mcp_server *s, const struct policy *around, struct policy *ret,
                       struct error *err)
 {
-    /* Those that narrow, the way to the outside, and how the log is kept. */
+    /* Those that narrow, the way to the outside, the tier, and how the log is kept. */
     struct policy shared = { around->arena, .files = around->files };
     for (enum key key = 0; key < KEYS; key++)
         if (policy_keys[key].effect == NARROWS || key == KEY_PROXY || key == KEY_CA ||
-            text_is(policy_keys[key].section, "log"))
+            text_among(policy_keys[key].section, "log vm"))
             shared.keys[key] = around->keys[key];
 
     struct entry workspace = { .text = s->trusts_workspace ? "read" : "none" };
