@@ -133,3 +133,23 @@ def test_a_live_rule_for_one_program_lifts_nothing_for_the_others(box):
     box.paddock("allow", "first", "{host: example.com, programs: [git]}").refused("denied by")
     run.send("\n")
     assert "on the deny list" in run.finish().out
+
+
+@pytest.mark.parametrize("family, restart", [("AF_UNIX", False), ("AF_INET", True)])
+def test_signals_do_not_cut_connecting_short(box, family, restart):
+    box.write("storm.py", f"""import signal, socket
+server = socket.socket(socket.{family})
+server.bind("/tmp/s" if server.family == socket.AF_UNIX else ("127.0.0.1", 0))
+server.listen()
+signal.signal(signal.SIGALRM, lambda *_: None)
+signal.siginterrupt(signal.SIGALRM, not {restart})
+signal.setitimer(signal.ITIMER_REAL, 0.0002, 0.0002)
+for _ in range(1000):
+    with socket.socket(server.family) as client:
+        client.settimeout(30)
+        client.connect(server.getsockname())
+        client.send(b"x")
+        server.accept()[0].close()
+signal.setitimer(signal.ITIMER_REAL, 0)
+""")
+    box.run("python3 storm.py").ok()

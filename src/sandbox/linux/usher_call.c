@@ -1,6 +1,7 @@
 #include "sandbox/linux/usher_call.h"
 
 #include <linux/openat2.h>
+#include <netinet/in.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -27,7 +28,6 @@ static const struct shape {
     { SYS_mkdir, CALL_MKDIR, .from = 1, .mode = 2 },
     { SYS_open, CALL_CREATE, .from = 1, .flags = 2, .mode = 3, .only_for = O_EXCL },
 #endif
-    { SYS_connect, CALL_CONNECT },
     { SYS_renameat, CALL_RENAME, 1, 2, 3, 4 },
     { SYS_renameat2, CALL_RENAME, 1, 2, 3, 4, .flags = 5 },
     { SYS_unlinkat, CALL_REMOVE, 1, 2, .flags = 3 },
@@ -35,17 +35,31 @@ static const struct shape {
     { SYS_openat, CALL_CREATE, 1, 2, .flags = 3, .mode = 4, .only_for = O_EXCL },
 };
 
+/* A signal can cut a trapped call short, so Unix sockets are spared, as far as the address's length tells. */
+static const struct sock_filter connect_trap[] = {
+    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_connect, 0, 6),
+    BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[2])),
+    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, sizeof(struct sockaddr_in), 3, 0),
+    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, sizeof(struct sockaddr_in6), 2, 0),
+    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, sizeof(struct sockaddr_storage), 1, 0),
+    BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_USER_NOTIF),
+};
+
 /* It needs no test of the architecture: the workload's filter refuses foreign calls, and a refusal wins. */
 int call_trap(unsigned kinds)
 {
     const struct sock_filter allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
-    struct sock_filter program[2 * TRACED_CALLS_MAX + 5 * COUNT(shapes) + 2], *next = program;
+    struct sock_filter program[2 * (size_t)TRACED_CALLS_MAX + COUNT(connect_trap) + 5 * COUNT(shapes) + 2],
+        *next = program;
 
     *next++ = (struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr));
     for (size_t i = 0; (kinds & CALL_TRACED) && usher_traced_call(i) >= 0; i++) {
         *next++ = (struct sock_filter){ BPF_JMP | BPF_JEQ | BPF_K, 0, 1, (uint32_t)usher_traced_call(i) };
         *next++ = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_USER_NOTIF);
     }
+    for (size_t i = 0; (kinds & CALL_CONNECT) && i < COUNT(connect_trap); i++)
+        *next++ = connect_trap[i];
     for (const struct shape *s = shapes; s < shapes + COUNT(shapes); s++) {
         if (!(kinds & s->kind))
             continue;
