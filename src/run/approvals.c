@@ -128,8 +128,9 @@ static int put_question(struct run *r, uint32_t ticket, struct error *err)
         ask.offers |= OFFER_ALWAYS;
         text_format(
             detail, sizeof detail,
-            "It is not on the allow list. A yes lets the sandbox send anything to this host and port. "
-            "Once is the connections that wait now; always adds it to your policy for this repository.");
+            "It is %s. A yes lets the sandbox send anything to this host and port. "
+            "Once is the connections that wait now; always adds it to your policy for this repository.",
+            d->reason);
     } else {
         text_format(detail, sizeof detail,
                     "A yes is for this host and port. Once is the connections that wait "

@@ -179,3 +179,10 @@ def test_a_rule_for_one_program_leaves_the_question_standing(box, site, network)
     fetch = run.begin(f"curl -s {site.url}")
     watcher.answer("new.example:80", "y")
     assert "hello" in fetch()
+
+
+def test_a_question_says_that_the_host_is_for_another_program(box, site):
+    box.policy(network={**ASK, "allow": [{"host": "new.example", "programs": ["git"]}]})
+    run, watcher = Steered(box), Watcher(box)
+    run.begin(f"curl -s {site.url}")
+    watcher.expect("It is allowed only for git.")
