@@ -22,10 +22,20 @@ lint_clang_format() {
     sources '*.c' '*.h' | xargs -0 clang-format --dry-run --Werror
 }
 
+# Filters a compilation database, since some files are built into more than one program.
+one_command_each() {
+    python3 -c 'import json, sys
+json.dump(list({row["file"]: row for row in reversed(json.load(sys.stdin))}.values()), sys.stdout)'
+}
+
 lint_clang_tidy() {
+    local dir
+    dir=$(build_dir test)
     build test "${test_options[@]}" || return
-    # A process for each file: the analyzer carries state to the next, and takes its va_lists for unset.
-    sources '*.c' | xargs -0 -n 1 -P "$(nproc)" clang-tidy -p "$(build_dir test)" --quiet 2>&1 |
+    # A process for each compilation: the analyzer carries state to the next, and takes its va_lists for unset.
+    mkdir -p "$dir/tidy" && one_command_each <"$dir/compile_commands.json" >"$dir/tidy/compile_commands.json" ||
+        return
+    sources '*.c' | xargs -0 -n 1 -P "$(nproc)" clang-tidy -p "$dir/tidy" --quiet 2>&1 |
         sed -E '/^[0-9]+ warnings? generated\.$/d'
 }
 
