@@ -45,6 +45,7 @@ def main() -> None:
         sizes = inspection.Sizes(2, 4, 100, 2, 20) if quick else inspection.Sizes(7, 512, 30000, 100, 5120)
         comparisons += inspection.measure(box, net, sizes)
         comparisons += history.measure(box, net, *((2, 50, 500) if quick else (11, 2000, 200000)))
+        box.policy()  # without the rules and the secret of the benchmarks above
         comparisons += review.measure(box, quick)
     if not quick and not tier.missing():
         with Box() as box:

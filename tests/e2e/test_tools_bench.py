@@ -9,8 +9,8 @@ from checkout import CHECKOUT
 def test_every_comparison_gives_a_ratio():
     # No fixtures: the benchmarks make a box and a network of their own.
     done = subprocess.run(["python3", CHECKOUT / "bench/main.py", "--quick"], capture_output=True, text=True,
-                          timeout=120)
+                          timeout=300)
     assert done.returncode == 0, done.stderr
     ratios = [float(text) for text in re.findall(r"\| \*\*([0-9.]+)\*\* ", done.stdout)]
-    assert len(ratios) == 23
+    assert len(ratios) == 33
     assert min(ratios) > 0
