@@ -1,6 +1,7 @@
 """The fixtures of the end-to-end tests; the testnet package describes them."""
 
 import os
+import zlib
 
 import pytest
 
@@ -8,7 +9,26 @@ import testnet
 from testnet import tier
 
 
+def sanitizable(item):
+    """The tests of the tools build a paddock of their own or time one, and a guest's is never sanitized."""
+    return not item.path.name.startswith(("test_tools_", "test_vm"))
+
+
+def in_sanitized_half(item):
+    """By name, so that a test stays in its half when others come and go."""
+    return sanitizable(item) and zlib.crc32(item.nodeid.encode()) % 2 == 0
+
+
+PARTS = {
+    "all": lambda item: True,
+    "sanitizable": sanitizable,
+    "sanitized-half": in_sanitized_half,
+    "plain-half": lambda item: not in_sanitized_half(item),
+}
+
+
 def pytest_addoption(parser):
+    parser.addoption("--part", choices=PARTS, default="all", help="run only that part of the tests")
     parser.addoption("--share-of", metavar="K/N", default="0/1",
                      help="run every Nth test, from the Kth; N test networks can then work side by side")
     parser.addoption("--tier", choices=["process", "vm"], default="process",
@@ -17,7 +37,7 @@ def pytest_addoption(parser):
 
 def pytest_collection_modifyitems(config, items):
     first, step = map(int, config.getoption("--share-of").split("/"))
-    items[:] = items[first::step]
+    items[:] = list(filter(PARTS[config.getoption("--part")], items))[first::step]
 
 
 def pytest_sessionstart(session):
