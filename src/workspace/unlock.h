@@ -8,7 +8,8 @@ struct unlocked_directory {
     mode_t mode;
 };
 
-#define AUTO_UNLOCK __attribute__((cleanup(unlock_undo))) struct unlocked_directory
+/* Most are never read, and clang before 15 does not count the cleanup as a use. */
+#define AUTO_UNLOCK __attribute__((cleanup(unlock_undo), unused)) struct unlocked_directory
 
 /* `dir` may be O_PATH, or -1. It must stay open for as long as the result lives. */
 struct unlocked_directory unlock(int dir);
