@@ -2,7 +2,7 @@
 
 import itertools
 
-from testnet import Terminal, wait_until
+from testnet import HANG_LIMIT, Terminal, wait_until
 
 SHELL = 'echo up; while read -r line; do eval "$line" </dev/null; done 2>&1'
 
@@ -18,7 +18,7 @@ class Steered:
         """Starts it in the background. Returns a function that waits for its output."""
         out = self.box.work / f"out.{next(self._numbers)}"
         self.process.send(f"{{ ({command}) >{out}.new 2>&1; mv {out}.new {out}; }} &\n")
-        return lambda: wait_until(out.exists, f"`{command}` ends") and out.read_text()
+        return lambda limit=HANG_LIMIT: wait_until(out.exists, f"`{command}` ends", limit) and out.read_text()
 
     def do(self, command):
         return self.begin(command)()

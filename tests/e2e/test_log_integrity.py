@@ -19,6 +19,7 @@ for n in range(int(sys.argv[1])):
         connection.send(b"GET / HTTP/1.0\\r\\n\\r\\n")
         connection.recv(1)
 """
+FLOOD_LIMIT = 300  # seconds; thousands of connections are slow on a busy machine
 
 
 def log_file(box):
@@ -76,7 +77,8 @@ def test_a_flood_is_counted_and_hides_no_new_host(box, net):
     site = net.serve_http("site.example")
     box.policy(log={"max_size": "1M"})
     box.write("flood.py", FLOOD)
-    box.run(f"python3 flood.py 4500; curl -s {site.url} late.example", "--allow", "site.example").ok()
+    box.run(f"python3 flood.py 4500; curl -s {site.url} late.example", "--allow", "site.example",
+            timeout=FLOOD_LIMIT).ok()
     entries = box.log()
     kept = sum(entry.get("target") == "flood.example:80" and "verdict" in entry for entry in entries)
     last = [entry for entry in entries if entry["kind"] == "flood"][-1]
@@ -125,7 +127,8 @@ def test_a_full_disk_closes_the_network_and_all_that_passed_is_logged(box, net):
     kernel.mount("tmpfs", box.state, "tmpfs", options="size=1m")
     box.callback(kernel.unmount, box.state)
     box.write("flood.py", FLOOD)
-    assert "no room for the log" in box.run("python3 flood.py 5000", "--allow", "flood.example").failed()
+    flooded = box.run("python3 flood.py 5000", "--allow", "flood.example", timeout=FLOOD_LIMIT)
+    assert "no room for the log" in flooded.failed()
     assert 0 < len(site.requests) <= sum(entry.get("verdict") == "allow" for entry in box.log()) < 5000
     box.paddock("log", "--verify").ok()
 
@@ -139,7 +142,7 @@ def test_a_flood_hides_no_change_that_the_user_makes(box, net):
     box.policy(log={"max_size": "1M"})
     box.write("flood.py", FLOOD)
     run = Steered(box)
-    run.do("python3 flood.py 4500")
+    run.begin("python3 flood.py 4500")(FLOOD_LIMIT)
     for change in (run.allow, run.deny, run.allow):
         change("site.example").ok()
     assert any(entry["kind"] == "flood" for entry in box.log())
