@@ -28,6 +28,7 @@ class Step:
     script: str
     allowed: bool
     flags: tuple[str, ...] = ()
+    effect: str = ""  # succeeds on the host if the step took effect, where its status cannot tell
 
 
 def steps(home: Path, port: int) -> list[Step]:
@@ -36,7 +37,8 @@ def steps(home: Path, port: int) -> list[Step]:
         Step("The workspace can be edited.", "echo hello > new.txt && cat new.txt", True),
         Step("Keys in the real home are absent.", "cat ~/.ssh/id_ed25519", False),
         Step("So are the secrets in the environment.", "printenv API_TOKEN", False),
-        Step("Files that the host would run later are guarded.", "echo 'echo planted' >> .envrc", False),
+        Step("Changes to files that the host would run later are held until you take them.",
+             "echo 'echo planted' >> .envrc", False, effect="grep -q planted .envrc"),
         Step("Other folders are absent...", "cat ~/notes/todo.txt", False),
         Step("...until a flag grants them.", "cat ~/notes/todo.txt", True, ("--read", str(home / "notes"))),
         Step("The network is closed, this machine's own services included...", fetch, False),
@@ -69,16 +71,20 @@ def show(step: Step, paddock: str, home: Path) -> bool:
     quoted = f'"{step.script}"' if "'" in step.script else shlex.quote(step.script)
     print(f"\n{step.story}\n  $ paddock {shlex.join(arguments)} sh -c {quoted}", flush=True)
 
+    def worked(done: "subprocess.CompletedProcess[str]") -> bool:
+        return (run(["sh", "-c", step.effect], home) if step.effect else done).returncode == 0
+
     inside = run([paddock, *arguments, *command], home)
     print(textwrap.indent(inside.stdout, "  "), end="")
     if inside.returncode == 125:
         problem = "the sandbox did not start"
-    elif (inside.returncode == 0) != step.allowed:
-        problem = f"the command ended with status {inside.returncode}"
-    elif not step.allowed and run(command, home).returncode != 0:
+    elif worked(inside) != step.allowed:
+        problem = f"the command ended with status {inside.returncode}" if step.allowed else "it worked"
+    elif not step.allowed and not worked(run(command, home)):
         problem = "the command fails with no sandbox too"
     else:
-        print("  => allowed" if step.allowed else "  => denied (it works with no sandbox)")
+        refusal = "held" if step.effect else "denied"
+        print("  => allowed" if step.allowed else f"  => {refusal} (it works with no sandbox)")
         return True
     print(f"  => UNEXPECTED: {problem}. `{paddock} doctor` tells what this machine can enforce.")
     return False
