@@ -46,6 +46,8 @@ int vm_check_policy(const struct policy *p, struct error *err)
         const char *why;
     } impossible[] = {
         { KEY_GPU, "the guest has no GPU" },
+        { KEY_PROCESSES, "it would count QEMU's threads" },
+        { KEY_TMP, "the guest's is part of vm.memory" },
         { KEY_CHECKS, "the workload could reach into a check" },
         { KEY_MCP, "a server's streams cannot enter a guest" },
         { KEY_X11, no_sockets },

@@ -104,6 +104,8 @@ static const char *refusal(struct run *r, enum clipboard_part part, enum clipboa
 {
     int64_t now = clock_ms(), pressed = r->terminal.paste_key_at;
 
+    if (r->plan.in_machine)
+        return "the clipboard cannot be read under --vm";
     if (access == CLIPBOARD_NONE)
         return "the policy closes the clipboard";
     if (access == CLIPBOARD_READ) {

@@ -17,6 +17,8 @@ static int plan_rule(struct change *c, struct slice text, struct buf *remark, st
 
     if (live_rule_parse(a, text, c->what == STEER_DENY, c->r->steering.changes + 1, &c->rule, err) < 0)
         return err->code;
+    if (c->r->plan.in_machine && c->rule.programs.len > 0)
+        return error_set(err, -ENOTSUP, "`programs` cannot work under --vm: every connection is QEMU's");
     if (c->rule.scope && !c->r->plan.certificates.authority)
         return error_set(
             err, -ENOTSUP,

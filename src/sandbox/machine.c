@@ -137,9 +137,14 @@ int draft_machine_spec(struct draft *d, struct error *err)
     long here = sysconf(_SC_NPROCESSORS_ONLN);
     bool kvm = vm_number(policy, KEY_VM_ACCEL, ACCEL_KVM) == ACCEL_KVM,
          root = vm_number(policy, KEY_VM_ROOT, false);
+    unsigned memory = vm_number(policy, KEY_VM_MEMORY, MEMORY_KIB);
+    if (vm_number(policy, KEY_MEMORY, UINT32_MAX) <= memory)
+        return error_set(err, -EINVAL,
+                         "limits.memory bounds QEMU, so it must be well over vm.memory (%u MiB)",
+                         memory / 1024);
     spec_add(&spec, "qemu", "%s", d->qemu);
     spec_add(&spec, "accel", kvm ? "kvm" : "tcg");
-    spec_add(&spec, "memory", "%u", vm_number(policy, KEY_VM_MEMORY, MEMORY_KIB));
+    spec_add(&spec, "memory", "%u", memory);
     spec_add(&spec, "cpus", "%u",
              vm_number(policy, KEY_VM_CPUS,
                        !kvm || here < 1  ? 1

@@ -112,6 +112,7 @@ struct plan {
     uint32_t scratch_kib;   /* the size of each MOUNT_SCRATCH; 0 for the kernel's default */
 
     bool in_machine; /* every command is given to paddock-vm, to run in the guest */
+    bool joins;      /* set by a keeper: the command is a further one */
     struct strings argv, env;
     const char *cwd;
     uint32_t terminals; /* bit n: standard descriptor n is to be the run's pty */

@@ -53,6 +53,7 @@ def test_no_qemu_outlives_a_killed_run(box, vm):
     ({"checks": {"tests": ["make"]}}, [], "checks"),
     ({"network": {"allow": [{"host": "a.example", "programs": ["git"]}]}}, [], "programs"),
     ({"files": {"sockets": ["/tmp"]}}, [], "directory of sockets"),
+    ({"limits": {"tmp": "10M"}}, [], "limits.tmp"),
     ({"vm": {"cpus": "unlimited"}}, [], "unlimited"),
 ])
 def test_what_cannot_work_there_is_refused_by_name(box, vm, keys, flags, named):

@@ -101,9 +101,9 @@ static int prepare(struct command *c, struct channel *supervisor, struct error *
 {
     for (size_t i = 0; c->plan->in_machine && i < c->passed.len; i++)
         if (c->passed.items[i].number > STDERR_FILENO)
-        return error_set(err, -EINVAL,
-                         "/dev/fd/%d cannot be passed in under --vm. Use a file, or standard input",
-                         c->passed.items[i].number);
+            return error_set(err, -EINVAL,
+                             "/dev/fd/%d cannot be passed in under --vm. Use a file, or standard input",
+                             c->passed.items[i].number);
     if (c->cgroup >= 0 && write(c->cgroup, "0", 1) < 0)
         return error_sys(err, "cannot put the command under its limits");
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
@@ -127,13 +127,14 @@ static int prepare(struct command *c, struct channel *supervisor, struct error *
 }
 
 /* Returns only on failure. */
-static void exec_in_machine(const struct strings *argv)
+static void exec_in_machine(const struct plan *p)
 {
+    const struct strings *argv = &p->argv;
     const char **words = calloc(argv->len + 2, sizeof *words);
 
     if (!words)
         return;
-    words[0] = VM_PROGRAM;
+    words[0] = p->joins ? VM_JOINER : VM_PROGRAM;
     memcpy(words + 1, argv->items, argv->len * sizeof *words);
     execv(VM_PROGRAM, (char **)words);
     free(words);
@@ -146,7 +147,7 @@ static _Noreturn void become_command(struct command *c, struct channel superviso
     if (prepare(c, &supervisor, &err) == 0) {
         environ = (char **)c->plan->env.items;
         if (c->plan->in_machine)
-            exec_in_machine(&c->plan->argv);
+            exec_in_machine(c->plan);
         else
             execvp(c->plan->argv.items[0], (char **)c->plan->argv.items);
         if (channel_say(&supervisor, MSG_EXEC_FAILED, (uint32_t)errno, &err) == 0)

@@ -89,7 +89,7 @@ static int open_network(struct init *self, struct error *err)
     self->gateway.fd = pair[0];
     if (hand_over(self, MSG_SOCKET, SOCKET_MAKER, pair[1], err) < 0)
         return err->code;
-    return usher_connect_open(&self->supervisor, err);
+    return p->in_machine ? 0 : usher_connect_open(&self->supervisor, err);
 }
 
 static int open_trust_store(struct init *self, const struct root *root, struct error *err)

@@ -94,6 +94,7 @@ static int receive_job(struct keeper *k, struct error *err)
     if (!LIST_PUSH(k->arena, &job.argv)) /* the NULL that execvp needs */
         return error_nomem(err);
     k->plan.argv = (struct strings){ job.argv.items, job.argv.len - 1 };
+    k->plan.joins = true;
     k->plan.terminals = job.terminals;
 
     /* A run that a script put in the background ignores Ctrl-C, and this command should not inherit that. */

@@ -68,6 +68,15 @@ int mount_seal(int mount, struct error *err)
     return 0;
 }
 
+int mount_forbid_code(int mount, struct error *err)
+{
+    struct mount_attr attr = { .attr_set = MOUNT_ATTR_NOEXEC };
+
+    return syscall(SYS_mount_setattr, mount, "", AT_RECURSIVE | AT_EMPTY_PATH, &attr, sizeof attr) < 0
+               ? error_sys(err, "mount_setattr")
+               : 0;
+}
+
 int mount_isolate(struct error *err)
 {
     /* Not private: what the planner's look-ups make the host automount must still arrive. */

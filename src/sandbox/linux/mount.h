@@ -32,6 +32,9 @@ MUST_USE int mount_bind(int dir, const char *path, int point, unsigned attribute
 /* Makes one mount read-only, but not those beneath it. */
 MUST_USE int mount_seal(int mount, struct error *err);
 
+/* Nothing at or beneath it can be run, or mapped as code. */
+MUST_USE int mount_forbid_code(int mount, struct error *err);
+
 /* Stops mounts from spreading to the host; makes `root` the root, and lets go of the old one. */
 MUST_USE int mount_isolate(struct error *err);
 MUST_USE int mount_pivot(int root, struct error *err);

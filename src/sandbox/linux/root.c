@@ -49,7 +49,9 @@ static int add_mount(const struct plan *p, const struct mount *m, const struct b
 
     if (m->kind == MOUNT_LINK)
         return point_make_link(around->fd, relative, m->source, err);
-    if (make_tree(p, m, &tree, err) < 0)
+
+    /* What a guest has written is never code on this side, not even for a QEMU that looks in the home. */
+    if (make_tree(p, m, &tree, err) < 0 || (p->in_machine && m->writable && mount_forbid_code(tree, err) < 0))
         return err->code;
     if (fstat(tree, &st) < 0 ||
         (around->is_hosts && (point = file_open_direct(around->fd, relative, O_PATH)) < 0))

@@ -19,6 +19,7 @@ static const int passed_on[] = { SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
 struct pump {
     int from, to;
     bool closes; /* `from` when it ends, so that whoever writes there finds out */
+    int failure;
     pthread_t thread;
 };
 
@@ -46,6 +47,15 @@ static void find_terminal(struct client *c)
     c->terms.modes = c->saved;
     if (!c->has_keys)
         c->terms.modes.c_oflag &= ~(tcflag_t)OPOST; /* ours sees to that */
+}
+
+static bool outputs_are_one(void)
+{
+    struct stat out, complaints;
+
+    return !isatty(STDOUT_FILENO) && fstat(STDOUT_FILENO, &out) == 0 &&
+           fstat(STDERR_FILENO, &complaints) == 0 && out.st_dev == complaints.st_dev &&
+           out.st_ino == complaints.st_ino;
 }
 
 static void set_raw(const struct client *c, bool raw)
@@ -106,7 +116,7 @@ static void *pump(void *which)
 {
     struct pump *p = which;
 
-    (void)line_pump(p->from, p->to, -1);
+    p->failure = line_pump(p->from, p->to, -1) ? 0 : errno;
     if (p->from == STDIN_FILENO)
         (void)shutdown(p->to, SHUT_WR);
 
@@ -145,7 +155,8 @@ static int take_stream(struct client *c, int listener, struct error *err)
 /* Returns early if the guest has something to say instead. */
 static int take_streams(struct client *c, int listener, struct error *err)
 {
-    int wanted = STREAM_TERMINAL - __builtin_popcount(c->job.terminals) + (c->job.terminals != 0);
+    int wanted =
+        STREAM_TERMINAL - __builtin_popcount(c->job.terminals) + (c->job.terminals != 0) - c->terms.merges;
 
     for (; wanted > 0; wanted--) {
         struct pollfd fds[] = { { listener, POLLIN }, { c->line, POLLIN } };
@@ -185,6 +196,26 @@ static int explain_exec_failure(const char *program, int code)
     return W_EXITCODE(code == ENOENT ? 127 : 126, 0);
 }
 
+/* The command has ended, so a signal is for us now. Its own writes succeeded, so it cannot tell of a failure.
+ */
+static int finish_output(struct client *c, struct error *err)
+{
+    sigset_t ending;
+
+    sigemptyset(&ending);
+    sigaddset(&ending, SIGTERM);
+    sigaddset(&ending, SIGINT);
+    sigaddset(&ending, SIGHUP);
+    (void)sigprocmask(SIG_UNBLOCK, &ending, NULL);
+    for (size_t i = 0; i < STREAMS; i++) {
+        const struct pump *p = &c->outward[i];
+        if (p->to != 0 && pthread_join(p->thread, NULL) == 0 && p->failure && p->failure != EPIPE)
+            return error_set(err, -p->failure, "some of the command's output is lost: %s",
+                             strerror(p->failure));
+    }
+    return 0;
+}
+
 static int follow(struct client *c, int *ret, struct error *err)
 {
     AUTO_BUF space = BUF_INIT(sizeof err->text);
@@ -208,9 +239,8 @@ static int follow(struct client *c, int *ret, struct error *err)
     }
     if (f.type != FRAME_EXITED && f.type != FRAME_EXEC_FAILED)
         return error_set(err, -EIO, "in the virtual machine: %.*s", SLICE_ARGS(f.body));
-    for (size_t i = 0; i < STREAMS && f.type == FRAME_EXITED; i++)
-        if (c->outward[i].to != 0)
-            (void)pthread_join(c->outward[i].thread, NULL);
+    if (f.type == FRAME_EXITED && finish_output(c, err) < 0)
+        return err->code;
     set_raw(c, false);
     *ret = f.type == FRAME_EXITED ? (int)f.number : explain_exec_failure(c->job.argv.items[0], (int)f.number);
     return 0;
@@ -225,6 +255,7 @@ int vm_run(char **argv, bool is_main, int *ret, struct error *err)
     c.line = line_dial(LINE_GUEST_ON_HOST, LINE_PORT);
     if (listener < 0 || c.line < 0)
         return error_sys(err, "cannot reach the virtual machine");
+    c.terms.merges = outputs_are_one();
     find_terminal(&c);
     if (catch_signals(&c, err) < 0 || send_job(&c, argv, line_port(listener), err) < 0)
         return err->code;

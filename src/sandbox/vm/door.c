@@ -80,17 +80,27 @@ static void join_packets(int local, int line)
     fd_close(&line);
 }
 
-static int dial(const struct door *d)
+/* One at a time, since QEMU's listener has room for only one, and the next would wait a second. */
+static int dial_guest(uint16_t port)
 {
+    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+    AUTO_BUF space = BUF_INIT(KIB);
+    struct frame answer;
     struct error err;
 
-    if (d->to != TO_GUEST)
-        return d->to == TO_HOST ? line_dial(LINE_HOST_IN_GUEST, d->port)
-                                : door_socket(d->path, d->packets, false);
-
+    (void)pthread_mutex_lock(&turn);
     AUTO_FD line = line_dial(LINE_GUEST_ON_HOST, LINE_PORT);
-    return line < 0 || line_send(line, (struct frame){ FRAME_CONNECT, d->port }, &err) < 0 ? -1
-                                                                                           : fd_move(&line);
+    bool ok = line >= 0 && line_send(line, (struct frame){ FRAME_CONNECT, port }, &err) == 0 &&
+              line_receive(line, &space, &answer, &err) == 0;
+    (void)pthread_mutex_unlock(&turn);
+    return ok ? fd_move(&line) : -1;
+}
+
+static int dial(const struct door *d)
+{
+    if (d->to == TO_SOCKET)
+        return door_socket(d->path, d->packets, false);
+    return d->to == TO_HOST ? line_dial(LINE_HOST_IN_GUEST, d->port) : dial_guest(d->port);
 }
 
 static void *pass(void *owned)

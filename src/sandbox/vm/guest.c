@@ -136,7 +136,7 @@ static void *serve(void *number)
 
     if (line_receive(line, &space, &f, &err) < 0 || set_up_or_wait(line, &f, &err) < 0)
         return NULL;
-    if (f.type == FRAME_CONNECT)
+    if (f.type == FRAME_CONNECT && line_send(line, (struct frame){ FRAME_DONE }, &err) == 0)
         door_join(fd_move(&line), dial_loopback((uint16_t)f.number));
     else if (f.type == FRAME_JOB && fork() == 0)
         guest_job_keep(line, buf_slice(&spec), &f);

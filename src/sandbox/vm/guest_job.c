@@ -40,7 +40,8 @@ static int open_stream(struct keeper *k, uint8_t which, uint16_t port, struct er
     int ends[2];
 
     *s = (struct stream){ -1, -1, -1 };
-    if (is_terminal ? k->job.terminals == 0 : k->job.terminals >> which & 1)
+    if ((is_terminal ? k->job.terminals == 0 : k->job.terminals >> which & 1) ||
+        (which == STDERR_FILENO && k->terms.merges))
         return 0;
     if ((is_terminal ? openpty(&ends[0], &ends[1], NULL, &k->terms.modes, &k->terms.size)
                      : pipe2(ends, O_CLOEXEC)) < 0)
@@ -60,9 +61,11 @@ static int prepare(const struct keeper *k, struct error *err)
     int terminal = k->streams[STREAM_TERMINAL].theirs;
     sigset_t none;
 
-    for (int fd = 0; fd <= STDERR_FILENO; fd++)
-        if (dup2(k->streams[fd].theirs >= 0 ? k->streams[fd].theirs : terminal, fd) < 0)
+    for (int fd = 0; fd <= STDERR_FILENO; fd++) {
+        int own = fd == STDERR_FILENO && k->terms.merges ? STDOUT_FILENO : k->streams[fd].theirs;
+        if (dup2(own >= 0 ? own : terminal, fd) < 0)
             return error_sys(err, "cannot give the command its streams");
+    }
     if (setpgid(0, 0) < 0 || (terminal >= 0 && tcsetpgrp(terminal, getpid()) < 0))
         return error_sys(err, "cannot make the command the foreground job");
     if (setgroups(0, NULL) < 0 || setgid(k->gid) < 0 || setuid(k->uid) < 0)

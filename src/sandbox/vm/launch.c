@@ -33,6 +33,7 @@ static int make_initramfs(int *ret, struct error *err)
 /* QEMU serves the guest any file that it can open, and /proc would have its own memory among them. */
 static int give_up_proc(struct error *err)
 {
+    static const char *const devices[] = { "/dev/kvm", "/dev/null", "/dev/urandom" };
     AUTO_DIR top = dir_open(AT_FDCWD, "/");
     struct landlock rules;
 
@@ -42,9 +43,14 @@ static int give_up_proc(struct error *err)
         landlock_allow(&rules, dirfd(top), LANDLOCK_READ_DIR, err) < 0)
         return err->code;
     for (struct dirent *e; (e = dir_next(top));) {
-        AUTO_FD fd = e->d_type == DT_LNK || text_is(e->d_name, "proc")
+        AUTO_FD fd = e->d_type == DT_LNK || text_among(e->d_name, "proc dev")
                          ? -1
                          : file_open_direct(dirfd(top), e->d_name, O_PATH);
+        if (fd >= 0 && landlock_allow(&rules, fd, UINT64_MAX, err) < 0)
+            return err->code;
+    }
+    for (size_t i = 0; i < COUNT(devices); i++) {
+        AUTO_FD fd = open(devices[i], O_PATH | O_CLOEXEC);
         if (fd >= 0 && landlock_allow(&rules, fd, UINT64_MAX, err) < 0)
             return err->code;
     }
@@ -152,10 +158,15 @@ static struct slice gist_of(struct slice said)
     return gist;
 }
 
+static int deadline_of(struct slice spec)
+{
+    return text_is(spec_text(spec, "accel"), "kvm") ? KVM_DEADLINE_S : EMULATION_DEADLINE_S;
+}
+
 static int await_guest(struct slice spec, int console, struct error *err)
 {
     bool kvm = text_is(spec_text(spec, "accel"), "kvm");
-    int seconds = kvm ? KVM_DEADLINE_S : EMULATION_DEADLINE_S;
+    int seconds = deadline_of(spec);
     AUTO_BUF said = BUF_INIT(MIB);
     uint8_t chunk[4 * KIB];
 
@@ -208,6 +219,7 @@ static int set_guest_up(struct slice spec, struct error *err)
     AUTO_BUF full = BUF_INIT(SPEC_BYTES_MAX);
     struct utsname names = { 0 };
     struct timespec now = { 0 };
+    const struct timeval patience = { deadline_of(spec) };
     struct frame answer;
 
     buf_add(&full, spec);
@@ -222,7 +234,7 @@ static int set_guest_up(struct slice spec, struct error *err)
     spec_add(&full, "hostname", "%s", names.nodename);
 
     AUTO_FD line = line_dial(LINE_GUEST_ON_HOST, LINE_PORT);
-    if (line < 0)
+    if (line < 0 || setsockopt(line, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) < 0)
         return error_sys(err, "cannot reach the virtual machine");
     if (buf_check(&full, err) < 0 ||
         line_send(line, (struct frame){ FRAME_SETUP, .body = buf_slice(&full) }, err) < 0 ||
@@ -237,16 +249,9 @@ int vm_launch(struct error *err)
 {
     static struct buf spec = BUF_INIT(SPEC_BYTES_MAX); /* the doors borrow from it */
     static int console = -1;
-    sigset_t all, before;
 
     if (file_read(AT_FDCWD, "/.paddock/" VM_SPEC_NAME, &spec, err) < 0 ||
         start_qemu(buf_slice(&spec), &console, err) < 0 || await_guest(buf_slice(&spec), console, err) < 0)
         return err->code;
-
-    /* Signals are for this thread, which passes them on. */
-    sigfillset(&all);
-    (void)sigprocmask(SIG_BLOCK, &all, &before);
-    int r = line_spawn(discard_console, &console, err) < 0 ? err->code : set_guest_up(buf_slice(&spec), err);
-    (void)sigprocmask(SIG_SETMASK, &before, NULL);
-    return r;
+    return line_spawn(discard_console, &console, err) < 0 ? err->code : set_guest_up(buf_slice(&spec), err);
 }

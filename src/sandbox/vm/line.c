@@ -4,6 +4,7 @@
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <pthread.h>
+#include <signal.h>
 
 #include "base/file.h"
 
@@ -123,12 +124,16 @@ int line_spawn(void *(*work)(void *), void *argument, struct error *err)
 {
     pthread_attr_t how;
     pthread_t thread;
+    sigset_t all, before;
 
+    sigfillset(&all);
+    (void)pthread_sigmask(SIG_BLOCK, &all, &before);
     (void)pthread_attr_init(&how);
     (void)pthread_attr_setdetachstate(&how, PTHREAD_CREATE_DETACHED);
     (void)pthread_attr_setstacksize(&how, STACK_BYTES);
     int failure = pthread_create(&thread, &how, work, argument);
     (void)pthread_attr_destroy(&how);
+    (void)pthread_sigmask(SIG_SETMASK, &before, NULL);
     errno = failure;
     return failure ? error_sys(err, "cannot start a thread") : 0;
 }

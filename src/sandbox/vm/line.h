@@ -21,7 +21,7 @@ enum { LINE_PORT = 47001, LINE_BODY_MAX = 16 * 1024 * 1024 };
 
 struct frame {
     enum frame_type {
-        /* A connection to the guest starts with one of these three, and the first is answered. */
+        /* A connection to the guest starts with one of these three, and the first two are answered. */
         FRAME_SETUP,   /* body: the spec */
         FRAME_CONNECT, /* number: a port of the guest's loopback. The connection is then joined to it */
         FRAME_JOB,     /* number: the port to dial for each stream; body: a struct job_terms, and the job */
@@ -55,5 +55,5 @@ uint16_t line_port(int listener);
  * -1. Returns false if it ended in a failure. */
 bool line_pump(int from, int to, int stop);
 
-/* Runs `work` on a detached thread. */
+/* Runs `work` on a detached thread, which takes no signal. */
 MUST_USE int line_spawn(void *(*work)(void *), void *argument, struct error *err);

@@ -29,13 +29,13 @@ static int end_as(int status)
 int main(int argc, char **argv)
 {
     AUTO_BUF text = BUF_INIT(MIB);
-    bool is_main = getppid() == 1; /* the commands of `exec` have a keeper between */
+    bool is_main = argc > 0 && text_is(argv[0], VM_PROGRAM);
     struct error err;
     int r, status = 0;
 
     if (getpid() == 1)
         r = guest_serve(&err);
-    else if (argc < 2 || !text_is(argv[0], VM_PROGRAM))
+    else if (argc < 2 || (!is_main && !text_is(argv[0], VM_JOINER)))
         r = error_set(&err, -EINVAL, "paddock-vm is started by paddock alone");
     else
         r = is_main && vm_launch(&err) < 0 ? err.code : vm_run(argv + 1, is_main, &status, &err);

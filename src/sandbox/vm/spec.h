@@ -14,7 +14,8 @@
 
 #define VM_DIR "/.paddock/vm"
 #define VM_PROGRAM VM_DIR "/paddock-vm"
-#define VM_IMAGE VM_DIR "/image" /* holds the next two */
+#define VM_JOINER "paddock-vm-join" /* its name when the guest is there already */
+#define VM_IMAGE VM_DIR "/image"    /* holds the next two */
 #define VM_KERNEL "kernel"
 #define VM_MODULES "modules.cpio"
 #define VM_SPEC_NAME "vm.spec"

@@ -10,6 +10,7 @@
 /* Both sides are the same executable, so this travels as it is. */
 struct job_terms {
     bool is_main; /* all else in the guest ends with it */
+    bool merges;  /* standard error is standard output, and the two must stay in order */
     mode_t umask;
     struct termios modes;
     struct winsize size;
