@@ -16,7 +16,7 @@ static void hold(struct vt_filter *f, uint8_t c, enum state next)
 {
     if (!f->doomed)
         buf_add(&f->held, slice_from(&c, 1));
-    f->state = next;
+    f->state = (int)next;
 }
 
 static struct slice held_body(const struct vt_filter *f)
@@ -92,7 +92,7 @@ static bool introduce(struct vt_filter *f, uint8_t c1, uint8_t last_byte)
  * pass, and at once; so only the "?" of a clipboard query after it is spoilt. */
 static uint8_t watch_latin(struct vt_filter *f, uint8_t c)
 {
-    enum latin was = f->latin;
+    enum latin was = (enum latin)f->latin;
 
     if (c == C1_OSC)
         f->latin = LATIN_OSC;
@@ -172,7 +172,7 @@ static void begin_body(struct vt_filter *f, uint8_t c, enum kind kind)
 {
     hold(f, c, BODY);
     f->body = f->held.len;
-    f->kind = kind;
+    f->kind = (int)kind;
 }
 
 static void in_osc_number(struct vt_filter *f, uint8_t c, struct buf *out)

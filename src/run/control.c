@@ -61,7 +61,7 @@ static int hear(struct run *r, struct control_client *client, struct error *err)
     if (channel_receive(&client->channel, &m, err) < 0)
         return err->code == -EAGAIN ? 0 : err->code;
 
-    AUTO_FD fd = m.fd;
+    __attribute__((unused)) AUTO_FD fd = m.fd;
     if (!handlers[m.type] || client->proven == (m.type == MSG_HELLO))
         return error_set(err, -EBADMSG, "message %u arrived out of turn", m.type);
     return handlers[m.type](r, client, &m, err);

@@ -173,7 +173,7 @@ int run_copies_hear(struct run *r, struct error *err)
         return 0;
     }
 
-    AUTO_FD done = m.fd;
+    __attribute__((unused)) AUTO_FD done = m.fd;
     if (m.type == MSG_UNCOVERED)
         return run_recover(r, err);
     for (size_t i = 0; i < r->copies.all.len; i++) {

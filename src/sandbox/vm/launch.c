@@ -79,7 +79,7 @@ static int make_arguments(struct arena *a, struct slice spec, struct strings *re
         "-smp",
         spec_text(spec, "cpus"),
         "-kernel",
-        VM_IMAGE "/" VM_KERNEL,
+        (VM_IMAGE "/" VM_KERNEL),
         "-initrd",
         arena_printf(a, "/proc/self/fd/%d", INITRAMFS_FD),
         "-append",
