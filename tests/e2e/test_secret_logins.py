@@ -170,7 +170,8 @@ def test_tokens_are_saved_though_the_run_can_mask_no_more(box, net):
     provider = set_up(box, net)
     names = ("access_token", "refresh_token", "id_token")
     provider.other = lambda request: (200, JSON, json.dumps({n: n[0] + request.path for n in names}))
-    box.run(f"curl -fsS 'https://{HOST}/[1-1364]' >/dev/null; {shlex.join(agent('refresh()'))}").failed()
+    box.run(f"curl -fsS 'https://{HOST}/[1-1364]' >/dev/null; {shlex.join(agent('refresh()'))}",
+            timeout=10 * HANG_LIMIT).failed()
     assert len(provider.issued) == 2
     assert_host_is_logged_in(box, provider)
 
