@@ -1,7 +1,9 @@
 /* probe: makes one system call that a sandbox should refuse, and prints its errno, or 0.
  *
  * It touches only what it has made itself. Status 2 means that it never got as far as the call. */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/io_uring.h>

@@ -18,6 +18,9 @@ def after_removal(box, removal):
     size = record.stat().st_size
     box.native(removal).ok()
     wait_until(lambda: record.stat().st_size > size, "the removal is on record")
+    # That was its first part. Until the supervisor has dealt with the rest, the workload may have to wait for
+    # it, so it must not be stopped yet. It answers the second question only after a full turn of its loop.
+    shell.ok("paddock why read README.md && paddock why read README.md")
     return shell
 
 
