@@ -33,7 +33,10 @@ static const char advice[] =
     "    docker compose up -d                 # outside; read the file first if it was changed in here\n"
     "    paddock run --host-port 5432 -- ...  # or in the policy: network: {host_ports: [5432]}\n"
     "\n"
-    "They then answer on localhost in here. Build images on the host too. An agent should ask the user.\n";
+    "They then answer on localhost in here. Build images on the host too. An agent should ask the user.\n"
+    "\n"
+    "Or give the sandbox an engine of its own, in a virtual machine: --vm, with vm: {docker: true} in the "
+    "policy.\n";
 
 static const char *granted_socket(struct arena *a)
 {

@@ -204,6 +204,7 @@ const struct key_info policy_keys[KEYS] = {
     [KEY_VM_CPUS] = { "vm", "cpus", SHAPE_SINGLE, WIDENS, limits_check_count },
     [KEY_VM_ACCEL] = { "vm", "accel", SHAPE_SINGLE, WIDENS, NULL, "kvm tcg" },
     [KEY_VM_ROOT] = { "vm", "root", SHAPE_SINGLE, WIDENS, NULL, "false true" },
+    [KEY_VM_DOCKER] = { "vm", "docker", SHAPE_SINGLE, WIDENS, NULL, "false true" },
     [KEY_RULES] = { "rules", "", SHAPE_LIST, NARROWS, history_rule_check, .structured = true },
     [KEY_LOG_SIZE] = { "log", "max_size", SHAPE_SINGLE, WIDENS, limits_check_size },
     [KEY_SYSLOG] = { "log", "syslog", SHAPE_SINGLE, WIDENS, NULL, "false true" },

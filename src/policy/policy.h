@@ -48,6 +48,7 @@ enum key {
     KEY_VM_CPUS,
     KEY_VM_ACCEL,
     KEY_VM_ROOT,
+    KEY_VM_DOCKER,
     KEY_RULES,
     KEY_CHECKS,
     KEY_MCP,

@@ -18,5 +18,11 @@ unsigned vm_number(const struct policy *p, enum key key, unsigned otherwise);
 const char *vm_kernel(const struct policy *p, const struct places *places);
 const char *vm_image(const struct policy *p, const struct places *places);
 
+/* Where `vm.docker` keeps its images: beside the private home, and shared as that is. */
+static inline const char *vm_disk(struct arena *a, const char *private_home)
+{
+    return arena_printf(a, "%s:docker.1", private_home);
+}
+
 /* Fails, naming it, if the policy asks for something that cannot work in this tier. */
 MUST_USE int vm_check_policy(const struct policy *p, struct error *err);

@@ -64,7 +64,7 @@ int run_command(struct setting *s, const struct options *o, int *ret, struct err
     r->options = o;
     r->init.channel.fd = r->gateway.channel.fd = r->signals = r->storeroom = r->record.about = r->record.log =
         -1;
-    r->home_lock = r->alarms = r->agent_line.fd = -1;
+    r->home_lock = r->disk_lock = r->alarms = r->agent_line.fd = -1;
     r->watch = (struct watch){ .plan = &r->plan, .mount_table = -1, .inotify = -1 };
     r->cgroup_procs = -1;
     r->control = (struct control){ .events = -1, .listener = -1 };
@@ -101,6 +101,7 @@ int run_command(struct setting *s, const struct options *o, int *ret, struct err
     s->run_dir = r->record.dir;
     record_close(&r->record);
     fd_close(&r->home_lock);
+    fd_close(&r->disk_lock);
     fd_close(&r->signals);
     *ret = r->status;
     return ok ? 0 : err->code;

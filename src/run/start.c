@@ -10,6 +10,7 @@
 #include "run/home.h"
 #include "run/say.h"
 #include "run/seeds.h"
+#include "run/vm_image.h"
 #include "sandbox/explain.h"
 #include "workspace/written.h"
 
@@ -51,6 +52,7 @@ static int plan_run(struct run *r, struct error *err)
     if (!home)
         return error_nomem(err);
     if (record_new_id(r->id, err) < 0 || file_make_directories(home, err) < 0 ||
+        vm_disk_claim(r->setting, &r->disk_lock, err) < 0 ||
         setting_plan(r->setting, &r->programs, &r->setting->argv, r->id, &draft, &r->plan, err) < 0 ||
         home_prepare(r->setting->arena, home, r->setting->places.real_home, &r->plan, &r->home_lock, err) <
             0 ||

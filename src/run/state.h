@@ -30,7 +30,7 @@ struct run {
 
     struct helper init, gateway; /* a channel of -1: there is none */
     int signals;                 /* a signalfd */
-    int storeroom, home_lock;
+    int storeroom, home_lock, disk_lock;
     int alarms; /* an epoll set of the rules' alarms; -1 if there are none */
     struct {
         bool asked; /* for the authority */

@@ -2,6 +2,7 @@
 
 #include <glob.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
 
@@ -13,10 +14,17 @@
 #include "sandbox/vm/spec.h"
 
 #define IMAGE_BYTES_MAX (256 * MIB)
+#define DISK_BYTES ((off_t)64 << 30)
 
 enum { DEPTH_MAX = 16 };
 
 static const char *const drivers[] = { "virtio_pci", "virtio_net", "9pnet_virtio", "9p", "overlay" };
+
+/* Kernels differ in which of these they have, so one that is missing is left to the engine to complain of. */
+static const char engine_drivers[] =
+    "crc32c_generic crc32c virtio_blk ext4 veth br_netfilter nft_compat nft_chain_nat nft_counter nft_ct "
+    "nft_masq nft_nat iptable_filter iptable_nat iptable_raw nf_conntrack_netlink xt_addrtype xt_conntrack "
+    "xt_MASQUERADE xt_nat xt_set xt_tcpudp";
 
 static const struct {
     const char *suffix, *program;
@@ -31,6 +39,7 @@ struct maker {
     const struct setting *setting;
     struct strings files, taken; /* every module's path; the names of those that are seen to */
     struct buf built_in, archive;
+    size_t engine_at; /* where the engine's modules start in the archive */
     unsigned count;
 };
 
@@ -152,22 +161,30 @@ static int gather(struct maker *m, const char *kernel, struct buf *image, const 
     for (size_t i = 0; i < COUNT(drivers); i++)
         if (add_module(m, drivers[i], err) < 0)
             return err->code;
+    m->engine_at = m->archive.len;
+    for (struct slice name, rest = slice_of(engine_drivers); slice_next_field(&rest, ' ', &name);)
+        if (add_module(m, arena_copy(a, name), err) < 0 && err->code != -ENOENT)
+            return err->code;
     return 0;
 }
 
 /* Whole or not at all. A run that has the old image mounted keeps it. */
-static int store(int state, const char *name, const struct buf *image, const struct buf *modules,
+static int store(int state, const char *name, const struct buf *image, const struct maker *m,
                  struct error *err)
 {
     static const char fresh[] = "new";
+    struct slice engine = buf_slice(&m->archive), modules;
 
+    if (!slice_take(&engine, m->engine_at, &modules))
+        return error_nomem(err);
     if (tree_remove(state, fresh, err) < 0)
         return err->code;
     AUTO_FD dir = mkdirat(state, fresh, 0700) < 0 ? -1 : file_open_direct(state, fresh, O_PATH);
     if (dir < 0)
         return error_sys(err, "cannot keep the image");
     if (file_replace(dir, VM_KERNEL, buf_slice(image), err) < 0 ||
-        file_replace(dir, VM_MODULES, buf_slice(modules), err) < 0 || tree_remove(state, name, err) < 0)
+        file_replace(dir, VM_MODULES, modules, err) < 0 ||
+        file_replace(dir, VM_ENGINE_MODULES, engine, err) < 0 || tree_remove(state, name, err) < 0)
         return err->code;
     return renameat(state, fresh, state, name) < 0 ? error_sys(err, "cannot keep the image") : 0;
 }
@@ -181,7 +198,7 @@ static int prepare_from(const struct setting *s, const char *kernel, int state, 
     int r = !kernel ? error_nomem(err)
             : gather(&m, kernel, &image, ret_version, err) < 0
                 ? error_wrap(err, "the kernel %s will not do", kernel)
-                : store(state, name, &image, &m.archive, err);
+                : store(state, name, &image, &m, err);
     buf_free(&m.built_in);
     buf_free(&m.archive);
     return r;
@@ -239,4 +256,28 @@ int vm_image_prepare(const struct setting *s, const char **ret_version, struct e
     if (tree_remove(state, path_name(unpacked), &left) < 0)
         say("%s", left.text);
     return r;
+}
+
+int vm_disk_claim(const struct setting *s, int *ret_lock, struct error *err)
+{
+    if (!policy_uses_vm(&s->policy) || !vm_number(&s->policy, KEY_VM_DOCKER, false))
+        return 0;
+
+    const char *home = setting_private_home(s), *path = home ? vm_disk(s->arena, home) : NULL;
+    if (!path)
+        return error_nomem(err);
+
+    AUTO_FD fd = open(path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return error_sys(err, "cannot open %s", path);
+    if (flock(fd, LOCK_EX | LOCK_NB) < 0)
+        return errno != EWOULDBLOCK
+                   ? error_sys(err, "cannot lock %s", path)
+                   : error_set(err, -EBUSY,
+                               "vm.docker: another run in this repository is using the images. "
+                               "Join it with `paddock exec`, or end it with `paddock stop`");
+    if (ftruncate(fd, DISK_BYTES) < 0)
+        return error_sys(err, "cannot make the disk %s", path);
+    *ret_lock = fd_move(&fd);
+    return 0;
 }

@@ -93,6 +93,10 @@ MUST_USE int draft_covers(struct draft *d, struct error *err);
 MUST_USE int draft_git_ignore(struct draft *d, struct error *err); /* git_settings.c */
 MUST_USE int draft_certificates(struct draft *d, struct error *err);
 
+/* machine_root.c, for draft_machine and draft_machine_spec. */
+MUST_USE int draft_machine_root(struct draft *d, struct error *err);
+MUST_USE int draft_machine_root_spec(struct draft *d, struct buf *spec, struct error *err);
+
 /* certificates.c: whether a rule or a secret needs the run to have a certificate authority. */
 bool draft_inspects(const struct draft *d);
 

@@ -12,12 +12,6 @@ enum { MEMORY_KIB = 2 * 1024 * 1024, CPUS_MAX = 4, ACCEL_KVM = 0 };
 
 static const char rule[] = "the virtual machine";
 
-/* What a package manager must know of the system, and where it writes. */
-static const char *const package_records[] = { "/var/lib/dpkg", "/var/lib/apt", "/var/lib/rpm",
-                                               "/var/lib/pacman", "/var/lib/ucf" };
-static const char *const root_directories[] = { "/run/lock", "/var/log/apt",
-                                                "/var/cache/apt/archives/partial", "/var/cache/debconf" };
-
 static int find_qemu(struct draft *d, const char **ret, struct error *err)
 {
     const char *search = getenv("PATH");
@@ -88,10 +82,7 @@ int draft_machine(struct draft *d, struct error *err)
                 err) < 0 ||
         (vm_number(r->policy, KEY_VM_ACCEL, ACCEL_KVM) == ACCEL_KVM && add_kvm(d, err) < 0))
         return err->code;
-    for (size_t i = 0; vm_number(r->policy, KEY_VM_ROOT, false) && i < COUNT(package_records); i++)
-        if (draft_offer(d, package_records[i], "vm.root", err) < 0)
-            return err->code;
-    return 0;
+    return draft_machine_root(d, err);
 }
 
 /* A mount inside a live one comes along with it. */
@@ -101,7 +92,7 @@ static void add_mounts(const struct plan *p, struct buf *spec)
 
     for (size_t i = 0; i < p->mounts.len; i++) {
         const struct mount *m = &p->mounts.items[i];
-        if (m->kind == MOUNT_LINK || (live && path_within(m->path, live)))
+        if (m->kind == MOUNT_LINK || text_is(m->path, VM_DISK) || (live && path_within(m->path, live)))
             continue;
         if (m->kind == MOUNT_SCRATCH)
             spec_add(spec, "scratch", "%s", scratch = m->path);
@@ -135,8 +126,7 @@ int draft_machine_spec(struct draft *d, struct error *err)
         return 0;
 
     long here = sysconf(_SC_NPROCESSORS_ONLN);
-    bool kvm = vm_number(policy, KEY_VM_ACCEL, ACCEL_KVM) == ACCEL_KVM,
-         root = vm_number(policy, KEY_VM_ROOT, false);
+    bool kvm = vm_number(policy, KEY_VM_ACCEL, ACCEL_KVM) == ACCEL_KVM;
     unsigned memory = vm_number(policy, KEY_VM_MEMORY, MEMORY_KIB);
     if (vm_number(policy, KEY_MEMORY, UINT32_MAX) <= memory)
         return error_set(err, -EINVAL,
@@ -150,9 +140,8 @@ int draft_machine_spec(struct draft *d, struct error *err)
                        !kvm || here < 1  ? 1
                        : here > CPUS_MAX ? CPUS_MAX
                                          : (unsigned)here));
-    spec_add(&spec, "root", "%d", root);
-    for (size_t i = 0; root && i < COUNT(root_directories); i++)
-        spec_add(&spec, "directory", "%s", root_directories[i]);
+    if (draft_machine_root_spec(d, &spec, err) < 0)
+        return err->code;
     add_mounts(&d->plan, &spec);
     for (size_t i = 0; i < net->publish.len; i++)
         spec_add(&spec, "publish", "%u", net->publish.items[i].port);

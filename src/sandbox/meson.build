@@ -46,6 +46,7 @@ sandbox_lib = static_library(
   'lending.c',
   'personal.c',
   'machine.c',
+  'machine_root.c',
   'masking.c',
   'masks.c',
   'plan.c',

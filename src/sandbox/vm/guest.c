@@ -92,7 +92,9 @@ static int set_up(struct slice text, struct error *err)
     for (const char *key, *value; spec_next(&text, &key, &value);)
         if (text_is(key, "host-port") && open_host_port(value, err) < 0)
             return error_wrap(err, "host port %s", value);
-    return guest_files_enter(buf_slice(&spec), err);
+    if (guest_files_enter(buf_slice(&spec), err) < 0)
+        return err->code;
+    return *spec_text(buf_slice(&spec), "disk") ? guest_engine_start(buf_slice(&spec), err) : 0;
 }
 
 /* A server may listen on either address. */

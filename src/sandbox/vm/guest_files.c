@@ -68,7 +68,7 @@ static int show(const char *source, const char *inside, struct error *err)
     return mount(source, path, NULL, MS_BIND, NULL) < 0 ? error_sys(err, "cannot show %s", inside) : 0;
 }
 
-/* With `root`, the system can be written, and the changes end with the guest. */
+/* For root or an engine, the system can be written, and the changes end with the guest. */
 static int mount_system(bool writable, struct error *err)
 {
     if (mount_new("system", "9p", writable ? "/system" : ROOT, SHARE_OPTIONS "loose", err) < 0 ||
@@ -114,6 +114,8 @@ static int follow(const char *key, const char *value, struct error *err)
         return mount_new("tmpfs", "tmpfs", path, "mode=1777", err);
     if (text_is(key, "directory"))
         return make_point(path, true, err);
+    if (text_is(key, "remove"))
+        (void)unlink(path);
     return text_among(key, "door packet-door") ? open_socket_door(value, text_is(key, "packet-door"), err)
                                                : 0;
 }
@@ -130,7 +132,7 @@ static int point_at_resolver(struct error *err)
 
 int guest_files_enter(struct slice spec, struct error *err)
 {
-    if (mount_system(spec_number(spec, "root"), err) < 0)
+    if (mount_system(spec_number(spec, "root") || *spec_text(spec, "disk"), err) < 0)
         return err->code;
     for (const char *key, *value; spec_next(&spec, &key, &value);)
         if (follow(key, value, err) < 0)

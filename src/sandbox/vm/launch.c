@@ -18,12 +18,14 @@
 enum { KVM_DEADLINE_S = 20, EMULATION_DEADLINE_S = 300, INITRAMFS_FD = 3 };
 
 /* The init is this very executable, so a cached image never goes stale. */
-static int make_initramfs(int *ret, struct error *err)
+static int make_initramfs(struct slice spec, int *ret, struct error *err)
 {
     AUTO_BUF archive = BUF_INIT(256 * MIB);
     AUTO_BUF self = BUF_INIT(64 * MIB);
 
     if (file_read(AT_FDCWD, VM_IMAGE "/" VM_MODULES, &archive, err) < 0 ||
+        (*spec_text(spec, "disk") &&
+         file_read(AT_FDCWD, VM_IMAGE "/" VM_ENGINE_MODULES, &archive, err) < 0) ||
         file_read(AT_FDCWD, VM_PROGRAM, &self, err) < 0)
         return err->code;
     cpio_add(&archive, "init", buf_slice(&self));
@@ -100,6 +102,12 @@ static int make_arguments(struct arena *a, struct slice spec, struct strings *re
     for (size_t i = 0; i < COUNT(words); i++)
         if (strings_add(a, ret, words[i], err) < 0)
             return err->code;
+
+    /* Raw, so that QEMU never takes what the guest wrote for a format to parse. */
+    if (*spec_text(spec, "disk") &&
+        (strings_add(a, ret, "-drive", err) < 0 ||
+         strings_add(a, ret, "file=" VM_DISK ",format=raw,if=virtio,discard=unmap,werror=report", err) < 0))
+        return err->code;
     return LIST_PUSH(a, ret) ? 0 : error_nomem(err);
 }
 
@@ -132,7 +140,7 @@ static int start_qemu(struct slice spec, int *ret_console, struct error *err)
 
     if (!a)
         return error_nomem(err);
-    if (make_initramfs(&initramfs, err) < 0 || make_arguments(a, spec, &argv, err) < 0)
+    if (make_initramfs(spec, &initramfs, err) < 0 || make_arguments(a, spec, &argv, err) < 0)
         return err->code;
     if (pipe2(ends, O_CLOEXEC) < 0)
         return error_sys(err, "cannot make a pipe");
@@ -219,7 +227,7 @@ static int set_guest_up(struct slice spec, struct error *err)
     AUTO_BUF full = BUF_INIT(SPEC_BYTES_MAX);
     struct utsname names = { 0 };
     struct timespec now = { 0 };
-    const struct timeval patience = { deadline_of(spec) };
+    const struct timeval patience = { deadline_of(spec) + (*spec_text(spec, "disk") ? ENGINE_DEADLINE_S : 0) };
     struct frame answer;
 
     buf_add(&full, spec);

@@ -15,9 +15,12 @@
 #define VM_DIR "/.paddock/vm"
 #define VM_PROGRAM VM_DIR "/paddock-vm"
 #define VM_JOINER "paddock-vm-join" /* its name when the guest is there already */
-#define VM_IMAGE VM_DIR "/image"    /* holds the next two */
+#define VM_IMAGE VM_DIR "/image"    /* holds the next three */
 #define VM_KERNEL "kernel"
 #define VM_MODULES "modules.cpio"
+#define VM_ENGINE_MODULES "engine.cpio" /* numbered on from those */
+#define VM_DISK VM_DIR "/disk"
+#define VM_ENGINE_SOCKET "/var/run/docker.sock"
 #define VM_SPEC_NAME "vm.spec"
 
 enum { SPEC_BYTES_MAX = 4 * 1024 * 1024 };
@@ -25,6 +28,9 @@ enum { SPEC_BYTES_MAX = 4 * 1024 * 1024 };
 /*   qemu PATH, accel NAME, memory KIB, cpus N, root 1
  *   scratch PATH    is memory of the guest's own
  *   live PATH       is not cached, since it may change. In the plan's order with `scratch`
+ *   directory PATH, remove PATH     are made and removed in the guest's writable system
+ *   disk PATH       asks for an engine; PATH is the host's name for VM_DISK. With it come dockerd PATH,
+ *                   containerd PATH, mkfs.ext4 PATH and engine-variable NAME=VALUE
  *   publish PORT, host-port PORT, socket PATH, packets PATH
  *   door "PORT PATH" and packet-door likewise, uid N, gid N, time SECONDS, hostname NAME     from the
  * launcher */

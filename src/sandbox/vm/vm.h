@@ -31,5 +31,9 @@ MUST_USE int guest_serve(struct error *err);
 /* guest_files.c: makes the sandbox's file view the root. */
 MUST_USE int guest_files_enter(struct slice spec, struct error *err);
 
+/* guest_engine.c: returns once the container engine answers. */
+enum { ENGINE_DEADLINE_S = 300 };
+MUST_USE int guest_engine_start(struct slice spec, struct error *err);
+
 /* guest_job.c: in a process of its own, runs the job that `f` brings, and ends. */
 _Noreturn void guest_job_keep(int line, struct slice spec, const struct frame *f);
