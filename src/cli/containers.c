@@ -35,8 +35,7 @@ static const char advice[] =
     "\n"
     "They then answer on localhost in here. Build images on the host too. An agent should ask the user.\n"
     "\n"
-    "Or give the sandbox an engine of its own, in a virtual machine: --vm, with vm: {docker: true} in the "
-    "policy.\n";
+    "Or give the sandbox an engine of its own: --vm, with vm: {docker: true} in the policy.\n";
 
 static const char *granted_socket(struct arena *a)
 {

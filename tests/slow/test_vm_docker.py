@@ -29,16 +29,20 @@ def use_guest(box, network=None, **keys):
     box.paddock("vm", "setup").ok()
 
 
+def in_guest(box, command):
+    return box.run(command, "--vm", timeout=BOOT_LIMIT).ok()
+
+
 def serve_repository(box, net):
     """One package, whose script adds a user as a server's would."""
-    box.write("~/package/DEBIAN/control",
-              "Package: greeter\nVersion: 1\nArchitecture: all\nMaintainer: test@example.com\nDescription: greets\n")
+    control = "Package: greeter\nVersion: 1\nArchitecture: all\nMaintainer: a@example.com\nDescription: hi\n"
+    box.write("~/package/DEBIAN/control", control)
     box.write("~/package/DEBIAN/postinst", "#!/bin/sh\nuseradd --system greeter\n", mode=0o755)
     box.write("~/package/usr/bin/greeter", "#!/bin/sh\necho greetings\n", mode=0o755)
     box.native("dpkg-deb --root-owner-group --build package greeter.deb", cwd="~").ok()
     package = box.path("~/greeter.deb").read_bytes()
-    index = (box.path("~/package/DEBIAN/control").read_text()
-             + f"Filename: greeter.deb\nSize: {len(package)}\nSHA256: {hashlib.sha256(package).hexdigest()}\n")
+    index = (f"{control}Filename: greeter.deb\nSize: {len(package)}\n"
+             f"SHA256: {hashlib.sha256(package).hexdigest()}\n")
     files = {"Packages": index, "greeter.deb": package}
     net.serve_http("packages.example", lambda request: files.get(Path(request.path).name, (404, {}, "")))
     box.write("/etc/apt/sources.list", "deb [trusted=yes] http://packages.example/ ./\n")
@@ -84,14 +88,14 @@ def test_root_installs_a_package_that_ends_with_the_guest(box, net):
         box.claim(f"/var/lib/dpkg/{name}").mkdir()
     use_guest(box, {"allow": ["packages.example"]}, root=True)
 
-    out = box.run("id -u && (apt-get update && apt-get install -y greeter) >&2 && greeter && id -un greeter && "
-                  "echo new > file && git add file && git commit -qm 'From root'", "--vm", timeout=BOOT_LIMIT).ok()
+    out = in_guest(box, "id -u && (apt-get update && apt-get install -y greeter) >&2 && greeter && "
+                        "id -un greeter && echo new > file && git add file && git commit -qm 'From root'")
     assert out == "0\ngreetings\ngreeter\n"
     assert box.native("git log -1 --format=%s").ok() == "From root\n"
     assert box.path("file").stat().st_uid == UID
     assert not Path("/usr/bin/greeter").exists() and status.read_text() == ""
     assert "greeter" not in Path("/etc/passwd").read_text()
-    assert box.run("command -v greeter || id greeter || echo gone", "--vm", timeout=BOOT_LIMIT).ok() == "gone\n"
+    assert in_guest(box, "command -v greeter || id greeter || echo gone") == "gone\n"
 
 
 @needs_docker
@@ -99,15 +103,15 @@ def test_a_container_meets_the_policy_and_its_image_is_kept(box, net):
     registry = serve_registry(net)
     allowed, denied = net.serve_http("allowed.example"), net.serve_http("denied.example")
     # A rule on requests has the registry inspected, so the engine must trust the run's authority.
-    use_guest(box, {"allow": [{"host": "registry.example", "requests": ["GET /**", "HEAD /**"]}, "allowed.example"]},
-              docker=True)
+    inspected = {"host": "registry.example", "requests": ["GET /**", "HEAD /**"]}
+    use_guest(box, {"allow": [inspected, "allowed.example"]}, docker=True)
 
     script = f"cat /w/README.md; wget -qO /w/got {allowed.url}; wget -qO- {denied.url} || echo refused"
-    out = box.run(f"id -u && docker run --rm -v $PWD:/w {IMAGE} '{script}'", "--vm", timeout=BOOT_LIMIT).ok()
+    out = in_guest(box, f"id -u && docker run --rm -v $PWD:/w {IMAGE} '{script}'")
     assert out == f"{UID}\n# project\nrefused\n"
     assert box.path("got").read_text() == "hello from allowed.example\n"
     assert not denied.connections
-    assert any(entry.get("verdict") == "deny" and "denied.example" in json.dumps(entry) for entry in box.log())
+    assert any("denied.example" in entry["target"] for entry in box.log() if entry.get("verdict") == "deny")
     box.native(["curl", "-sSf", denied.url]).ok()
 
     pulled = len(registry.requests)

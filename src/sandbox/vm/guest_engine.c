@@ -133,8 +133,8 @@ int guest_engine_start(struct slice spec, struct error *err)
 {
     /* containerd is not left to dockerd, which gives it less time to start than emulation needs. */
     const char *const containerd[] = { "containerd", "--config=" SETTINGS "/containerd.toml", NULL };
-    const char *const dockerd[] = { "dockerd", "--containerd=" CONTAINERD_SOCKET, "--group",
-                                    spec_text(spec, "gid"), NULL };
+    const char *const dockerd[] = { "dockerd", "--containerd",         CONTAINERD_SOCKET,
+                                    "--group", spec_text(spec, "gid"), NULL };
     AUTO(arena) a = arena_new();
     AUTO_FD log = open(LOG, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
     AUTO_FD settings = open(SETTINGS, O_PATH | O_CLOEXEC);

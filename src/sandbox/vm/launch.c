@@ -227,7 +227,8 @@ static int set_guest_up(struct slice spec, struct error *err)
     AUTO_BUF full = BUF_INIT(SPEC_BYTES_MAX);
     struct utsname names = { 0 };
     struct timespec now = { 0 };
-    const struct timeval patience = { deadline_of(spec) + (*spec_text(spec, "disk") ? ENGINE_DEADLINE_S : 0) };
+    const struct timeval patience = { deadline_of(spec) +
+                                      (*spec_text(spec, "disk") ? ENGINE_DEADLINE_S : 0) };
     struct frame answer;
 
     buf_add(&full, spec);
