@@ -53,7 +53,8 @@ static int give_up_proc(struct error *err)
     }
     for (size_t i = 0; i < COUNT(devices); i++) {
         AUTO_FD fd = open(devices[i], O_PATH | O_CLOEXEC);
-        if (fd >= 0 && landlock_allow(&rules, fd, UINT64_MAX, err) < 0)
+        if (fd >= 0 &&
+            landlock_allow(&rules, fd, LANDLOCK_READ | LANDLOCK_WRITE | LANDLOCK_DEVICE_IOCTL, err) < 0)
             return err->code;
     }
     return landlock_enforce(&rules, err);
