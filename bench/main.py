@@ -15,7 +15,7 @@ import review
 import startup
 import vm
 import windows
-from compare import table
+from compare import Comparison, table
 from testnet import Box, Network, tier
 
 
@@ -28,28 +28,52 @@ def describe_machine(box: Box) -> str:
             f"load average at the start {os.getloadavg()[0]:.2f}")
 
 
+def measure_startup(box: Box, net: Network, quick: bool) -> list[Comparison]:
+    return startup.measure(box, rounds=3 if quick else 200)
+
+
+def measure_large(box: Box, net: Network, quick: bool) -> list[Comparison]:
+    live = large.measure(box, directories=40 if quick else 2000, rounds=1 if quick else 15)
+    return live + review.measure(box, quick)
+
+
+def measure_windows(box: Box, net: Network, quick: bool) -> list[Comparison]:
+    rounds = 2 if quick else 50
+    return windows.measure(box, rounds) + recover_window.measure(box, rounds)
+
+
+def measure_network(box: Box, net: Network, quick: bool) -> list[Comparison]:
+    if quick:
+        relayed = relay.measure(box, net, rounds=2, large_mib=8, connections=5)
+    else:
+        relayed = relay.measure(box, net, rounds=11, large_mib=512, connections=100)
+    sizes = inspection.Sizes(2, 4, 100, 2, 20) if quick else inspection.Sizes(7, 512, 30000, 100, 5120)
+    return relayed + inspection.measure(box, net, sizes)
+
+
+def measure_history(box: Box, net: Network, quick: bool) -> list[Comparison]:
+    return history.measure(box, net, *((2, 50, 500) if quick else (11, 2000, 200000)))
+
+
+def measure_vm(box: Box, net: Network, quick: bool) -> list[Comparison]:
+    return [] if quick or tier.missing() else vm.measure(box, rounds=3)
+
+
+PARTS = {"startup": measure_startup, "large": measure_large, "windows": measure_windows,
+         "network": measure_network, "history": measure_history, "vm": measure_vm}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="bench/run")
     parser.add_argument("--quick", action="store_true", help="only check that the benchmarks work")
-    quick = parser.parse_args().quick
-    with Network() as net, Box() as box:
+    parser.add_argument("--only", action="append", choices=PARTS, help="measure just this part")
+    arguments = parser.parse_args()
+    with Box() as box:
         print(describe_machine(box), end="\n\n", flush=True)
-        comparisons = startup.measure(box, rounds=3 if quick else 200)
-        comparisons += large.measure(box, directories=40 if quick else 2000, rounds=1 if quick else 15)
-        comparisons += windows.measure(box, rounds=2 if quick else 50)
-        comparisons += recover_window.measure(box, rounds=2 if quick else 50)
-        if quick:
-            comparisons += relay.measure(box, net, rounds=2, large_mib=8, connections=5)
-        else:
-            comparisons += relay.measure(box, net, rounds=11, large_mib=512, connections=100)
-        sizes = inspection.Sizes(2, 4, 100, 2, 20) if quick else inspection.Sizes(7, 512, 30000, 100, 5120)
-        comparisons += inspection.measure(box, net, sizes)
-        comparisons += history.measure(box, net, *((2, 50, 500) if quick else (11, 2000, 200000)))
-        box.policy()  # without the rules and the secret of the benchmarks above
-        comparisons += review.measure(box, quick)
-    if not quick and not tier.missing():
-        with Box() as box:
-            comparisons += vm.measure(box, rounds=3)
+    comparisons = []
+    for name in arguments.only or PARTS:
+        with Network() as net, Box() as box:
+            comparisons += PARTS[name](box, net, arguments.quick)
     print(table(comparisons))
 
 
