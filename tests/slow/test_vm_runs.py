@@ -114,14 +114,12 @@ def test_acceleration_that_hangs_meets_its_deadline(box, vm):
     assert process_states("sleep 600") == []
 
 
-# The guest has Landlock 2, and no nftables, since its modules are not loaded.
+# The guest has Landlock 2, no nftables, and a tmpfs that cannot hold a review's layer.
 ON_AN_OLDER_KERNEL = [
-    "test_doctor.py::test_a_healthy_machine_passes_and_is_left_alone",
+    "test_doctor.py::test_it_needs_no_workspace",
     "test_hide.py::test_the_neighbours_of_a_hidden_file_stay_usable",
     "guards/test_copies.py::test_changes_are_held_file_by_file",
-    "test_log.py::test_each_decision_is_logged",
-    "test_diff.py::test_the_patch_makes_the_same_change_when_git_applies_it",
-    "test_history.py::test_a_read_in_one_run_stops_another",
+    "test_history.py::test_one_request_can_be_the_cause_for_another",
 ]
 
 
