@@ -4,7 +4,7 @@
 #include "changes/settings.h"
 #include "run/progress.h"
 #include "run/say.h"
-#include "workspace/remotes.h"
+#include "workspace/git/remotes.h"
 
 const char *application_earlier(const struct application *a, const struct choice *c, unsigned number)
 {

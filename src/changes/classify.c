@@ -7,7 +7,7 @@
 #include "base/path.h"
 #include "changes/commits.h"
 #include "run/json.h"
-#include "workspace/ignored.h"
+#include "workspace/git/ignored.h"
 
 /* Globs, for any one component of the path. */
 static const struct {

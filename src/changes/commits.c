@@ -4,8 +4,8 @@
 #include <limits.h>
 #include <sys/xattr.h>
 
-#include "workspace/base_refs.h"
 #include "workspace/changes.h"
+#include "workspace/git/base_refs.h"
 
 bool commits_stand_for(const struct workspace *w, const char *path, bool host_has_it)
 {

@@ -12,8 +12,8 @@
 #pragma once
 
 #include "run/setting.h"
+#include "workspace/git/refs.h"
 #include "workspace/layer.h"
-#include "workspace/refs.h"
 
 struct move {
     const char *name;      /* HEAD, or refs/... */

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "changes/commits.h"
-#include "run/host_git.h"
+#include "run/reviews/host_git.h"
 
 #define MOVES_HEADER "paddock-moves 1\n"
 #define STASH "refs/stash"

@@ -5,7 +5,7 @@
 #include <time.h>
 
 #include "changes/git_files.h"
-#include "workspace/base_refs.h"
+#include "workspace/git/base_refs.h"
 
 struct player {
     const struct setting *setting;

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "changes/selection.h"
-#include "run/host_git.h"
+#include "run/reviews/host_git.h"
 
 struct verdict {
     enum {

@@ -8,7 +8,7 @@
 #include "changes/undo.h"
 #include "run/runs.h"
 #include "workspace/changes.h"
-#include "workspace/outset.h"
+#include "workspace/search/outset.h"
 
 #define CONDEMNED ":freed" /* ends the name of what is being removed */
 

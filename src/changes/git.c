@@ -1,6 +1,6 @@
 #include "changes/git.h"
 
-#include "workspace/refs.h"
+#include "workspace/git/refs.h"
 
 int git_read_blob(const struct host_git *g, const char *commit, const char *path, struct buf *out,
                   struct error *err)

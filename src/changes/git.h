@@ -2,7 +2,7 @@
  * host_git_share too. */
 #pragma once
 
-#include "run/host_git.h"
+#include "run/reviews/host_git.h"
 
 /* Appends the regular file at `path`, relative to the work tree, in `commit`. -ENOENT: there is none. */
 MUST_USE int git_read_blob(const struct host_git *g, const char *commit, const char *path, struct buf *out,

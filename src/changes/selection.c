@@ -4,8 +4,8 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "run/aftermath.h"
-#include "run/resume.h"
+#include "run/guards/aftermath.h"
+#include "run/reviews/resume.h"
 #include "run/say.h"
 #include "workspace/snapshot.h"
 

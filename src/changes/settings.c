@@ -3,8 +3,8 @@
 #include <fnmatch.h>
 
 #include "base/path.h"
-#include "workspace/config_merge.h"
-#include "workspace/harmless.h"
+#include "workspace/git/config_merge.h"
+#include "workspace/git/harmless.h"
 
 static bool host_lacks(const char *path)
 {

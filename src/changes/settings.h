@@ -5,7 +5,7 @@
 #pragma once
 
 #include "workspace/changes.h"
-#include "workspace/gitconfig.h"
+#include "workspace/git/gitconfig.h"
 
 /* `c` lies at the relative path `in_git` of a git directory. Harmless are a new repository's sample
  * hooks, and a configuration that differs from the host's in harmless settings alone. */

@@ -6,7 +6,7 @@
 
 #include <jansson.h>
 
-#include "run/asking.h"
+#include "run/console/asking.h"
 
 enum { BOARD_EVENTS = 200, BOARD_HOSTS = 2048, BOARD_TEXT = 400 };
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/path.h"
-#include "run/exec.h"
+#include "run/control/exec.h"
 #include "run/foreground.h"
 
 static const char usage[] = "exec [RUN] [-- COMMAND [ARG...]]";

@@ -4,7 +4,7 @@
 #include "base/escape.h"
 #include "base/file.h"
 #include "changes/gc.h"
-#include "run/aftermath.h"
+#include "run/guards/aftermath.h"
 #include "run/progress.h"
 
 enum { DEFAULT_DAYS = 30, DAYS_MAX = 36500, DAY_SECONDS = 24 * 60 * 60 };

@@ -4,8 +4,8 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "changes/journal.h"
-#include "run/resume.h"
-#include "run/resume_options.h"
+#include "run/reviews/resume.h"
+#include "run/reviews/resume_options.h"
 
 struct option {
     const char *name, *value; /* the second names the value in the help; NULL if there is none */

@@ -7,8 +7,8 @@
 
 #include "base/file.h"
 #include "policy/secret.h"
-#include "run/kept_logins.h"
-#include "run/keyring.h"
+#include "run/credentials/kept_logins.h"
+#include "run/credentials/keyring.h"
 
 #define USAGE "secret set NAME | list | rm NAME"
 

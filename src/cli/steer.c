@@ -1,7 +1,7 @@
 /* paddock allow|deny [RUN] RULE | --host-port PORT | --publish PORT */
 #include "cli/cli.h"
 
-#include "run/client.h"
+#include "run/control/client.h"
 
 static int steer(struct cli *c, bool deny, struct error *err)
 {

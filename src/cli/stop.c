@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <sys/syscall.h>
 
-#include "run/client.h"
+#include "run/control/client.h"
 #include "run/run.h"
 
 enum {

@@ -16,7 +16,7 @@
 #include "cli/board.h"
 #include "policy/decide.h"
 #include "proto/vt_keys.h"
-#include "run/client.h"
+#include "run/control/client.h"
 
 #define CSI "\x1b["
 #define SAY(w, ...) text_format((w)->board.status, sizeof(w)->board.status, __VA_ARGS__)

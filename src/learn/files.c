@@ -9,7 +9,7 @@
 #include "sandbox/explain.h"
 #include "sandbox/personal.h"
 #include "workspace/guarded.h"
-#include "workspace/walk.h"
+#include "workspace/search/walk.h"
 #include "workspace/written.h"
 
 enum { SURVEY_ENTRIES_MAX = 100000, ALL_ENTRIES_MAX = 2000000, SIBLINGS_MAX = 7 };

@@ -17,7 +17,7 @@ enum msg_type {
     MSG_HELLO, /* number: CONTROL_VERSION; fd: the run's log, open for reading */
     MSG_STOP,  /* number: the seconds between TERM and KILL */
     MSG_EXEC,  /* body: the program's name; fd: a line for a further command, which goes on to init */
-    MSG_JOB,   /* the first on that line; fd: the encoded job. run/client.h has the rest */
+    MSG_JOB,   /* the first on that line; fd: the encoded job. run/control/client.h has the rest */
 
     /* Supervisor to init. */
     MSG_LAYOUT,       /* fd: the encoded plan, as far as its mounts and its network */

@@ -7,7 +7,7 @@
 
 #include "base/arena.h"
 #include "proto/channel.h"
-#include "run/terminal.h"
+#include "run/console/terminal.h"
 
 /* The shell's <(...) arrives as /dev/fd/N. Any other inherited descriptor is a leak, and stays outside. */
 MUST_USE int foreground_pass_descriptors(const struct channel *init, const struct strings *argv,

@@ -8,9 +8,9 @@
 #include "policy/checks.h"
 #include "policy/shipped.h"
 #include "run/carry/carry.h"
+#include "run/credentials/repositories.h"
+#include "run/packages/registries.h"
 #include "run/profiles.h"
-#include "run/registries.h"
-#include "run/repositories.h"
 #include "sandbox/linux/network.h"
 
 int setting_find(struct arena *a, struct setting *ret, struct error *err)

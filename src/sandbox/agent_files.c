@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "policy/agent.h"
 #include "workspace/guarded.h"
-#include "workspace/walk.h"
+#include "workspace/search/walk.h"
 
 struct showing {
     struct draft *draft;

@@ -3,8 +3,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "workspace/copies.h"
-#include "workspace/walk.h"
+#include "workspace/copies/copies.h"
+#include "workspace/search/walk.h"
 
 struct size {
     size_t entries;

@@ -9,7 +9,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "workspace/guarded.h"
-#include "workspace/walk.h"
+#include "workspace/search/walk.h"
 
 enum { COVERS_MAX = 90000 }; /* each is a mount, and the kernel allows 100,000 by default */
 

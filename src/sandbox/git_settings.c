@@ -9,7 +9,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "policy/code_host.h"
-#include "workspace/gitconfig.h"
+#include "workspace/git/gitconfig.h"
 
 enum { INCLUDE_DEPTH_MAX = 10, INCLUDES_MAX = 256 }; /* the first as in git */
 

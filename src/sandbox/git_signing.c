@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "workspace/gitconfig.h"
+#include "workspace/git/gitconfig.h"
 
 enum { INCLUDES_MAX = 16 };
 

@@ -3,7 +3,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "workspace/git_targets.h"
+#include "workspace/git/git_targets.h"
 #include "workspace/guarded.h"
 
 static const char leads_rule[] = "guarded: it leads git to the repository";

@@ -11,7 +11,7 @@
 #include "base/file.h"
 #include "sandbox/personal.h"
 #include "workspace/guarded.h"
-#include "workspace/walk.h"
+#include "workspace/search/walk.h"
 
 enum {
     TREE_ENTRIES_MAX = 50000,

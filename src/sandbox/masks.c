@@ -10,7 +10,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "sandbox/masking.h"
-#include "workspace/tracked.h"
+#include "workspace/git/tracked.h"
 
 enum { MASKED_FILES_MAX = 2000, FOUND_BYTES_MAX = 256 * 1024 };
 

@@ -9,9 +9,9 @@
 #include "policy/policy.h"
 #include "policy/ssh.h"
 #include "sandbox/certificates.h"
-#include "workspace/copies.h"
-#include "workspace/outset.h"
+#include "workspace/copies/copies.h"
 #include "workspace/remembered.h"
+#include "workspace/search/outset.h"
 
 /* paddock's own directory inside. At the top, where no grant can get in its way. */
 #define INSIDE_DIR "/.paddock"

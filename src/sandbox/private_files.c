@@ -10,7 +10,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "workspace/walk.h"
+#include "workspace/search/walk.h"
 
 enum {
     STAMP_BYTES = 96,

@@ -9,7 +9,7 @@
 #pragma once
 
 #include "workspace/layer.h"
-#include "workspace/outset.h"
+#include "workspace/search/outset.h"
 
 struct layer_guards {
     LIST(struct matchers) patterns; /* of each run */

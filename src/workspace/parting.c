@@ -6,8 +6,8 @@
 
 #include "base/path.h"
 #include "base/tree.h"
+#include "workspace/search/walk.h"
 #include "workspace/unlock.h"
-#include "workspace/walk.h"
 
 enum { RECORD_BYTES_MAX = 64 * 1024 * 1024, STAMP_BYTES = 96 };
 enum { SETTLED_S = 2 }; /* until then, an installer may still be filling what it has made */

@@ -5,8 +5,8 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "workspace/git/ignored.h"
 #include "workspace/guarded.h"
-#include "workspace/ignored.h"
 
 enum { DEPTH_MAX = 256, CHUNK = 16 * 1024 };
 

@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "workspace/gitconfig.h"
+#include "workspace/git/gitconfig.h"
 
 bool workspace_is_git_directory(int dir, const char *path)
 {

@@ -1,6 +1,6 @@
 #include "rows.h"
 
-#include "run/asking.h"
+#include "run/console/asking.h"
 
 static unsigned heard[ANSWER_ALWAYS + 1], changes;
 static const char *last_reason;

@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "rows.h"
-#include "workspace/config_merge.h"
-#include "workspace/harmless.h"
+#include "workspace/git/config_merge.h"
+#include "workspace/git/harmless.h"
 
 #define ORIGIN "[remote \"origin\"]\n\turl = https://example.com/a\n"
 #define THEIRS "[remote \"theirs\"]\n\turl = https://example.com/b\n"

@@ -1,5 +1,5 @@
 #include "rows.h"
-#include "workspace/gitconfig.h"
+#include "workspace/git/gitconfig.h"
 
 static const struct row {
     const char *name, *text;

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/packet.h"
-#include "run/published.h"
+#include "run/control/published.h"
 
 static void a_port_is_dropped_when_its_time_is_up(void **state)
 {

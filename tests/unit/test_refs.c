@@ -1,5 +1,5 @@
 #include "rows.h"
-#include "workspace/refs.h"
+#include "workspace/git/refs.h"
 
 #define A "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa"
 #define B "bbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbb"

@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "run/kept_logins.h"
+#include "run/credentials/kept_logins.h"
 
 /* Afresh, since the list may be another node's too. */
 static struct node *grow(struct arena *a, struct node *n, const struct node *items, size_t len)

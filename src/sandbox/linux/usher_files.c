@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "base/tree.h"
-#include "workspace/copies.h"
+#include "workspace/copies/copies.h"
 
 /* Replacing or removing a file takes no permission on the file itself. */
 static int open_copy(const struct operand *o, int flags)
