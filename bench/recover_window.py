@@ -10,8 +10,11 @@ WATCHER = """
 import os, sys, time
 needs_cover = sys.argv[1] == "covered"
 def is_ready(line):
-    with open(".envrc") as file:
-        return file.read() == line and (not needs_cover or mount_of(file.fileno()) != here)
+    try:
+        with open(".envrc") as file:
+            return file.read() == line and (not needs_cover or mount_of(file.fileno()) != here)
+    except (PermissionError, FileNotFoundError):  # the cover was dropped during this very call
+        return False
 def mount_of(fd):
     with open(f"/proc/self/fdinfo/{fd}") as info:
         return next(row for row in info if row.startswith("mnt_id"))

@@ -5,6 +5,7 @@
 
 #include "base/path.h"
 #include "base/tree.h"
+#include "workspace/git/config_merge.h"
 #include "workspace/git/harmless.h"
 #include "workspace/git/remotes.h"
 #include "workspace/held.h"
@@ -160,6 +161,12 @@ static bool read_regular(int dir, const char *name, struct buf *out, struct stat
     return fd >= 0 && fstat(fd, st) == 0 && fd_read_all(fd, out, &ignored) == 0;
 }
 
+static bool always(const void *context, const struct git_setting *address)
+{
+    (void)context, (void)address;
+    return true;
+}
+
 static int replace(struct filtering *f, struct buf *text, struct error *err)
 {
     AUTO_UNLOCK unlocked = unlock(f->git_dir);
@@ -182,10 +189,18 @@ static int replace(struct filtering *f, struct buf *text, struct error *err)
             break;
         }
 
+        /* git may have built on our version of the round before, which lacked its latest settings. */
+        struct config_merge m = { buf_slice(text), buf_slice(&f->left), buf_slice(&displaced), always };
+        if (is_read && round > 0 && config_merge(f->sweep->scratch, &m, err) < 0)
+            return err->code;
+        const char *newest = arena_copy(f->sweep->scratch, m.host);
+        if (!newest)
+            return error_nomem(err);
+
         /* What the next exchange should find. */
         buf_free(text);
         buf_add(text, buf_slice(&f->left));
-        if (is_read && !is_same && filter(f, buf_slice(&displaced), err) < 0)
+        if (is_read && !is_same && filter(f, slice_from(newest, m.host.len), err) < 0)
             return err->code;
         if (is_read && f->whole)
             (void)unlinkat(f->git_dir, spare, 0);
