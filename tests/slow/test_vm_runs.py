@@ -65,7 +65,7 @@ def test_exec_ports_sockets_and_stop(box, net, vm):
     assert box.native(in_turn, timeout=LIMIT).ok().split() == "o1 e1 o2 e2 o3 e3".split()
     box.native("paddock exec -- echo lost > /dev/full", timeout=LIMIT).refused("output is lost")
     many = "curl -sf --parallel --parallel-immediate 'http://127.0.0.1:8200/README.md?[1-20]'"
-    assert box.native(many, timeout=LIMIT).ok() == "# project\n" * 20
+    assert box.native(many, timeout=LIMIT).ok() == "edited on the host\n" * 20
     assert inside("printf '#!/bin/sh\\necho built' > tool; chmod +x tool; ./tool").ok() == "built\n"
     box.paddock("deny", "{host: a.example, programs: [curl]}").refused("--vm")
     box.paddock("allow", "--publish", "8201").refused("--vm")
