@@ -49,8 +49,6 @@ def pytest_sessionstart(session):
 def box(request, monkeypatch):
     with testnet.Box() as made:
         if request.config.getoption("--tier") == "vm":
-            for mark in request.node.iter_markers("process_tier"):
-                pytest.skip(mark.args[0])
             monkeypatch.setattr(testnet.Box, "tier_flags", tier.prepare(made))
         yield made
 
