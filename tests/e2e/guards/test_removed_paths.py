@@ -68,7 +68,7 @@ def test_what_was_there_may_come_back(box):
                "git commit -qm Guarded").ok()
     shell = after_removal(box, "mv .vscode ~/aside; rm .envrc")
     shell.ok("true")
-    box.native("git checkout -q .").ok()
+    box.native("mv ~/aside .vscode; echo mine > ~/whole; mv ~/whole .envrc").ok()
     shell.await_cover(".envrc")
     assert shell.finish().err == "" and held(box) == {}
     assert box.native("git status --porcelain").ok() == ""
