@@ -10,6 +10,7 @@
 #include "policy/vm.h"
 #include "run/host_program.h"
 #include "run/say.h"
+#include "sandbox/vm/bzimage.h"
 #include "sandbox/vm/cpio.h"
 #include "sandbox/vm/spec.h"
 
@@ -38,7 +39,7 @@ static const char fetch_script[] =
 struct maker {
     const struct setting *setting;
     struct strings files, taken; /* every module's path; the names of those that are seen to */
-    struct buf built_in, archive;
+    struct buf kernel, unpacked, built_in, archive;
     size_t engine_at; /* where the engine's modules start in the archive */
     unsigned count;
 };
@@ -124,31 +125,33 @@ static int add_module(struct maker *m, const char *name, struct error *err)
     return buf_check(&m->archive, err);
 }
 
-/* The boot protocol's header says where the version is. */
-static const char *version_of(struct arena *a, struct slice kernel)
+/* An emulated processor would spend most of a boot on this. It only saves time, so it may come to nothing. */
+static void unpack_kernel(struct maker *m)
 {
-    enum { MAGIC_AT = 0x202, POINTER_AT = 0x20e, POINTER_BASE = 0x200 };
+    const char *argv[] = { NULL, "-dc" };
+    struct host_call call = { { argv, COUNT(argv) }, .output = &m->unpacked };
+    struct error unneeded;
 
-    if (kernel.len < POINTER_AT + 2 || memcmp(kernel.ptr + MAGIC_AT, "HdrS", 4) != 0)
-        return NULL;
-
-    size_t at = POINTER_BASE + (size_t)(kernel.ptr[POINTER_AT] | kernel.ptr[POINTER_AT + 1] << 8);
-    const char *text = at < kernel.len ? (const char *)kernel.ptr + at : "";
-    return *text ? arena_copy(a, slice_from(text, strcspn(text, " /"))) : NULL;
+    if (!bzimage_payload(buf_slice(&m->kernel), &call.input, &argv[0]) ||
+        host_program_run(&(struct host){ m->setting }, &call, &unneeded) < 0 || call.status != 0 ||
+        !bzimage_starts_unpacked(buf_slice(&m->unpacked)))
+        buf_free(&m->unpacked);
 }
 
-static int gather(struct maker *m, const char *kernel, struct buf *image, const char **ret_version,
-                  struct error *err)
+static int gather(struct maker *m, const char *kernel, const char **ret_version, struct error *err)
 {
     static const char *const places[] = { "../lib/modules", "../usr/lib/modules", ".." };
     struct arena *a = m->setting->arena;
     struct resolved found;
+    struct slice release;
 
     if (host_resolve_trusted(&(struct host){ m->setting }, kernel, &found, err) < 0 ||
-        file_read(AT_FDCWD, found.path, image, err) < 0)
+        file_read(AT_FDCWD, found.path, &m->kernel, err) < 0)
         return err->code;
-    if (!(*ret_version = version_of(a, buf_slice(image))))
+    if (!bzimage_release(buf_slice(&m->kernel), &release))
         return error_set(err, -EINVAL, "it is not a Linux kernel for x86");
+    if (!(*ret_version = arena_copy(a, release)))
+        return error_nomem(err);
     for (size_t i = 0; i < COUNT(places) && m->built_in.len == 0; i++) {
         const char *dir = path_join(a, path_join(a, path_parent(a, found.path), places[i]), *ret_version);
         const char *list = path_join(a, dir, "modules.builtin");
@@ -165,12 +168,12 @@ static int gather(struct maker *m, const char *kernel, struct buf *image, const 
     for (struct slice name, rest = slice_of(engine_drivers); slice_next_field(&rest, ' ', &name);)
         if (add_module(m, arena_copy(a, name), err) < 0 && err->code != -ENOENT)
             return err->code;
+    unpack_kernel(m);
     return 0;
 }
 
 /* Whole or not at all. A run that has the old image mounted keeps it. */
-static int store(int state, const char *name, const struct buf *image, const struct maker *m,
-                 struct error *err)
+static int store(int state, const char *name, const struct maker *m, struct error *err)
 {
     static const char fresh[] = "new";
     struct slice engine = buf_slice(&m->archive), modules;
@@ -182,7 +185,8 @@ static int store(int state, const char *name, const struct buf *image, const str
     AUTO_FD dir = mkdirat(state, fresh, 0700) < 0 ? -1 : file_open_direct(state, fresh, O_PATH);
     if (dir < 0)
         return error_sys(err, "cannot keep the image");
-    if (file_replace(dir, VM_KERNEL, buf_slice(image), err) < 0 ||
+    if (file_replace(dir, VM_KERNEL, buf_slice(&m->kernel), err) < 0 ||
+        (m->unpacked.len > 0 && file_replace(dir, VM_UNPACKED_KERNEL, buf_slice(&m->unpacked), err) < 0) ||
         file_replace(dir, VM_MODULES, modules, err) < 0 ||
         file_replace(dir, VM_ENGINE_MODULES, engine, err) < 0 || tree_remove(state, name, err) < 0)
         return err->code;
@@ -192,13 +196,14 @@ static int store(int state, const char *name, const struct buf *image, const str
 static int prepare_from(const struct setting *s, const char *kernel, int state, const char *name,
                         const char **ret_version, struct error *err)
 {
-    struct maker m = { s, .built_in = BUF_INIT(MIB), .archive = BUF_INIT(IMAGE_BYTES_MAX) };
-    AUTO_BUF image = BUF_INIT(IMAGE_BYTES_MAX);
+    struct maker m = { s, .kernel = BUF_INIT(IMAGE_BYTES_MAX), .unpacked = BUF_INIT(IMAGE_BYTES_MAX),
+                       .built_in = BUF_INIT(MIB), .archive = BUF_INIT(IMAGE_BYTES_MAX) };
 
-    int r = !kernel ? error_nomem(err)
-            : gather(&m, kernel, &image, ret_version, err) < 0
-                ? error_wrap(err, "the kernel %s will not do", kernel)
-                : store(state, name, &image, &m, err);
+    int r = !kernel                                    ? error_nomem(err)
+            : gather(&m, kernel, ret_version, err) < 0 ? error_wrap(err, "the kernel %s will not do", kernel)
+                                                       : store(state, name, &m, err);
+    buf_free(&m.kernel);
+    buf_free(&m.unpacked);
     buf_free(&m.built_in);
     buf_free(&m.archive);
     return r;

@@ -5,7 +5,7 @@ import os
 import shutil
 from pathlib import Path
 
-from testnet.layout import BIN, VM_PROGRAM
+from testnet.layout import BIN, STATE, VM_PROGRAM
 
 BOOT_LIMIT = 240  # seconds
 
@@ -24,8 +24,14 @@ def kernel():
 
 
 def prepare(box, **keys):
-    """Runs `paddock vm setup`, and returns the flags that put a run in a guest."""
+    """Returns the flags that put a run in a guest. `paddock vm setup` runs once in each test network."""
     section = {"kernel": str(kernel()), "accel": "tcg", "memory": "1G", **keys}
     policy = box.write("~/vm.yaml", json.dumps({"version": 1, "vm": section}))
-    box.paddock("vm", "setup", "--policy", policy).ok()
+    images, kept = box.claim(box.state / "vm.1"), STATE / "vm.1"
+    if kept.exists():
+        box.state.chmod(0o700)
+        shutil.copytree(kept, images)
+    else:
+        box.paddock("vm", "setup", "--policy", policy).ok()
+        shutil.copytree(images, kept)
     return ("--vm", "--policy", str(policy))

@@ -7,6 +7,7 @@ unit_tests = {
   'addr': policy,
   'asking': run,
   'authority': gateway,
+  'bzimage': sandbox,
   'code_host': policy,
   'connect': proto,
   'decide': policy,

@@ -60,6 +60,13 @@ static int give_up_proc(struct error *err)
     return landlock_enforce(&rules, err);
 }
 
+/* A kernel picks its random address as it unpacks itself. Under KVM that is worth the time. */
+static const char *choose_kernel(bool kvm)
+{
+    return !kvm && file_exists(AT_FDCWD, VM_IMAGE "/" VM_UNPACKED_KERNEL) ? VM_IMAGE "/" VM_UNPACKED_KERNEL
+                                                                          : VM_IMAGE "/" VM_KERNEL;
+}
+
 /* One export is cached by the guest, and one is not. Both are the whole of the sandbox's view. */
 static int make_arguments(struct arena *a, struct slice spec, struct strings *ret, struct error *err)
 {
@@ -82,7 +89,7 @@ static int make_arguments(struct arena *a, struct slice spec, struct strings *re
         "-smp",
         spec_text(spec, "cpus"),
         "-kernel",
-        (VM_IMAGE "/" VM_KERNEL),
+        choose_kernel(kvm),
         "-initrd",
         arena_printf(a, "/proc/self/fd/%d", INITRAMFS_FD),
         "-append",

@@ -15,8 +15,9 @@
 #define VM_DIR "/.paddock/vm"
 #define VM_PROGRAM VM_DIR "/paddock-vm"
 #define VM_JOINER "paddock-vm-join" /* its name when the guest is there already */
-#define VM_IMAGE VM_DIR "/image"    /* holds the next three */
+#define VM_IMAGE VM_DIR "/image"    /* holds the next four */
 #define VM_KERNEL "kernel"
+#define VM_UNPACKED_KERNEL "kernel.elf" /* may be missing */
 #define VM_MODULES "modules.cpio"
 #define VM_ENGINE_MODULES "engine.cpio" /* numbered on from those */
 #define VM_DISK VM_DIR "/disk"
