@@ -95,12 +95,23 @@ int draft_resolve(struct draft *d, const char *path, struct resolved *ret, struc
     return 0;
 }
 
+const char *draft_windows_drive(const struct draft *d, const char *path)
+{
+    for (size_t i = 0; i < d->windows_drives.len; i++) {
+        const char *drive = d->windows_drives.items[i];
+        if (path_within(path, drive) || path_within(drive, path))
+            return drive;
+    }
+    return NULL;
+}
+
 bool draft_is_too_wide(const struct draft *d, const char *path)
 {
     const struct request *r = d->request;
 
     return path_within(r->places->real_home, path) || path_within(r->workspace->root, path) ||
-           text_among(path, "/tmp /var /var/tmp /var/lib /run /mnt /media /srv /home");
+           text_among(path, "/tmp /var /var/tmp /var/lib /run /mnt /media /srv /home") ||
+           draft_windows_drive(d, path);
 }
 
 int draft_offer(struct draft *d, const char *path, const char *rule, struct error *err)

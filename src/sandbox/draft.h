@@ -14,6 +14,7 @@ struct draft {
     struct strings stood_in;      /* the canonical paths that have a stand-in */
     struct strings manager_roots; /* of the version managers in use */
     struct pointers blanks; /* toolchains' settings, to be shown as this text unless a pointer has better */
+    struct strings windows_drives;
     const char *qemu;
     bool git_signs, git_finds_key; /* what git's configuration says of signing */
 
@@ -43,7 +44,10 @@ bool draft_is_reserved(const char *path);
 /* Resolves a path that paddock found by itself. ret->missing is set if it is not to be used. */
 MUST_USE int draft_resolve(struct draft *d, const char *path, struct resolved *ret, struct error *err);
 
-/* Whether showing it by default would show the home, other projects or other programs' sockets. */
+/* The mount point of the Windows drive that canonical `path` is on, or that is beneath it; or NULL. */
+const char *draft_windows_drive(const struct draft *d, const char *path);
+
+/* Whether showing it by default would show the home, other projects, other programs' sockets or Windows. */
 bool draft_is_too_wide(const struct draft *d, const char *path);
 
 /* Shows such a path read-only, if it is there and safe to show. */

@@ -38,6 +38,19 @@ static int keep_logical_cwd(struct draft *d, struct error *err)
     return draft_links(d, &r, err);
 }
 
+static int check_drive(const struct draft *d, const char *path, struct error *err)
+{
+    const char *drive = path ? draft_windows_drive(d, path) : NULL;
+
+    if (!drive)
+        return 0;
+    return error_set(
+        err, -ENOTSUP,
+        "%s cannot be the workspace: %s is a Windows drive, where a file has many spellings, and so "
+        "none can be hidden or guarded. Clone the project into your Linux home",
+        path, drive);
+}
+
 static int add_workspace(struct draft *d, struct error *err)
 {
     const struct workspace *w = d->request->workspace;
@@ -54,6 +67,8 @@ static int add_workspace(struct draft *d, struct error *err)
             err, -EINVAL,
             "%s cannot be the workspace: it would give away %s. Change to a project's directory", w->root,
             path_within(d->request->places->real_home, w->root) ? "your whole home directory" : "the system");
+    if (check_drive(d, w->root, err) < 0 || check_drive(d, w->git_common, err) < 0)
+        return err->code;
     m.layered = mode->number == WORKSPACE_REVIEW  ? LAYERED_REVIEW
                 : mode->number == WORKSPACE_CLONE ? LAYERED_CLONE
                                                   : NOT_LAYERED;

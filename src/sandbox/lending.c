@@ -163,6 +163,9 @@ static bool is_spoken_for(const struct lender *l, const char *path)
             return true;
     }
 
+    if (draft_windows_drive(l->draft, path))
+        return true;
+
     /* Go writes to ~/go, in the private home. */
     return path_within(path, r->workspace->root) || path_is_personal(path, r->places->real_home) ||
            (text_is(path_name(path), "go") && strlen(path) == strlen(r->places->real_home) + strlen("/go"));

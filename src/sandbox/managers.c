@@ -228,7 +228,8 @@ static int add_manager(struct draft *d, const struct manager *m, struct error *e
     if (draft_resolve(d, root, &r, err) < 0)
         return err->code;
     if (r.missing || !S_ISDIR(r.st.st_mode) || path_within(request->places->real_home, r.path) ||
-        path_within(r.path, request->workspace->root) || path_within(request->workspace->root, r.path))
+        path_within(r.path, request->workspace->root) || path_within(request->workspace->root, r.path) ||
+        draft_windows_drive(d, r.path))
         return 0;
     l.is_private = path_within(r.path, request->places->real_home) && !toolchain_is_shown(d, r.path);
     if (draft_links(d, &r, err) < 0 || toolchain_hide_credentials(d, r.path, err) < 0 ||

@@ -1,6 +1,7 @@
 #include "sandbox/planner.h"
 
 #include "sandbox/draft.h"
+#include "workspace/windows.h"
 
 static int add_port(struct arena *a, struct ports *ports, uint16_t port, struct error *err)
 {
@@ -38,6 +39,8 @@ int plan_begin(struct arena *a, const struct request *request, struct draft **re
         return error_nomem(err);
     *kept = *request;
     *d = (struct draft){ .arena = a, .request = kept, .plan.argv = request->argv };
+    if (windows_find_drives(a, &d->windows_drives, err) < 0)
+        return err->code;
     if (draft_grants(d, err) < 0 || draft_system(d, err) < 0 || draft_environment(d, err) < 0 ||
         draft_pointer_variables(d, err) < 0 || draft_toolchains(d, err) < 0 ||
         draft_agent_files(d, err) < 0 || draft_ssh(d, err) < 0 || draft_desktop(d, err) < 0 ||

@@ -65,7 +65,7 @@ bool toolchain_is_shown(const struct draft *d, const char *path)
     return false;
 }
 
-/* Removable media, and the Windows drives of WSL, whose directories are all on PATH there. */
+/* Removable media, and drives that are named by a letter. */
 static bool is_foreign_drive(const char *path)
 {
     return path_within(path, "/media") || path_within(path, "/run/media") ||
@@ -163,6 +163,8 @@ static int add_program(struct draft *d, const char *path, struct resolved *ret, 
         return err->code;
     if (!ret->missing && (!S_ISREG(ret->st.st_mode) || !(ret->st.st_mode & 0111)))
         ret->missing = EACCES;
+    if (!ret->missing && draft_windows_drive(d, ret->path))
+        ret->missing = EPERM;
     if (ret->missing)
         return 0;
     for (size_t i = 0; i < ret->links.len; i++) {
@@ -207,7 +209,7 @@ static int add_path_entry(struct draft *d, const char *entry, struct error *err)
 
     if (draft_resolve(d, entry, &r, err) < 0)
         return err->code;
-    if (r.missing || !S_ISDIR(r.st.st_mode) || is_foreign_drive(r.path))
+    if (r.missing || !S_ISDIR(r.st.st_mode) || is_foreign_drive(r.path) || draft_windows_drive(d, r.path))
         return 0;
     if (draft_links(d, &r, err) < 0)
         return err->code;

@@ -13,6 +13,7 @@ workspace_lib = static_library(
   'snapshot.c',
   'stamp.c',
   'unlock.c',
+  'windows.c',
   'workspace.c',
   'written.c',
   'copies/copies.c',

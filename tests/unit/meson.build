@@ -54,6 +54,7 @@ unit_tests = {
   'url': proto,
   'vt_filter': proto,
   'vt_keys': proto,
+  'windows': workspace,
   'xml': proto,
 }
 
