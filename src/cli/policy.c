@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "policy/checks.h"
 #include "policy/kept_hides.h"
+#include "policy/schema.h"
 #include "policy/show.h"
 #include "policy/trust.h"
 
@@ -14,6 +15,9 @@ static const char usage[] = "policy show [OPTIONS] | check [FILE] | init [--user
 
 static const char template[] =
     "# paddock's policy. `paddock policy check` reads it; `paddock policy show` gives the result.\n"
+    "# For completion in an editor, run `paddock policy schema >paddock.schema.json` beside this file,\n"
+    "# and take the first # off the next line.\n"
+    "## yaml-language-server: $schema=paddock.schema.json\n"
     "version: 1\n"
     "\n"
     "files:\n"
@@ -136,21 +140,30 @@ static int trust(struct cli *c, struct error *err)
     return 0;
 }
 
+static int schema(struct cli *c, struct error *err)
+{
+    if (cli_end(c, usage, err) < 0)
+        return err->code;
+    return schema_write("paddock policy", syntax_top, policy_keys, KEYS, &c->out, err);
+}
+
 int command_policy(struct cli *c, struct error *err)
 {
     static const struct {
         const char *name;
         int (*run)(struct cli *c, struct error *err);
-    } verbs[] = { { "show", show }, { "check", check }, { "init", init }, { "trust", trust } };
+    } verbs[] = {
+        { "show", show }, { "check", check }, { "init", init }, { "trust", trust }, { "schema", schema },
+    };
 
-    if (file_exists(AT_FDCWD, INSIDE_SOCKET) && !(*c->args && text_among(*c->args, "check init")))
+    if (file_exists(AT_FDCWD, INSIDE_SOCKET) && !(*c->args && text_among(*c->args, "check init schema")))
         return error_set(err, -EPERM,
                          "inside a sandbox the policy can be neither seen nor trusted. Ask about one thing "
                          "with: paddock why");
     for (size_t i = 0; i < COUNT(verbs); i++)
         if (cli_take(c, verbs[i].name))
             return verbs[i].run(c, err);
-    if (*c->args && text_among(*c->args, "import diff schema"))
+    if (*c->args && text_among(*c->args, "import diff"))
         return error_set(err, -EINVAL, "paddock policy %s is not supported yet", *c->args);
     return cli_end(c, usage, err) < 0 ? err->code : error_set(err, -EINVAL, "Usage: paddock %s", usage);
 }

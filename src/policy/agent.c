@@ -41,7 +41,7 @@ int agent_check_switches(struct arena *a, struct entry *e, struct error *err)
     if (!e->node)
         return error_set(err, -EINVAL, "write it as {arguments: [...], env: {NAME: VALUE}}");
     s->env = node_child(e->node, "env");
-    if (node_expect_map(e->node, e->node->key, "arguments env", err) < 0 ||
+    if (syntax_expect(e->node, e->node->key, syntax_switches, err) < 0 ||
         node_to_strings(a, node_child(e->node, "arguments"), &s->arguments, err) < 0 ||
         check_texts(s->env, "env", err) < 0)
         return err->code;
@@ -82,7 +82,7 @@ int agent_check_settings(struct arena *a, struct entry *e, struct error *err)
     e->detail = s;
     if (!s || !e->node)
         return s ? agent_check_path(a, e, err) : error_nomem(err);
-    if (node_expect_map(e->node, "settings", "file by_project omit mask keys", err) < 0)
+    if (syntax_expect(e->node, "settings", syntax_settings, err) < 0)
         return err->code;
 
     const struct node *file = node_child(e->node, "file"), *by_project = node_child(e->node, "by_project");
@@ -109,7 +109,7 @@ int agent_check_endpoint(struct arena *a, struct entry *e, struct error *err)
         return error_nomem(err);
     if (!e->node)
         return error_set(err, -EINVAL, "write an endpoint as {url: $VARIABLE, secrets: [NAME]}");
-    if (node_expect_map(e->node, "an endpoint", "url secrets variables allow", err) < 0 ||
+    if (syntax_expect(e->node, "an endpoint", syntax_endpoint, err) < 0 ||
         node_to_bool(node_child(e->node, "allow"), &p->allow, err) < 0 ||
         node_to_strings(a, node_child(e->node, "url"), &p->urls, err) < 0 ||
         node_to_strings(a, node_child(e->node, "secrets"), &p->secrets, err) < 0 ||

@@ -26,7 +26,7 @@ int code_host_check(struct arena *a, struct entry *e, struct error *err)
     (void)a;
     if (!e->node)
         return error_set(err, -EINVAL, "write {host: NAME, secret: NAME, user: NAME, allow: [...]}");
-    if (node_expect_map(e->node, "git.hosts", "host secret user allow default_branch only", err) < 0)
+    if (syntax_expect(e->node, "git.hosts", syntax_code_host, err) < 0)
         return err->code;
     for (size_t i = 0; i < COUNT(words); i++) {
         const struct node *n = node_child(e->node, words[i]);

@@ -21,7 +21,7 @@ static int read_long_form(struct arena *a, const struct node *n, struct mask *m,
 {
     const struct node *file = node_child(n, "file");
 
-    if (node_expect_map(n, "mask", "file format fields hosts", err) < 0)
+    if (syntax_expect(n, "mask", syntax_mask, err) < 0)
         return err->code;
     if (!file)
         return node_fault(n, err, "the mask names no file. Add \"file: PATH\"");

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "policy/net.h"
+#include "policy/syntax.h"
 
 enum key {
     KEY_WORKSPACE,
@@ -102,8 +103,12 @@ struct key_info {
     /* ORDERED: an earlier choice is narrower. CEILING: so is a lower number, and having none is widest. */
     enum { WIDENS, NARROWS, ORDERED, CEILING } effect;
     int (*check)(struct arena *a, struct entry *e, struct error *err);
-    const char *choices; /* separated by spaces */
-    bool structured;     /* an item may be a map; for SHAPE_MAP, a value may be anything */
+    const char *choices;          /* separated by spaces */
+    bool structured;              /* an item may be a map; for SHAPE_MAP, a value may be anything */
+    const struct syntax *members; /* if structured: that map's keys; for SHAPE_MAP, one row for any value */
+    unsigned is;                  /* what one item may be, where the above does not tell: see syntax.h */
+    const char *about;            /* for the schema */
+    const char *about_section;    /* likewise; on one key of each section */
 };
 
 extern const struct key_info policy_keys[KEYS];

@@ -2,6 +2,7 @@
 
 #include "base/base64.h"
 #include "base/text.h"
+#include "policy/syntax.h"
 #include "proto/url.h"
 
 enum { DEFAULT_PORT = 80, URL_BYTES_MAX = 4096 };
@@ -133,7 +134,7 @@ static int read_long_form(struct arena *a, struct entry *e, struct choice *c, st
 
     if (!shown)
         return error_nomem(err);
-    if (node_expect_map(e->node, "proxy", "url except any_name", err) < 0 ||
+    if (syntax_expect(e->node, "proxy", syntax_proxy, err) < 0 ||
         read_exceptions(a, node_child(e->node, "except"), c, err) < 0 ||
         node_to_bool(node_child(e->node, "any_name"), &c->any_name, err) < 0)
         return err->code;

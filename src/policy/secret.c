@@ -78,6 +78,8 @@ static int read_source(struct arena *a, const struct node *from, struct secret *
 {
     static const char *const stores[] = { [SECRET_ENV] = "env", [SECRET_KEYRING] = "keyring" };
 
+    if (from->kind == NODE_MAP && syntax_expect(from, "from", syntax_source, err) < 0)
+        return err->code;
     if (node_child(from, "file"))
         return read_file_source(from, s, err);
     if (node_child(from, "command"))
@@ -218,7 +220,7 @@ static int read_first(struct arena *a, const struct node *first, const struct se
         return node_fault(first, err, "first: write \"optional: true\" too, and the file as ~/PATH");
     l->may_be_kept = true;
     l->flags = node_child(first, "set");
-    if (node_expect_map(first, "first", "keep set", err) < 0 ||
+    if (syntax_expect(first, "first", syntax_first, err) < 0 ||
         node_to_strings(a, node_child(first, "keep"), &l->keep, err) < 0 ||
         (l->flags && node_expect_map(l->flags, "set", NULL, err) < 0))
         return err->code;
@@ -236,8 +238,7 @@ static int read_login(struct arena *a, const struct node *oauth, struct secret *
 
     if (!l)
         return error_nomem(err);
-    if (node_expect_map(oauth, "oauth", "token_url access refresh id expires first", err) < 0 ||
-        read_endpoint(a, oauth, l, err) < 0)
+    if (syntax_expect(oauth, "oauth", syntax_oauth, err) < 0 || read_endpoint(a, oauth, l, err) < 0)
         return err->code;
     for (size_t i = 0; i < LOGIN_FIELDS; i++)
         if (read_text(oauth, login_keys[i], &l->fields[i], err) < 0)
@@ -273,7 +274,7 @@ static int read_aws(const struct node *entry, struct secret *s, struct error *er
                           "an AWS key has several parts, whose names are fixed. Name none under from");
     s->aws_profile = "default";
     if (node_expect_map(entry, "an AWS key", "from hosts own_credentials aws", err) < 0 ||
-        (named && node_expect_map(aws, "aws", "profile", err) < 0))
+        (named && syntax_expect(aws, "aws", syntax_aws, err) < 0))
         return err->code;
     return read_text(aws, "profile", &s->aws_profile, err);
 }
@@ -306,10 +307,7 @@ int secret_parse(struct arena *a, const struct node *n, struct origin origin, co
     *s = (struct secret){ .name = n->key, .node = n, .origin = origin };
     if (secret_check_name(s->name, err) < 0)
         return node_blame(n, err);
-    if (node_expect_map(
-            n, s->name,
-            "from hosts headers query body own_credentials optional allow oauth aws variable only remember",
-            err) < 0)
+    if (syntax_expect(n, s->name, syntax_secret, err) < 0)
         return err->code;
     if (!from)
         return node_fault(n, err, "%s does not say where it comes from. Add \"from: env\"", s->name);

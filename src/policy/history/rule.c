@@ -118,19 +118,19 @@ static int read_paths(struct arena *a, const struct node *n, struct strings *out
     return 0;
 }
 
-static int read_happening(struct arena *a, const struct node *n, const char *keys, struct happening *h,
-                          struct error *err)
+static int read_happening(struct arena *a, const struct node *n, const struct syntax *keys,
+                          struct happening *h, struct error *err)
 {
     const struct node *read = node_child(n, "read"), *check = node_child(n, "check");
     bool network = false;
 
-    if (node_expect_map(n, n->key, keys, err) < 0)
+    if (syntax_expect(n, n->key, keys, err) < 0)
         return err->code;
     for (size_t i = 0; i < n->children.len; i++)
         network |= text_among(n->children.items[i].key, NETWORK_KEYS);
     if (network + !!read + !!check != 1)
         return node_fault(n, err, "%s: name one kind of event: a host or request, a check%s", n->key,
-                          text_among("read", keys) ? ", or a file that is read" : "");
+                          syntax_member(keys, "read") ? ", or a file that is read" : "");
     if (!(h->text = spell(a, n, "within unchanged")))
         return error_nomem(err);
     h->kind = read ? HAPPENING_READ : check ? HAPPENING_CHECK : HAPPENING_NETWORK;
@@ -157,7 +157,7 @@ static int read_budget(const struct node *n, struct history_rule *rule, struct e
     const struct node *count = node_child(n, "count"), *bytes = node_child(n, "bytes"),
                       *per = node_child(n, "per");
 
-    if (node_expect_map(n, n->key, "count bytes per", err) < 0)
+    if (syntax_expect(n, n->key, syntax_budget, err) < 0)
         return err->code;
     if (!count == !bytes || !per)
         return node_fault(n, err, "at_most: write {count: 3, per: 10m} or {bytes: 1M, per: 1h}");
@@ -178,7 +178,7 @@ static int read_cause(struct arena *a, const struct node *n, struct history_rule
 {
     const struct node *within = node_child(n, "within"), *unchanged = node_child(n, "unchanged");
 
-    if (read_happening(a, n, NETWORK_KEYS " read check within unchanged", &rule->cause, err) < 0 ||
+    if (read_happening(a, n, syntax_cause, &rule->cause, err) < 0 ||
         node_to_bool(unchanged, &rule->unchanged, err) < 0)
         return err->code;
     if (unchanged && (rule->kind != ONLY_AFTER || rule->cause.kind != HAPPENING_CHECK))
@@ -211,8 +211,7 @@ static int read_rule(struct arena *a, const struct node *n, struct history_rule 
     const struct node *match = node_child(n, "match"), *except = node_child(n, "except"), *condition = NULL;
     unsigned conditions = 0;
 
-    if (node_expect_map(n, "a rule", "name match except at_most only_after never_after", err) < 0 ||
-        read_name(n, rule, err) < 0)
+    if (syntax_expect(n, "a rule", syntax_rule, err) < 0 || read_name(n, rule, err) < 0)
         return err->code;
     for (size_t kind = 0; kind < COUNT(kinds); kind++) {
         if (!node_child(n, kinds[kind]))
@@ -223,7 +222,7 @@ static int read_rule(struct arena *a, const struct node *n, struct history_rule 
     }
     if (!match || !condition || conditions > 1)
         return node_fault(n, err, "a rule has `match`, and one of at_most, only_after and never_after");
-    if (read_happening(a, match, NETWORK_KEYS " check", &rule->match, err) < 0 ||
+    if (read_happening(a, match, syntax_match, &rule->match, err) < 0 ||
         (except && read_hosts(a, except, (struct net_rule){ 0 }, &rule->except, err) < 0) ||
         (rule->kind == AT_MOST ? read_budget(condition, rule, err) : read_cause(a, condition, rule, err)) < 0)
         return err->code;

@@ -5,8 +5,6 @@
 #include "policy/checks.h"
 #include "policy/load.h"
 
-#define SECTIONS "files env network secrets limits"
-
 /* Makes a clause of the `tools` and `methods` in `map`, or leaves *ret alone if it has neither. */
 static int read_clause(struct arena *a, const struct node *map, bool deny, const struct clause **ret,
                        struct error *err)
@@ -40,21 +38,20 @@ static int read_calls(struct arena *a, const struct node *n, struct mcp_server *
         if (!text_among(s->may_ask.items[i], MCP_FAVOURS))
             return node_fault(may_ask, err, "may_ask: \"%.80s\" is unknown. Use some of: " MCP_FAVOURS,
                               s->may_ask.items[i]);
-    if (deny && node_expect_map(deny, "deny", "tools methods", err) < 0)
+    if (deny && syntax_expect(deny, "deny", syntax_server_deny, err) < 0)
         return err->code;
     return deny ? read_clause(a, deny, true, &s->deny, err) : 0;
 }
 
 int mcp_server_check(struct arena *a, struct entry *e, struct error *err)
 {
-    static const char keys[] = "command tools methods deny may_ask trust_workspace " SECTIONS;
     const struct node *n = e->node;
     struct mcp_server *s = arena_alloc(a, sizeof *s);
     struct load own = { .layer = e->origin.layer, .policy.arena = a };
 
     if (!s)
         return error_nomem(err);
-    if (named_check_name(e, err) < 0 || node_expect_map(n, "an MCP server", keys, err) < 0)
+    if (named_check_name(e, err) < 0 || syntax_expect(n, "an MCP server", syntax_server, err) < 0)
         return err->code;
     if (!node_child(n, "command"))
         return node_fault(n, err, "the server %s has no command. Add \"command: [PROGRAM, ARG]\"", e->text);
@@ -63,7 +60,7 @@ int mcp_server_check(struct arena *a, struct entry *e, struct error *err)
         read_calls(a, n, s, err) < 0)
         return err->code;
     for (size_t i = 0; i < n->children.len; i++)
-        if (text_among(n->children.items[i].key, SECTIONS) &&
+        if (syntax_member(syntax_server, n->children.items[i].key)->is == SYNTAX_SECTION &&
             load_section(&own, &n->children.items[i], err) < 0)
             return err->code;
     s->name = e->text;

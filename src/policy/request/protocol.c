@@ -33,9 +33,12 @@ int clause_parse(struct arena *a, const struct protocol *protocol, const struct 
                  struct clause *ret, struct error *err)
 {
     *ret = (struct clause){ protocol, deny };
-    if (n->kind == NODE_EMPTY)
-        return node_fault(n, err, "%s: a value is missing. Give it some of: %s", n->key, protocol->keys);
-    if (node_expect_map(n, protocol->key, protocol->keys, err) < 0 ||
+    if (n->kind == NODE_EMPTY) {
+        AUTO_BUF keys = BUF_INIT(sizeof err->text);
+        syntax_list(protocol->keys, &keys);
+        return node_fault(n, err, "%s: a value is missing. Give it some of: %s", n->key, buf_text(&keys));
+    }
+    if (syntax_expect(n, protocol->key, protocol->keys, err) < 0 ||
         (protocol->usual_paths && read_paths(a, node_child(n, "path"), ret, err) < 0))
         return err->code;
     return protocol->parse(a, n, ret, err);

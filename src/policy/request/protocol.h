@@ -6,6 +6,7 @@
 
 #include "policy/request/glob.h"
 #include "policy/request/route.h"
+#include "policy/syntax.h"
 
 /*             verb                             name         object
  * GraphQL     query, mutation, ..., persisted  operation    root field, or the persisted query's id
@@ -37,9 +38,9 @@ struct clause {
 struct protocol {
     const char *key, *title;
     enum dialect dialect;
-    const char *keys;        /* of its clause, separated by spaces */
-    const char *usual_paths; /* likewise; NULL if it takes no `path` */
-    const char *markers;     /* likewise: keys or parameters by which its requests are known elsewhere */
+    const struct syntax *keys; /* of its clause */
+    const char *usual_paths;   /* separated by spaces; NULL if it takes no `path` */
+    const char *markers;       /* likewise: keys or parameters by which its requests are known elsewhere */
 
     int (*parse)(struct arena *a, const struct node *n, struct clause *c, struct error *err);
 

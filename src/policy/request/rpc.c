@@ -38,7 +38,7 @@ static int read_call(struct arena *a, const struct node *n, struct call *ret, st
     struct strings names = { 0 };
 
     ret->args = node_child(n, "args");
-    if (n->kind == NODE_MAP && node_expect_map(n, "a tool or method", "name args", err) < 0)
+    if (n->kind == NODE_MAP && syntax_expect(n, "a tool or method", syntax_call, err) < 0)
         return err->code;
     if (!name)
         return node_fault(n, err, "the name is missing. Add \"name: NAME\", or \"name: '*'\" for any");
@@ -260,7 +260,7 @@ const struct protocol protocol_mcp = {
     .key = "mcp",
     .title = "MCP",
     .dialect = DIALECT_MCP,
-    .keys = "path tools methods",
+    .keys = syntax_mcp,
     .usual_paths = "/ /mcp /mcp/ /api/mcp /v1/mcp /sse /v1/sse /message /messages /messages/",
     .markers = "method",
     .parse = parse,
@@ -276,7 +276,7 @@ const struct protocol protocol_jsonrpc = {
     .key = "jsonrpc",
     .title = "JSON-RPC",
     .dialect = DIALECT_JSONRPC,
-    .keys = "path methods",
+    .keys = syntax_jsonrpc,
     .usual_paths = "/ /rpc /jsonrpc",
     .markers = "method",
     .parse = parse,

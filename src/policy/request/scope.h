@@ -5,9 +5,6 @@
 
 #include "policy/request/protocol.h"
 
-/* The keys of an entry that are read here. */
-#define SCOPE_KEYS "requests graphql mcp jsonrpc git audit"
-
 /* Ends in NULL. */
 extern const struct protocol *const protocols[];
 
