@@ -63,4 +63,6 @@ if paddock_vm_sources.length() > 0
   )
 endif
 
+subdir('man')
+subdir('packaging')
 subdir('tests/unit')

@@ -39,6 +39,7 @@ MUST_USE int command_undo(struct cli *c, struct error *err);
 MUST_USE int command_vm(struct cli *c, struct error *err);
 MUST_USE int command_secret(struct cli *c, struct error *err);
 MUST_USE int command_doctor(struct cli *c, struct error *err);
+MUST_USE int command_complete(struct cli *c, struct error *err);
 MUST_USE int command_help(struct cli *c, struct error *err);
 MUST_USE int command_containers(struct cli *c, struct error *err); /* when it is run as docker */
 MUST_USE int command_sign(struct cli *c, struct error *err);       /* when it is run as paddock-sign */
@@ -70,6 +71,16 @@ MUST_USE int cli_confirm(struct cli *c, const char *question, bool *ret, struct 
 MUST_USE int cli_options(struct cli *c, struct error *err);
 MUST_USE int cli_option(struct cli *c, struct error *err); /* just one */
 void cli_describe_options(struct buf *out);
+
+struct option_text {
+    const char *name, *value, *help; /* no value: NULL */
+};
+
+/* False past the last option. */
+bool cli_option_at(size_t index, struct option_text *ret);
+
+/* The values that an option takes, separated by spaces; NULL if it is none with a fixed choice. */
+const char *cli_option_choices(const char *name);
 
 /* run.c: takes the rest as the command, and picks its profile. `spelt_out`: it came after a subcommand. */
 MUST_USE int cli_command_to_run(struct cli *c, bool spelt_out, struct error *err);

@@ -58,6 +58,7 @@ const struct command cli_commands[] = {
     { "secret", command_secret, true, "set NAME | list | rm NAME", "Keep secrets in your keyring." },
     { "vm", command_vm, true, "setup [OPTIONS]", "Prepare the kernel for --vm." },
     { "doctor", command_doctor, false, "[--json]", "Try what this machine can enforce." },
+    { "complete", command_complete, true, "-- WORD...", "For your shell: list what the last word can be." },
     { "help", command_help, false, "[COMMAND]", "Show all of this, or one command's part." },
     { "--version", command_version, false, "", "Print the version." },
     { NULL },

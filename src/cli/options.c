@@ -182,6 +182,21 @@ void cli_describe_options(struct buf *out)
                    o->help);
 }
 
+bool cli_option_at(size_t index, struct option_text *ret)
+{
+    if (index < COUNT(options))
+        *ret = (struct option_text){ options[index].name, options[index].value, options[index].help };
+    return index < COUNT(options);
+}
+
+const char *cli_option_choices(const char *name)
+{
+    for (const struct option *o = options; o < options + COUNT(options); o++)
+        if (text_is(o->name, name) && o->apply == add_entry)
+            return policy_keys[o->key].choices;
+    return NULL;
+}
+
 int cli_option(struct cli *c, struct error *err)
 {
     const char *word = cli_next(c), *equals = strchr(word, '=');
