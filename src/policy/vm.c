@@ -48,7 +48,7 @@ int vm_check_policy(const struct policy *p, struct error *err)
         { KEY_GPU, "the guest has no GPU" },
         { KEY_PROCESSES, "it would count QEMU's threads" },
         { KEY_TMP, "the guest's is part of vm.memory" },
-        { KEY_CHECKS, "the workload could reach into a check" },
+        { KEY_CHECKS, "its result would be the guest's word" },
         { KEY_MCP, "a server's streams cannot enter a guest" },
         { KEY_X11, no_sockets },
         { KEY_WAYLAND, no_sockets },

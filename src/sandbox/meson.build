@@ -61,6 +61,7 @@ sandbox_lib = static_library(
   'stand_in.c',
   'system.c',
   'toolchains.c',
+  'vm/bell.c',
   'vm/bzimage.c',
   'vm/cpio.c',
   'vm/spec.c',

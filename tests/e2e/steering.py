@@ -8,11 +8,11 @@ SHELL = 'echo up; while read -r line; do eval "$line" </dev/null; done 2>&1'
 
 
 class Steered:
-    def __init__(self, box, *flags, wrapper=()):
+    def __init__(self, box, *flags, wrapper=(), limit=HANG_LIMIT):
         self.box = box
         self._numbers = itertools.count()
         self.process = box.start_native([*wrapper, *box.sandboxed(SHELL, "--name", "first", *flags)])
-        self.process.expect("up\n")
+        self.process.expect("up\n", limit)
 
     def begin(self, command):
         """Starts it in the background. Returns a function that waits for its output."""

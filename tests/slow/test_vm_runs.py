@@ -68,7 +68,6 @@ def test_exec_ports_sockets_and_stop(box, net, vm):
     assert box.native(many, timeout=LIMIT).ok() == "edited on the host\n" * 20
     assert inside("printf '#!/bin/sh\\necho built' > tool; chmod +x tool; ./tool").ok() == "built\n"
     box.paddock("deny", "{host: a.example, programs: [curl]}").refused("--vm")
-    box.paddock("allow", "--publish", "8201").refused("--vm")
 
     box.paddock("stop", "--grace", "100", timeout=LIMIT).ok()
     ended = run.finish()

@@ -94,9 +94,6 @@ static int let_callback_in(struct opening *o, struct error *err)
     bool known = port == 0 || published_has(&o->run->published, port);
     char text[100];
 
-    if (!known && o->run->plan.in_machine)
-        return error_set(err, -ENOTSUP,
-                         "a port cannot be added to a run under --vm. Start it with --publish %u", port);
     if (!known && port < FIRST_FREE_PORT)
         return error_set(err, -EACCES, "port %u is a system port. If you mean it, use --publish %u", port,
                          port);

@@ -22,7 +22,8 @@ void run_desktop_start(struct run *r)
 {
     r->desk.refer = refer;
     r->desk.owner = r;
-    r->published = (struct published){ &r->gateway.channel, &r->setting->net };
+    r->published =
+        (struct published){ &r->gateway.channel, &r->setting->net, r->plan.in_machine ? r->init.pid : 0 };
     for (enum key key = KEY_CLIPBOARD; key <= KEY_SOUND && !r->options->quiet; key++) {
         const char *risk = desktop_risk(key, policy_choice(&r->setting->policy, key));
         if (risk && (key == KEY_CLIPBOARD || plan_opens(&r->plan, key)))

@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 #include "run/host_ports.h"
+#include "sandbox/linux/spawn.h"
+#include "sandbox/vm/bell.h"
 
 static const int64_t never = INT64_MAX;
 
@@ -35,7 +37,8 @@ int published_add(struct published *p, uint16_t port, unsigned seconds, struct e
         return error_set(err, -EINVAL, "cannot publish port %u, which is a host port", port);
     if (p->n_added == PUBLISHED_MAX)
         return error_set(err, -ENOSPC, "cannot publish more than %d ports during a run", PUBLISHED_MAX);
-    if (host_port_publish(port, p->gateway, err) < 0)
+    if ((p->machine && spawn_listen(p->machine, bell_publish, NULL, port, err) < 0) ||
+        host_port_publish(port, p->gateway, err) < 0)
         return err->code;
     p->added[i].port = port;
     p->added[i].until = until;

@@ -4,15 +4,18 @@
  *            browser to another program. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "policy/net.h"
 #include "proto/channel.h"
 
 enum { PUBLISHED_MAX = 32 };
 
-/* Set the first two, and zero the rest. */
+/* Set the first three, and zero the rest. */
 struct published {
     const struct channel *gateway;
     struct net_policy *net; /* its `publish` is from the start of the run, and loses what is dropped */
+    pid_t machine;          /* paddock-init, if its sandbox holds a virtual machine; else 0 */
 
     struct {
         uint16_t port;

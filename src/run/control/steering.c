@@ -2,6 +2,7 @@
 
 #include "policy/live.h"
 #include "sandbox/linux/network.h"
+#include "sandbox/vm/bell.h"
 
 struct change {
     struct run *r;
@@ -76,6 +77,9 @@ static int open_listeners(const struct change *c, struct error *err)
     if ((c->what != STEER_HOST_PORT && !(c->what == STEER_NO_HOST_PORT && was_host_port)) ||
         net_ports_have(&r->steering.listening, c->port))
         return 0;
+    if (!was_host_port && r->plan.in_machine &&
+        spawn_listen(r->init.pid, bell_host_port, NULL, c->port, err) < 0)
+        return err->code;
     if (!was_host_port &&
         spawn_listen(r->init.pid, network_host_port_later, &r->gateway.channel, c->port, err) < 0)
         return err->code;
@@ -141,8 +145,6 @@ int run_steer(struct run *r, enum steer what, struct slice subject, struct buf *
 {
     struct change c = { r, what, r->setting->net };
 
-    if (r->plan.in_machine && (what == STEER_HOST_PORT || what == STEER_PUBLISH))
-        return error_set(err, -EINVAL, "a port cannot be added to a run under --vm. Start it with that port");
     if (plan_change(&c, subject, remark, err) < 0)
         return err->code;
     if (what == STEER_ONCE)

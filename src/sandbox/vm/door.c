@@ -6,6 +6,8 @@
 #include <sys/un.h>
 
 #include "base/file.h"
+#include "base/packet.h"
+#include "sandbox/vm/bell.h"
 
 enum { PACKET_BYTES_MAX = 64 * 1024 };
 
@@ -81,26 +83,30 @@ static void join_packets(int local, int line)
 }
 
 /* One at a time, since QEMU's listener has room for only one, and the next would wait a second. */
-static int dial_guest(uint16_t port)
+static int ask_guest(struct frame question, uint32_t *ret_answer)
 {
     static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
     AUTO_BUF space = BUF_INIT(KIB);
-    struct frame answer;
+    struct frame answer = { 0 };
     struct error err;
 
     (void)pthread_mutex_lock(&turn);
     AUTO_FD line = line_dial(LINE_GUEST_ON_HOST, LINE_PORT);
-    bool ok = line >= 0 && line_send(line, (struct frame){ FRAME_CONNECT, port }, &err) == 0 &&
-              line_receive(line, &space, &answer, &err) == 0;
+    bool ok =
+        line >= 0 && line_send(line, question, &err) == 0 && line_receive(line, &space, &answer, &err) == 0;
     (void)pthread_mutex_unlock(&turn);
+    *ret_answer = answer.number;
     return ok ? fd_move(&line) : -1;
 }
 
 static int dial(const struct door *d)
 {
+    uint32_t unused;
+
     if (d->to == TO_SOCKET)
         return door_socket(d->path, d->packets, false);
-    return d->to == TO_HOST ? line_dial(LINE_HOST_IN_GUEST, d->port) : dial_guest(d->port);
+    return d->to == TO_HOST ? line_dial(LINE_HOST_IN_GUEST, d->port)
+                            : ask_guest((struct frame){ FRAME_CONNECT, d->port }, &unused);
 }
 
 static void *pass(void *owned)
@@ -152,4 +158,37 @@ int door_open(struct door door, struct error *err)
 {
     return door.listener < 0 ? error_sys(err, "cannot listen")
                              : hand_on(keep_door, (struct passage){ door }, err);
+}
+
+static void answer_ring(struct ring wish, int gift)
+{
+    struct error err;
+    uint32_t code;
+
+    if (!wish.is_host_port && door_open((struct door){ gift, TO_GUEST, wish.port }, &err) == 0)
+        return;
+
+    AUTO_FD line = wish.is_host_port ? ask_guest((struct frame){ FRAME_HOST_PORT, wish.port }, &code) : -1;
+    if (line >= 0)
+        (void)send(gift, &code, sizeof code, MSG_NOSIGNAL);
+    fd_close(&gift);
+}
+
+static void *keep_bell(void *owned)
+{
+    int bell = ((struct passage *)owned)->arrived, gift;
+    struct ring wish = { 0 };
+    struct slice bytes;
+    struct error err;
+
+    free(owned);
+    for (;;)
+        if (packet_receive(bell, &wish, sizeof wish, &bytes, &gift, &err) == 0)
+            answer_ring(wish, gift);
+    return NULL;
+}
+
+int door_answer_bell(int bell, struct error *err)
+{
+    return hand_on(keep_bell, (struct passage){ .arrived = bell }, err);
 }

@@ -20,6 +20,9 @@ struct door {
 /* Takes the listener. It stays open until the process ends. */
 MUST_USE int door_open(struct door door, struct error *err);
 
+/* On the host: from now on, opens the doors that are asked for at `bell`, which it takes. */
+MUST_USE int door_answer_bell(int bell, struct error *err);
+
 /* Joins two streams until both have ended, and closes them. */
 void door_join(int a, int b);
 

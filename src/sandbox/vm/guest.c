@@ -9,6 +9,7 @@
 #include <net/route.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -66,20 +67,29 @@ static int bring_network_up(struct error *err)
     return 0;
 }
 
-static int open_host_port(const char *value, struct error *err)
+/* The host asks again if it gave up waiting. */
+static int open_host_port(uint16_t port, struct error *err)
 {
-    uint64_t number = 0;
-    uint16_t port = slice_to_u64(slice_of(value), &number) ? (uint16_t)number : 0;
-    int v6 = line_listen("::1", port);
+    static atomic_bool is_open[UINT16_MAX + 1];
 
-    if (v6 >= 0 && door_open((struct door){ v6, TO_HOST, port }, err) < 0)
+    if (is_open[port])
+        return 0;
+    if (door_open((struct door){ line_listen(LINE_LOOPBACK, port), TO_HOST, port }, err) < 0)
         return err->code;
-    return door_open((struct door){ line_listen(LINE_LOOPBACK, port), TO_HOST, port }, err);
+    is_open[port] = true;
+
+    int v6 = line_listen("::1", port);
+    return v6 < 0 ? 0 : door_open((struct door){ v6, TO_HOST, port }, err);
+}
+
+static int answer_host_port(int line, uint16_t port, struct error *err)
+{
+    return line_send(line, (struct frame){ FRAME_DONE, (uint32_t)-open_host_port(port, err) }, err);
 }
 
 static int set_up(struct slice text, struct error *err)
 {
-    uint64_t now = spec_number(text, "time");
+    uint64_t now = spec_number(text, "time"), port;
     const char *hostname = spec_text(text, "hostname");
 
     buf_add(&spec, text);
@@ -90,7 +100,8 @@ static int set_up(struct slice text, struct error *err)
         sethostname(hostname, strlen(hostname)) < 0)
         return error_sys(err, "cannot set the guest's clock and name");
     for (const char *key, *value; spec_next(&text, &key, &value);)
-        if (text_is(key, "host-port") && open_host_port(value, err) < 0)
+        if (text_is(key, "host-port") && slice_to_u64(slice_of(value), &port) &&
+            open_host_port((uint16_t)port, err) < 0)
             return error_wrap(err, "host port %s", value);
     if (guest_files_enter(buf_slice(&spec), err) < 0)
         return err->code;
@@ -136,7 +147,8 @@ static void *serve(void *number)
     struct error err;
     struct frame f;
 
-    if (line_receive(line, &space, &f, &err) < 0 || set_up_or_wait(line, &f, &err) < 0)
+    if (line_receive(line, &space, &f, &err) < 0 || set_up_or_wait(line, &f, &err) < 0 ||
+        (f.type == FRAME_HOST_PORT && answer_host_port(line, (uint16_t)f.number, &err) < 0))
         return NULL;
     if (f.type == FRAME_CONNECT && line_send(line, (struct frame){ FRAME_DONE }, &err) == 0)
         door_join(fd_move(&line), dial_loopback((uint16_t)f.number));

@@ -12,6 +12,7 @@
 #include "base/clock.h"
 #include "base/confine.h"
 #include "base/file.h"
+#include "sandbox/vm/bell.h"
 #include "sandbox/vm/cpio.h"
 #include "sandbox/vm/door.h"
 
@@ -266,9 +267,14 @@ int vm_launch(struct error *err)
 {
     static struct buf spec = BUF_INIT(SPEC_BYTES_MAX); /* the doors borrow from it */
     static int console = -1;
+    int bell = bell_listen();
 
+    if (bell < 0)
+        return error_sys(err, "cannot listen");
     if (file_read(AT_FDCWD, "/.paddock/" VM_SPEC_NAME, &spec, err) < 0 ||
         start_qemu(buf_slice(&spec), &console, err) < 0 || await_guest(buf_slice(&spec), console, err) < 0)
         return err->code;
-    return line_spawn(discard_console, &console, err) < 0 ? err->code : set_guest_up(buf_slice(&spec), err);
+    if (line_spawn(discard_console, &console, err) < 0 || set_guest_up(buf_slice(&spec), err) < 0)
+        return err->code;
+    return door_answer_bell(bell, err);
 }

@@ -21,10 +21,11 @@ enum { LINE_PORT = 47001, LINE_BODY_MAX = 16 * 1024 * 1024 };
 
 struct frame {
     enum frame_type {
-        /* A connection to the guest starts with one of these three, and the first two are answered. */
-        FRAME_SETUP,   /* body: the spec */
-        FRAME_CONNECT, /* number: a port of the guest's loopback. The connection is then joined to it */
-        FRAME_JOB,     /* number: the port to dial for each stream; body: a struct job_terms, and the job */
+        /* A connection to the guest starts with one of these four, and the first three are answered. */
+        FRAME_SETUP,     /* body: the spec */
+        FRAME_HOST_PORT, /* number: a port that needs a door. The answer's number is errno, or 0 */
+        FRAME_CONNECT,   /* number: a port of the guest's loopback. The connection is then joined to it */
+        FRAME_JOB,       /* number: the port to dial for each stream; body: a struct job_terms, and the job */
 
         FRAME_SIGNAL,       /* number */
         FRAME_SIGNAL_GROUP, /* number */
