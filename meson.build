@@ -66,3 +66,6 @@ endif
 subdir('man')
 subdir('packaging')
 subdir('tests/unit')
+if cmocka.found()
+  subdir('tests/built')
+endif
