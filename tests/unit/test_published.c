@@ -16,7 +16,7 @@ static void a_port_is_dropped_when_its_time_is_up(void **state)
     assert_int_equal(packet_pair(pair, &err), 0);
     struct channel ours = { pair[0], PARTY_SUPERVISOR, PARTY_GATEWAY };
     struct channel gateways = { pair[1], PARTY_GATEWAY, PARTY_SUPERVISOR };
-    struct published p = { &ours, &net, { { 4000, clock_ms() }, { 5000, clock_ms() } }, 2 };
+    struct published p = { &ours, &net, .added = { { 4000, clock_ms() }, { 5000, clock_ms() } }, 2 };
 
     assert_int_equal(published_add(&p, 5000, 600, &err), 0);
     assert_int_equal(published_add(&p, 3000, 1, &err), 0);
