@@ -55,7 +55,8 @@ static const struct extension leaf_extensions[] = {
 
 static int failure(const char *what, struct error *err)
 {
-    const char *reason = ERR_reason_error_string(ERR_get_error());
+    bool lacks_memory = errno == ENOMEM;
+    const char *reason = lacks_memory ? "out of memory" : ERR_reason_error_string(ERR_get_error());
 
     ERR_clear_error();
     return error_set(err, -EIO, "cannot make %s: %s", what, reason ? reason : "OpenSSL gave no reason");

@@ -56,6 +56,9 @@ static void report_allowed(struct connection *c, struct decision *ret)
 
 static enum phase refuse(struct connection *c, enum refusal_cause cause, const struct buf *text)
 {
+    relay_spare(c->client->fd);
+    if (c->server)
+        relay_spare(c->server->fd);
     refusal_start(&c->refusal, c->client, c->timer, cause, buf_slice(text), buf_slice(&c->relay.client.held));
     relay_stop(&c->relay);
     watch_free(MOVE(c->server));

@@ -21,18 +21,26 @@ enum { GRACE_MS = 2000 };
 /* Decisions that have not been sent yet. */
 static struct buf reports = BUF_INIT(MSG_BODY_MAX);
 
+void gateway_die(const struct gateway *g, const struct error *why)
+{
+    channel_send_failure(&g->supervisor, why);
+    _exit(EXIT_FAILURE);
+}
+
 void gateway_tell(const struct gateway *g, enum msg_type type, uint32_t number, struct slice body)
 {
-    struct error unheard;
+    struct error err;
 
-    if (channel_send(&g->supervisor, (struct msg){ type, number, body, -1 }, &unheard) < 0)
-        _exit(EXIT_FAILURE);
+    if (channel_send(&g->supervisor, (struct msg){ type, number, body, -1 }, &err) < 0)
+        gateway_die(g, &err);
 }
 
 void gateway_flush_reports(const struct gateway *g)
 {
-    if (reports.failure)
-        _exit(EXIT_FAILURE);
+    struct error err;
+
+    if (buf_check(&reports, &err) < 0)
+        gateway_die(g, &err);
     if (reports.len > 0)
         gateway_tell(g, MSG_DECISION, 0, buf_slice(&reports));
     buf_truncate(&reports, 0);

@@ -63,6 +63,9 @@ MUST_USE int gateway_run(struct gateway *g, struct error *err);
 
 /* Both wait for a slow supervisor, and end the process if it is gone: what cannot be logged is not done. */
 void gateway_tell(const struct gateway *g, enum msg_type type, uint32_t number, struct slice body);
+
+/* Tells the supervisor why. Not by exit(), which would wait for a thread that is still in getaddrinfo. */
+_Noreturn void gateway_die(const struct gateway *g, const struct error *why);
 void gateway_report(const struct gateway *g, const struct decision *d);
 
 /* To report many decisions in one message. Flush before acting on any of them. */

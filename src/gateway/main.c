@@ -18,9 +18,21 @@ static void raise_descriptor_limit(void)
     (void)setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+static struct gateway g;
+
+/* libuv aborts when it cannot have a thread or memory. The C library's abort would hide the cause, and look
+ * like a crash, as the jail lets no signal be sent. */
+void abort(void)
+{
+    struct error err;
+
+    if (error_sys(&err, "a library gave up") < 0)
+        gateway_die(&g, &err);
+    _exit(EXIT_FAILURE);
+}
+
 int main(void)
 {
-    static struct gateway g;
     struct error err;
 
     g.supervisor.fd = CHANNEL_FD;
@@ -30,10 +42,7 @@ int main(void)
     raise_descriptor_limit();
     lookup_prepare();
 
-    /* Not exit(), which would wait for a thread that is still in getaddrinfo. */
-    if (jail_enter(&err) < 0 || gateway_run(&g, &err) < 0) {
-        channel_send_failure(&g.supervisor, &err);
-        _exit(EXIT_FAILURE);
-    }
+    if (jail_enter(&err) < 0 || gateway_run(&g, &err) < 0)
+        gateway_die(&g, &err);
     _exit(EXIT_SUCCESS);
 }

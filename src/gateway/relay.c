@@ -21,11 +21,22 @@ void relay_abort(int fd)
     (void)setsockopt(fd, SOL_SOCKET, SO_LINGER, &none, sizeof none);
 }
 
+void relay_spare(int fd)
+{
+    struct linger usual = { 0 };
+
+    (void)setsockopt(fd, SOL_SOCKET, SO_LINGER, &usual, sizeof usual);
+}
+
 void relay_start(struct relay *r, struct watch *client, struct watch *server, size_t hold)
 {
     r->client = (struct relay_end){ client, hold > 0 ? FLOW_HELD : FLOW_OPEN, .held = BUF_INIT(hold) };
     r->server = (struct relay_end){ server, FLOW_OPEN };
     client->ready |= WATCH_READ;
+
+    /* Until its stream has ended. If we are killed, the kernel's close would pass for that end. */
+    relay_abort(client->fd);
+    relay_abort(server->fd);
 
     /* The sender has already chosen how to group its bytes. To hold some back would stall for 40 ms. */
     set_option(client, IPPROTO_TCP, TCP_NODELAY, 1);
@@ -132,8 +143,10 @@ static void end_flow(struct relay_end *from, struct relay_end *to)
         from->blocked = true;
         return;
     }
-    if (!from->aborted)
+    if (!from->aborted) {
+        relay_spare(to->watch->fd);
         (void)shutdown(to->watch->fd, SHUT_WR);
+    }
     from->flow = FLOW_DONE;
 }
 

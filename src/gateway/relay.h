@@ -42,5 +42,6 @@ MUST_USE bool relay_step(struct relay *r);
 /* Accepts a zeroed relay. */
 void relay_stop(struct relay *r);
 
-/* Makes closing the connection reset it. */
+/* Makes closing the connection reset it; takes that back. */
 void relay_abort(int fd);
+void relay_spare(int fd);

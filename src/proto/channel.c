@@ -3,6 +3,13 @@
 #include "base/file.h"
 #include "base/packet.h"
 
+static int name_the_peer(const struct channel *c, struct error *err)
+{
+    if (err->code != -EPIPE || (c->peer != PARTY_INIT && c->peer != PARTY_GATEWAY))
+        return err->code;
+    return error_set(err, -EPIPE, "%s died", c->peer == PARTY_INIT ? "paddock-init" : "the gateway");
+}
+
 int channel_send(const struct channel *c, struct msg m, struct error *err)
 {
     AUTO_BUF bytes = BUF_INIT(MSG_BYTES_MAX);
@@ -10,7 +17,9 @@ int channel_send(const struct channel *c, struct msg m, struct error *err)
     msg_encode(&m, &bytes);
     if (buf_check(&bytes, err) < 0)
         return error_wrap(err, "cannot send a message");
-    return packet_send(c->fd, buf_slice(&bytes), msg_carries_fd(m.type) ? m.fd : -1, err);
+    return packet_send(c->fd, buf_slice(&bytes), msg_carries_fd(m.type) ? m.fd : -1, err) < 0
+               ? name_the_peer(c, err)
+               : 0;
 }
 
 int channel_say(const struct channel *c, enum msg_type type, uint32_t number, struct error *err)
@@ -43,8 +52,9 @@ int channel_receive(struct channel *c, struct msg *ret, struct error *err)
     struct slice bytes;
     AUTO_FD fd = -1;
 
-    if (packet_receive(c->fd, c->space, sizeof c->space, &bytes, &fd, err) < 0 ||
-        msg_decode(bytes, fd, c->peer, c->self, ret, err) < 0)
+    if (packet_receive(c->fd, c->space, sizeof c->space, &bytes, &fd, err) < 0)
+        return name_the_peer(c, err);
+    if (msg_decode(bytes, fd, c->peer, c->self, ret, err) < 0)
         return err->code;
     if (ret->type == MSG_FAILED) {
         /* The peer's EPIPE or EAGAIN must not pass for this channel's own. */

@@ -137,6 +137,8 @@ static int write_response(struct peer *p, struct error *err)
         return err->code;
     if (!t->down.head_sent && leg_is_ready(&t->down)) {
         c->out = frame_response(c);
+        if (!c->out.chunked && c->out.length < 0 && !t->down.bodiless && !c->out.websocket)
+            wire_end_carefully(&p->wire);
         if (write_head(&p->wire, &t->x.response.head, &c->out, err) < 0)
             return err->code;
         t->down.head_sent = true;

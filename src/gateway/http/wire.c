@@ -5,6 +5,7 @@
 #include <openssl/ssl.h>
 
 #include "base/buf.h"
+#include "gateway/relay.h"
 
 enum {
     READ_BYTES = 128 * KIB,
@@ -190,6 +191,12 @@ bool wire_is_flushed(const struct wire *w)
     return w->broken || (w->out.len == 0 && (w->clear.len == 0 || w->tls_error));
 }
 
+void wire_end_carefully(struct wire *w)
+{
+    w->is_careful = true;
+    relay_abort(w->watch->fd);
+}
+
 void wire_close(struct wire *w)
 {
     if (w->sending != WIRE_OPEN)
@@ -228,6 +235,8 @@ void wire_flush(struct wire *w)
         fifo_free(&w->out);
     }
     if (w->sending == WIRE_CLOSING && w->out.len == 0) {
+        if (w->is_careful)
+            relay_spare(w->watch->fd);
         (void)shutdown(w->watch->fd, SHUT_WR);
         w->sending = WIRE_CLOSED;
     }

@@ -27,6 +27,7 @@ struct wire {
     struct fifo clear, out;
     struct slice unread; /* by OpenSSL, while it is being called */
     bool blocked;        /* the kernel has taken all that it will */
+    bool is_careful;
     enum { WIRE_OPEN, WIRE_CLOSING, WIRE_CLOSED } sending;
 };
 
@@ -43,6 +44,9 @@ void wire_receive(struct wire *w);
 void wire_write(struct wire *w, struct slice bytes);
 bool wire_has_room(const struct wire *w);
 bool wire_is_flushed(const struct wire *w);
+
+/* For a message that ends with the connection: any end but wire_close is a reset, even our being killed. */
+void wire_end_carefully(struct wire *w);
 
 /* Ends what is sent in an orderly way, after all that is queued. */
 void wire_close(struct wire *w);
