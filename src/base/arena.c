@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/shortage.h"
+
 enum { BLOCK_BYTES = 32 * 1024, FIRST_ITEMS = 8 };
 
 struct block {
@@ -19,7 +21,11 @@ struct arena {
 
 struct arena *arena_new(void)
 {
-    return calloc(1, sizeof(struct arena));
+    struct arena *a = calloc(1, sizeof *a);
+
+    if (!a)
+        shortage_note_memory();
+    return a;
 }
 
 void arena_free(struct arena *a)
@@ -43,8 +49,10 @@ void *arena_alloc(struct arena *a, size_t size)
     if (!b || size > b->size - b->used) {
         size_t bytes = size > BLOCK_BYTES ? size : BLOCK_BYTES;
         b = malloc(sizeof *b + bytes);
-        if (!b)
+        if (!b) {
+            shortage_note_memory();
             return NULL;
+        }
         *b = (struct block){ .next = a->blocks, .size = bytes };
         a->blocks = b;
     }

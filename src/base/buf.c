@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/shortage.h"
+
 static void wipe_and_free(uint8_t *data, size_t capacity)
 {
     if (data)
@@ -31,6 +33,7 @@ static bool reserve(struct buf *b, size_t n)
         capacity = b->len + n + 1;
     uint8_t *data = malloc(capacity);
     if (!data) {
+        shortage_note_memory();
         b->failure = -ENOMEM;
         return false;
     }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/shortage.h"
 #include "base/text.h"
 
 /* Cuts from the middle, so that a long path pushes out neither the context nor the cause. */
@@ -37,7 +38,7 @@ int error_sys(struct error *err, const char *fmt, ...)
     char what[sizeof err->text], cause[128];
     va_list ap;
 
-    err->code = errno > 0 ? -errno : -EIO;
+    err->code = shortage_note(errno > 0 ? -errno : -EIO);
     va_start(ap, fmt);
     (void)vsnprintf(what, sizeof what, fmt, ap);
     va_end(ap);
@@ -68,5 +69,6 @@ int error_advise(struct error *err, const char *fmt, ...)
 
 int error_nomem(struct error *err)
 {
+    shortage_note_memory();
     return error_set(err, -ENOMEM, "out of memory");
 }

@@ -8,6 +8,7 @@
 #include <sys/statvfs.h>
 #include <sys/syscall.h>
 
+#include "base/shortage.h"
 #include "base/text.h"
 
 int fd_write_all(int fd, struct slice bytes, struct error *err)
@@ -82,14 +83,35 @@ int file_read_direct(const char *path, struct buf *out, struct stat *ret_st, str
     return read_regular(fd, path, out, ret_st, err);
 }
 
-int file_replace(int dir, const char *name, struct slice bytes, struct error *err)
+int file_reserve(const char *dir, size_t size, int *ret, struct error *err)
+{
+    AUTO_FD fd = open(dir, O_WRONLY | O_TMPFILE | O_CLOEXEC, 0600);
+
+    if (fd < 0 || fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, (off_t)size) < 0)
+        return error_sys(err, "cannot make room in %s", dir);
+    *ret = fd_move(&fd);
+    return 0;
+}
+
+static int create(int dir, const char *name, int *reserved)
+{
+    char link[32];
+
+    text_format(link, sizeof link, "/proc/self/fd/%d", *reserved);
+    if (*reserved >= 0 && linkat(AT_FDCWD, link, dir, name, AT_SYMLINK_FOLLOW) == 0)
+        return fd_move(reserved);
+    fd_close(reserved); /* its room is of use all the same */
+    return openat(dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+}
+
+int file_replace_reserved(int dir, const char *name, int *reserved, struct slice bytes, struct error *err)
 {
     char temporary[PATH_MAX];
 
     if (!text_format(temporary, sizeof temporary, "%s.%d.new", name, getpid()))
         return error_set(err, -ENAMETOOLONG, "%s: the name is too long", name);
     (void)unlinkat(dir, temporary, 0); /* whatever is there, it is not to be opened */
-    AUTO_FD fd = openat(dir, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    AUTO_FD fd = create(dir, temporary, reserved);
     if (fd < 0)
         return error_sys(err, "cannot write %s", name);
 
@@ -99,6 +121,11 @@ int file_replace(int dir, const char *name, struct slice bytes, struct error *er
     if (r < 0)
         (void)unlinkat(dir, temporary, 0);
     return r;
+}
+
+int file_replace(int dir, const char *name, struct slice bytes, struct error *err)
+{
+    return file_replace_reserved(dir, name, &(int){ -1 }, bytes, err);
 }
 
 int file_make_directories(const char *path, struct error *err)
@@ -126,14 +153,14 @@ bool file_exists(int dir, const char *path)
 {
     struct stat st;
 
-    return fstatat(dir, path, &st, AT_SYMLINK_NOFOLLOW) == 0;
+    return shortage_note(fstatat(dir, path, &st, AT_SYMLINK_NOFOLLOW)) == 0;
 }
 
 bool file_is_directory(int dir, const char *path)
 {
     struct stat st;
 
-    return fstatat(dir, path, &st, 0) == 0 && S_ISDIR(st.st_mode);
+    return shortage_note(fstatat(dir, path, &st, 0)) == 0 && S_ISDIR(st.st_mode);
 }
 
 bool file_is_hidden(int dir, const char *name, const struct statx *st)
@@ -151,7 +178,7 @@ int file_open_direct(int dir, const char *path, int flags)
 {
     struct open_how how = { .flags = (unsigned)flags | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS };
 
-    return (int)syscall(SYS_openat2, dir, path, &how, sizeof how);
+    return shortage_note((int)syscall(SYS_openat2, dir, path, &how, sizeof how));
 }
 
 int file_in_memory(struct slice bytes, int *ret, struct error *err)
@@ -179,11 +206,13 @@ void dir_close(DIR **d)
 
 DIR *dir_open(int dir, const char *path)
 {
-    AUTO_FD fd = openat(dir, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    AUTO_FD fd = shortage_note(openat(dir, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
     DIR *d = fd < 0 ? NULL : fdopendir(fd);
 
     if (d)
         (void)fd_move(&fd);
+    else if (fd >= 0)
+        shortage_note_memory();
     return d;
 }
 

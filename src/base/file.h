@@ -26,6 +26,12 @@ MUST_USE int file_read_direct(const char *path, struct buf *out, struct stat *re
 /* Replaces `name` in `dir` with a private file, whole or not at all. */
 MUST_USE int file_replace(int dir, const char *name, struct slice bytes, struct error *err);
 
+/* For bytes that will be lost if the disk is full by then: a file with no name yet, and room for `size`.
+ * Not every file system has those. The second takes it, and is file_replace if *reserved is -1. */
+MUST_USE int file_reserve(const char *dir, size_t size, int *ret, struct error *err);
+MUST_USE int file_replace_reserved(int dir, const char *name, int *reserved, struct slice bytes,
+                                   struct error *err);
+
 /* mkdir -p, private to the user. Only for paths that no workload can write. */
 MUST_USE int file_make_directories(const char *path, struct error *err);
 

@@ -14,6 +14,7 @@ base_lib = static_library(
   'packet.c',
   'path.c',
   'quantity.c',
+  'shortage.c',
   'slice.c',
   'text.c',
   'tree.c',

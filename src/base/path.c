@@ -3,6 +3,7 @@
 #include <limits.h>
 
 #include "base/buf.h"
+#include "base/shortage.h"
 #include "base/text.h"
 
 enum { LINKS_MAX = 40 }; /* as in the kernel */
@@ -90,7 +91,7 @@ static int follow(struct arena *a, struct buf *done, struct slice *todo, struct 
     ssize_t n = readlink(buf_text(done), target, sizeof target);
 
     if (n <= 0 || r->links.len == LINKS_MAX) {
-        r->missing = n < 0 ? errno : ELOOP;
+        r->missing = shortage_note((int)n) < 0 ? errno : ELOOP;
         return 0;
     }
     struct link *l = LIST_PUSH(a, &r->links);
@@ -129,7 +130,7 @@ int path_resolve(struct arena *a, const char *path, struct resolved *ret, struct
         buf_printf(&done, "/%.*s", SLICE_ARGS(part));
         if (ret->missing)
             continue;
-        if (lstat(buf_text(&done), &ret->st) < 0)
+        if (shortage_note(lstat(buf_text(&done), &ret->st)) < 0)
             ret->missing = errno;
         else if (!S_ISLNK(ret->st.st_mode))
             described = true;
@@ -141,7 +142,7 @@ int path_resolve(struct arena *a, const char *path, struct resolved *ret, struct
     ret->path = done.len > 0 ? arena_copy(a, buf_slice(&done)) : "/";
     if (!ret->path)
         return error_nomem(err);
-    if (!ret->missing && !described && lstat(ret->path, &ret->st) < 0)
+    if (!ret->missing && !described && shortage_note(lstat(ret->path, &ret->st)) < 0)
         ret->missing = errno;
     return 0;
 }

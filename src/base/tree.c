@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/path.h"
+#include "base/shortage.h"
 
 enum { DEPTH_MAX = 256, PERMISSIONS = S_ISVTX | ACCESSPERMS }; /* each level holds two descriptors */
 
@@ -35,10 +36,10 @@ int tree_make_directories(int top, struct slice path)
 /* By way of /proc, so that what is opened is what was examined. */
 static int reopen(int dir, const char *name, mode_t type, mode_t needed, struct stat *st)
 {
-    AUTO_FD found = openat(dir, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    AUTO_FD found = shortage_note(openat(dir, name, O_PATH | O_NOFOLLOW | O_CLOEXEC));
     char link[32];
 
-    if (found < 0 || fstat(found, st) < 0)
+    if (found < 0 || shortage_note(fstat(found, st)) < 0)
         return -1;
     if ((st->st_mode & S_IFMT) != type) {
         errno = EINVAL;
@@ -47,7 +48,7 @@ static int reopen(int dir, const char *name, mode_t type, mode_t needed, struct 
     text_format(link, sizeof link, "/proc/self/fd/%d", found);
     if ((st->st_mode & needed) != needed && st->st_uid == geteuid())
         (void)chmod(link, (st->st_mode & ALLPERMS) | needed);
-    return open(link, O_RDONLY | O_CLOEXEC);
+    return shortage_note(open(link, O_RDONLY | O_CLOEXEC));
 }
 
 static void lock_again(int fd, const struct stat *st, mode_t needed)

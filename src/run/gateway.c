@@ -136,16 +136,17 @@ static int end_gateway(struct run *r)
     struct error unlogged;
     int status = 0;
 
-    logins_release(&r->logins);
     (void)kill(r->gateway.pid, SIGKILL);
     (void)TEMP_FAILURE_RETRY(waitpid(r->gateway.pid, &status, 0));
 
-    /* It has acted on the decisions that we have not read yet. */
+    /* It has acted on the decisions that we have not read yet, and may have spent a token. */
     for (struct msg m; channel_receive(&r->gateway.channel, &m, &unlogged) == 0;) {
         fd_close(&m.fd);
-        if (m.type == MSG_DECISION && note_batch(r, m.body, &unlogged) < 0)
+        if ((m.type == MSG_DECISION && note_batch(r, m.body, &unlogged) < 0) ||
+            (m.type == MSG_LOGIN_SAVE && logins_hear(&r->logins, m, &unlogged) < 0))
             continue;
     }
+    logins_release(&r->logins);
     fd_close(&r->gateway.channel.fd);
     return status;
 }

@@ -76,7 +76,8 @@ int run_command(struct setting *s, const struct options *o, int *ret, struct err
     bool ok = terminal_open(&r->terminal, err) == 0 && run_start(r, err) == 0 && run_supervise(r, err) == 0;
     if (!ok) {
         kill_helper(&r->init);
-        kill_helper(&r->gateway);
+        if (!logins_are_locked(&r->logins)) /* a refresh that is under way has spent the old token */
+            kill_helper(&r->gateway);
     }
     terminal_close(&r->terminal);
     run_attention_finish(r);
@@ -84,7 +85,7 @@ int run_command(struct setting *s, const struct options *o, int *ret, struct err
     control_close(&r->control);
     run_limits_finish(r);
     run_rules_finish(r); /* first, since closing the copies reads them */
-    run_copies_close(r);
+    bool copies_are_settled = run_copies_close(r);
 
     /* Before init lets go of the mounts, so that tearing them down falls to it and not to us. */
     fd_close(&r->storeroom);
@@ -93,7 +94,7 @@ int run_command(struct setting *s, const struct options *o, int *ret, struct err
     desk_close(&r->desk);
     fd_close(&r->init.channel.fd);
 
-    sentry_close(&r->sentry);
+    sentry_close(&r->sentry, copies_are_settled);
     run_gateway_finish(r);
     run_traffic_record(r);
     fd_close(&r->agent_line.fd);

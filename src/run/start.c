@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "base/shortage.h"
 #include "base/text.h"
 #include "run/carry/carry.h"
 #include "run/foreground.h"
@@ -191,7 +192,7 @@ static void mention_voided_grants(const struct run *r)
     }
 }
 
-int run_start(struct run *r, struct error *err)
+static int start(struct run *r, struct error *err)
 {
     const struct strings *argv = &r->options->argv;
     sigset_t mask;
@@ -210,10 +211,11 @@ int run_start(struct run *r, struct error *err)
 
     /* Without a network, the gateway may still be needed as the SSH agent. */
     bool gateway = r->setting->net.preset != NET_NONE || r->setting->policy.keys[KEY_SSH_KEYS].len > 0;
-    if ((gateway && run_gateway_start(r, err) < 0) || plan_run(r, err) < 0 || run_agent_start(r, err) < 0 ||
-        keep_records(r, err) < 0 || run_certificates_compose(r, err) < 0 || run_proxy_announce(r, err) < 0 ||
-        await_init(r, err) < 0 || run_snapshot(r, err) < 0 || run_rules_start(r, err) < 0 ||
-        run_stamps_start(r, err) < 0 || (gateway && run_gateway_await(r, err) < 0))
+    if ((gateway && run_gateway_start(r, err) < 0) || plan_run(r, err) < 0 || shortage_check(0, err) < 0 ||
+        run_agent_start(r, err) < 0 || keep_records(r, err) < 0 || run_certificates_compose(r, err) < 0 ||
+        run_proxy_announce(r, err) < 0 || await_init(r, err) < 0 || run_snapshot(r, err) < 0 ||
+        run_rules_start(r, err) < 0 || run_stamps_start(r, err) < 0 ||
+        (gateway && run_gateway_await(r, err) < 0))
         return err->code;
     if (foreground_pass_descriptors(&r->init.channel, argv, err) < 0 || run_limits_start(r, err) < 0)
         return err->code;
@@ -231,11 +233,20 @@ int run_start(struct run *r, struct error *err)
     if (run_mcp_broker_start(r, err) < 0)
         return err->code;
     run_desktop_start(r);
-    if (foreground_catch_signals(&r->signals, err) < 0 ||
+    if (shortage_check(0, err) < 0 || foreground_catch_signals(&r->signals, err) < 0 ||
         channel_say(&r->init.channel, MSG_START, 0, err) < 0)
         return err->code;
     foreground_let_go_of_pipes();
     for (size_t i = 0; i < r->plan.searched.len; i++)
         listings_save(r->plan.searched.items[i].listings);
     return 0;
+}
+
+int run_start(struct run *r, struct error *err)
+{
+    if (start(r, err) == 0)
+        return 0;
+
+    /* After a shortage, any other complaint may be about a file that only seemed to be missing. */
+    return shortage_check(0, err) < 0 ? error_wrap(err, "cannot start the run") : err->code;
 }

@@ -120,7 +120,7 @@ MUST_USE int run_copies_hear(struct run *r, struct error *err);
 bool run_copies_offer(void *run, const char *path, const char *reason);
 
 /* When nothing inside is alive: holds what has changed. */
-void run_copies_close(struct run *r);
+MUST_USE bool run_copies_close(struct run *r); /* false: some are left for the aftermath to settle */
 
 /* aws.c: for a secret that is an AWS key. `fetched` is empty if it comes from the environment. */
 MUST_USE int run_bind_aws(struct run *r, const struct secret *s, struct slice fetched, struct error *err);

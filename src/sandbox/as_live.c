@@ -3,6 +3,8 @@
  * code and from the same search. */
 #include "sandbox/covers.h"
 
+#include "base/shortage.h"
+
 int cover_begin_as_live(struct draft *d, struct error *err)
 {
     struct draft twin = { .arena = d->arena, .request = d->request, .to_cover = d->to_cover };
@@ -29,7 +31,7 @@ static bool guards(const struct cover *c)
     struct stat st;
 
     return c->kind == COVER_GUARD ||
-           (c->kind == COVER_PIN && lstat(c->path, &st) == 0 && S_ISLNK(st.st_mode));
+           (c->kind == COVER_PIN && shortage_note(lstat(c->path, &st)) == 0 && S_ISLNK(st.st_mode));
 }
 
 int cover_end_as_live(struct draft *d, struct error *err)

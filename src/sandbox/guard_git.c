@@ -2,6 +2,7 @@
 #include "sandbox/covers.h"
 
 #include "base/file.h"
+#include "base/shortage.h"
 #include "base/text.h"
 #include "workspace/git/git_targets.h"
 #include "workspace/guarded.h"
@@ -37,9 +38,9 @@ static int guard_name(struct draft *d, const char *path, const char *reason, str
 
     if (!path)
         return error_nomem(err);
-    if (lstat(path, &st) < 0 && errno != EACCES) {
+    if (shortage_note(lstat(path, &st)) < 0 && errno != EACCES) {
         const char *folder = path_parent(d->arena, path);
-        if (folder && !(lstat(folder, &st) == 0 && S_ISLNK(st.st_mode)))
+        if (folder && !(shortage_note(lstat(folder, &st)) == 0 && S_ISLNK(st.st_mode)))
             return 0;
     }
     if (cover_is_disputed(d, &(struct finding){ FOUND_GUARDED, path }))

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 #include "base/file.h"
+#include "base/shortage.h"
 #include "sandbox/personal.h"
 #include "workspace/guarded.h"
 #include "workspace/search/walk.h"
@@ -117,7 +118,7 @@ static int visit(void *context, struct visit *v, struct error *err)
 
     if (++l->entries > l->entries_max)
         return error_set(err, -E2BIG, "there is too much to look at");
-    if (lstat(v->path, &st) < 0)
+    if (shortage_note(lstat(v->path, &st)) < 0)
         return error_sys(err, "cannot examine %s", v->path);
     v->descend = is_ordinary(v->path, &st);
     if (v->descend)
@@ -181,7 +182,7 @@ static int lend_entries(struct lender *l, const char *dir, unsigned splits, stru
         const char *path = path_join(l->draft->arena, dir, e->d_name);
         if (!path)
             return error_nomem(err);
-        if (lstat(path, &st) < 0 || is_spoken_for(l, path))
+        if (shortage_note(lstat(path, &st)) < 0 || is_spoken_for(l, path))
             continue;
 
         int r = 0;

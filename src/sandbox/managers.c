@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/file.h"
+#include "base/shortage.h"
 #include "policy/pattern.h"
 
 enum {
@@ -104,7 +105,7 @@ static int add_part(const struct layout *l, const char *path, bool by_wildcard, 
     struct draft *d = l->draft;
     struct stat st;
 
-    if (lstat(path, &st) < 0)
+    if (shortage_note(lstat(path, &st)) < 0)
         return 0;
     if (l->is_private && (l->copying || (by_wildcard && S_ISREG(st.st_mode) && st.st_size <= SEED_BYTES_MAX)))
         return draft_seed(d, path, NULL, err);

@@ -2,6 +2,7 @@
 
 #include "base/digest.h"
 #include "base/path.h"
+#include "base/shortage.h"
 #include "base/tree.h"
 
 #define HEADER "paddock-accepted 1\n" /* then "file" or "link", and the digest */
@@ -11,7 +12,7 @@ static int describe(int dir, const char *name, struct buf *out, struct error *er
     AUTO_BUF content = BUF_INIT(256 * MIB);
     struct stat st;
 
-    if (fstatat(dir, name, &st, AT_SYMLINK_NOFOLLOW) < 0)
+    if (shortage_note(fstatat(dir, name, &st, AT_SYMLINK_NOFOLLOW)) < 0)
         return error_sys(err, "cannot read %s", name);
     if (tree_read(dir, name, &content, err) < 0)
         return err->code;
@@ -51,7 +52,7 @@ bool accepted_has(struct arena *a, const struct places *p, const char *path, int
     struct error ignored;
     struct stat st;
 
-    return file && stat(file, &st) == 0 && st.st_mtime >= since &&
+    return file && shortage_note(stat(file, &st)) == 0 && st.st_mtime >= since &&
            file_read(AT_FDCWD, file, &recorded, &ignored) == 0 &&
            describe(dir, name, &found, &ignored) == 0 && text_is(buf_text(&recorded), buf_text(&found));
 }

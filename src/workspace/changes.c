@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/path.h"
+#include "base/shortage.h"
 #include "base/tree.h"
 
 struct unlocked {
@@ -16,7 +17,7 @@ struct unlocked {
 static int examine_in(int dir, const char *name, struct version *ret, struct stat *st, struct error *err)
 {
     *ret = (struct version){ IS_ABSENT };
-    if (dir < 0 || fstatat(dir, name, st, AT_SYMLINK_NOFOLLOW) < 0)
+    if (dir < 0 || shortage_note(fstatat(dir, name, st, AT_SYMLINK_NOFOLLOW)) < 0)
         return errno == ENOENT || errno == ENOTDIR || errno == ELOOP
                    ? 0
                    : error_sys(err, "cannot examine %s", name);

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "base/shortage.h"
 
 static const char *file_of(struct arena *a, const struct layer *first, size_t n)
 {
@@ -51,7 +52,7 @@ int layer_guards_load(struct arena *a, const struct layers_of_run *layers, struc
 
         if (!file)
             return error_nomem(err);
-        AUTO_FD fd = open(file, O_RDONLY | O_CLOEXEC);
+        AUTO_FD fd = shortage_note(open(file, O_RDONLY | O_CLOEXEC));
         if (fd < 0 && errno == ENOENT)
             break;
         if (fd < 0)

@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "base/path.h"
+#include "base/shortage.h"
 #include "base/tree.h"
 #include "workspace/search/walk.h"
 #include "workspace/unlock.h"
@@ -96,7 +97,7 @@ static int replace(int dir, const char *name, const struct stat *old, struct err
     int r = tree_copy(dir, name, dir, spare, err);
 
     /* Whoever has replaced or removed it meanwhile has the last word. */
-    if (fstatat(dir, name, &st, AT_SYMLINK_NOFOLLOW) < 0 || st.st_ino != old->st_ino)
+    if (shortage_note(fstatat(dir, name, &st, AT_SYMLINK_NOFOLLOW)) < 0 || st.st_ino != old->st_ino)
         r = 0;
     else if (r == 0 && renameat(dir, spare, dir, name) < 0)
         r = error_sys(err, "cannot replace it");
@@ -115,8 +116,8 @@ static int visit(void *context, struct visit *v, struct error *err)
         put_on_record(p, v->path);
         p->has_witness = true;
     }
-    if (v->type != DT_REG || fstatat(v->dir, v->name, &st, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISREG(st.st_mode) ||
-        st.st_nlink < 2)
+    if (v->type != DT_REG || shortage_note(fstatat(v->dir, v->name, &st, AT_SYMLINK_NOFOLLOW)) < 0 ||
+        !S_ISREG(st.st_mode) || st.st_nlink < 2)
         return 0;
 
     /* Its owner could always make it writable. */

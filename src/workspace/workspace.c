@@ -4,12 +4,13 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "base/shortage.h"
 #include "base/text.h"
 #include "workspace/git/gitconfig.h"
 
 bool workspace_is_git_directory(int dir, const char *path)
 {
-    AUTO_FD fd = openat(dir, path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    AUTO_FD fd = shortage_note(openat(dir, path, O_PATH | O_DIRECTORY | O_CLOEXEC));
 
     /* git insists on HEAD. We do not: a workload can remove it, and put it back in the next run. */
     return fd >= 0 && file_exists(fd, "objects") && file_exists(fd, "refs") &&
@@ -18,7 +19,7 @@ bool workspace_is_git_directory(int dir, const char *path)
 
 bool workspace_is_linked_directory(const char *path)
 {
-    AUTO_FD fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    AUTO_FD fd = shortage_note(open(path, O_PATH | O_DIRECTORY | O_CLOEXEC));
 
     return fd >= 0 && file_exists(fd, "commondir") && (file_exists(fd, "gitdir") || file_exists(fd, "HEAD"));
 }
@@ -124,7 +125,7 @@ static bool is_mine(const char *path)
 {
     struct stat st;
 
-    return lstat(path, &st) == 0 && st.st_uid == geteuid();
+    return shortage_note(lstat(path, &st)) == 0 && st.st_uid == geteuid();
 }
 
 static int identify(struct arena *a, struct workspace *w, struct error *err)

@@ -55,7 +55,7 @@ int logins_add(struct logins *all, const struct host *h, const struct secret *s,
     struct run_login *l = LIST_PUSH(bindings->arena, &all->all);
     if (!l)
         return error_nomem(err);
-    *l = (struct run_login){ s, .fields.text = slice_of(""), .lock = -1,
+    *l = (struct run_login){ s, .fields.text = slice_of(""), .lock = -1, .room = -1,
                              .anew = s->kept && h->setting->logs_in_anew };
     if (host_resolve(h, spelt, &file, err) < 0 || check_place(h, s, inside, file.path, err) < 0 ||
         (!l->anew && login_file_read_if_any(bindings->arena, file.path, &l->fields, err) < 0) ||

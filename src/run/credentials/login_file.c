@@ -151,17 +151,18 @@ static int spell_values(struct arena *a, const struct secret *s, const struct fi
     return 0;
 }
 
-int login_file_save(const struct secret *s, const char *path, const struct tokens *t, struct error *err)
+int login_file_save(const struct secret *s, const char *path, const struct tokens *t, bool anew,
+                    int *reserved, struct error *err)
 {
     AUTO(arena) a = arena_new();
     AUTO_BUF text = BUF_INIT(FIELDS_BYTES_MAX);
     const char *values[LOGIN_FIELDS] = { 0 }, *parent = a ? path_parent(a, path) : NULL;
-    struct fields f;
+    struct fields f = { FIELDS_JSON, slice_of("") };
     bool all_there = true;
 
     if (!parent)
         return error_nomem(err);
-    if (login_file_read_if_any(a, path, &f, err) < 0 || spell_values(a, s, &f, t, values, err) < 0)
+    if ((!anew && login_file_read_if_any(a, path, &f, err) < 0) || spell_values(a, s, &f, t, values, err) < 0)
         return err->code;
     for (size_t i = 0; i < LOGIN_FIELDS; i++) {
         struct field *field = find(s, &f, i);
@@ -178,5 +179,5 @@ int login_file_save(const struct secret *s, const char *path, const struct token
 
     AUTO_FD dir = file_open_direct(AT_FDCWD, parent, O_PATH | O_DIRECTORY);
     return dir < 0 ? error_sys(err, "cannot open %s", parent)
-                   : file_replace(dir, path_name(path), buf_slice(&text), err);
+                   : file_replace_reserved(dir, path_name(path), reserved, buf_slice(&text), err);
 }

@@ -20,9 +20,9 @@ MUST_USE int login_file_read_if_any(struct arena *a, const char *path, struct fi
 MUST_USE int login_file_tokens(const struct secret *s, const struct fields *f, struct tokens *ret,
                                struct error *err);
 
-/* A token that is empty is left as the file has it. */
-MUST_USE int login_file_save(const struct secret *s, const char *path, const struct tokens *t,
-                             struct error *err);
+/* A token that is empty is left as the file has it. With `anew`, nothing is. `reserved`: see file.h. */
+MUST_USE int login_file_save(const struct secret *s, const char *path, const struct tokens *t, bool anew,
+                             int *reserved, struct error *err);
 
 /* Takes `value`. The name's parts are joined with dots. */
 MUST_USE bool login_file_put(json_t *object, const char *name, json_t *value);

@@ -14,6 +14,8 @@ enum { RETRY_MS = 10, LOOK_MS = 50, PATIENCE_S = TOKENS_TURN_S + 10 };
 static void release(struct run_login *l)
 {
     fd_close(&l->lock);
+    fd_close(&l->room);
+    l->was_answered = false;
     l->state = LOCK_IDLE;
 }
 
@@ -52,6 +54,19 @@ static int open_lock(const struct logins *all, struct run_login *l, struct error
     return l->lock < 0 ? error_sys(err, "cannot open its lock") : 0;
 }
 
+/* A refresh spends the old token, so it is not begun unless the new one will fit on the disk. */
+static int reserve_room(struct arena *a, struct run_login *l, size_t present, struct error *err)
+{
+    const char *dir = path_parent(a, l->path);
+
+    if (!dir)
+        return error_nomem(err);
+    if (file_reserve(dir, present + MSG_BODY_MAX, &l->room, err) == 0 ||
+        (err->code != -ENOSPC && err->code != -EDQUOT))
+        return 0;
+    return error_wrap(err, "new tokens could not be saved");
+}
+
 static int encode_current(const struct logins *all, struct run_login *l, struct buf *out, struct error *err)
 {
     AUTO(arena) a = arena_new();
@@ -70,6 +85,8 @@ static int encode_current(const struct logins *all, struct run_login *l, struct 
                          "you have %s already. To log in as well, start with: paddock --login AGENT",
                          all->setting->agent_key);
     }
+    if (reserve_room(a, l, fields.text.len, err) < 0)
+        return err->code;
     tokens_encode(&t, out);
     return buf_check(out, err);
 }
@@ -107,12 +124,10 @@ static int want_lock(const struct logins *all, struct run_login *l, struct error
 static int save(const struct logins *all, struct run_login *l, const struct tokens *t, struct error *err)
 {
     char text[2 * sizeof err->text];
+    bool saved = login_file_save(l->secret, l->path, t, l->anew, &l->room, err) == 0;
 
-    if (l->anew)
-        (void)unlink(l->path); /* nothing of the old account is to stay */
-    l->anew = false;
-
-    bool saved = login_file_save(l->secret, l->path, t, err) == 0;
+    l->was_answered = true;
+    l->anew &= !saved;
     if (saved && l->was_empty && l->secret->kept) {
         l->made = true;
         l->awaited_until = clock_ms() + (int64_t)PATIENCE_S * 1000;
@@ -210,6 +225,10 @@ bool logins_are_locked(const struct logins *all)
 
 void logins_release(struct logins *all)
 {
-    for (size_t i = 0; i < all->all.len; i++)
-        release(&all->all.items[i]);
+    for (size_t i = 0; i < all->all.len; i++) {
+        struct run_login *l = &all->all.items[i];
+        if (l->state == LOCK_HELD && !l->was_answered && !l->was_empty)
+            say("a refresh of the login %s was cut off, so you may have to log in again", l->secret->name);
+        release(l);
+    }
 }

@@ -18,8 +18,10 @@ struct run_login {
     struct fields fields; /* as they were when the run began */
     enum { LOCK_IDLE, LOCK_WANTED, LOCK_HELD } state;
     int lock;
-    int64_t deadline; /* WANTED */
-    bool was_empty;   /* HELD: nobody was logged in */
+    int64_t deadline;  /* WANTED */
+    int room;          /* HELD: for the new file, or -1 */
+    bool was_answered; /* HELD: the new tokens have come */
+    bool was_empty;    /* HELD: nobody was logged in */
 
     /* A kept login. */
     const char *copy;      /* the agent's file in the private home */

@@ -49,6 +49,18 @@ static bool is_swept(int entry)
     return pread(entry, start, sizeof start - 1, 0) > 0 && text_is(start, SWEPT);
 }
 
+static bool mark_swept(int entry)
+{
+    return pwrite(entry, SWEPT, strlen(SWEPT), 0) >= 0;
+}
+
+void aftermath_leave_copies(const char *entry)
+{
+    AUTO_FD fd = open(entry, O_WRONLY | O_CLOEXEC);
+
+    (void)mark_swept(fd); /* or else they are swept again */
+}
+
 /* `run` is the dead run's directory, and `entry` is locked. Every step can be repeated. */
 static int settle_run(struct arena *a, const struct places *p, const char *id, const char *run, int entry,
                       struct error *err)
@@ -72,13 +84,13 @@ static void tell(struct arena *a, const char *id, const char *run)
             id, held.items[0].path, held.len > 1 ? ", ..." : "", id, id);
 }
 
-/* A run keeps its log locked for as long as it lives. */
+/* A run keeps its log locked for as long as it lives. One that cannot be asked may be alive. */
 static bool is_alive(struct arena *a, const char *run)
 {
     const char *path = path_join(a, run, "log.jsonl");
     AUTO_FD log = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
 
-    return log >= 0 && flock(log, LOCK_SH | LOCK_NB) < 0;
+    return log >= 0 ? flock(log, LOCK_SH | LOCK_NB) < 0 : !path || (errno != ENOENT && errno != ENOTDIR);
 }
 
 /* Waits for whoever is settling the run already. False: it has been settled. */
@@ -129,22 +141,6 @@ int aftermath_settle(struct arena *a, const struct places *p, struct error *err)
 
 enum { KEPT_LIFELINE, KEPT_INIT, KEPT_ENTRY, KEPT_BURDEN, KEPT };
 
-static void close_all_but(const int kept[KEPT])
-{
-    int highest = 0;
-
-    for (int i = 0; i < KEPT; i++)
-        highest = kept[i] > highest ? kept[i] : highest;
-    for (int fd = 0; fd < highest; fd++) {
-        bool is_kept = false;
-        for (int i = 0; i < KEPT; i++)
-            is_kept |= kept[i] == fd;
-        if (!is_kept)
-            (void)close(fd);
-    }
-    (void)syscall(SYS_close_range, highest + 1, ~0U, 0);
-}
-
 static int outlive(struct arena *a, const struct places *p, const char *id, const int kept[KEPT])
 {
     const char *run = arena_printf(a, "%s/runs/%s", p->state, id);
@@ -152,7 +148,9 @@ static int outlive(struct arena *a, const struct places *p, const char *id, cons
     struct error err;
     char nothing;
 
-    close_all_but(kept);
+    /* With our copy of the lifeline's other end open, we would wait for ever. */
+    if (fd_keep_only(kept, KEPT, &err) < 0 || close_range(STDIN_FILENO, STDERR_FILENO, 0) < 0)
+        return 1;
     (void)setsid();
     (void)prctl(PR_SET_NAME, "paddock-sentry", 0L, 0L, 0L);
 
@@ -166,7 +164,7 @@ static int outlive(struct arena *a, const struct places *p, const char *id, cons
     if (TEMP_FAILURE_RETRY(poll(&(struct pollfd){ kept[KEPT_INIT], POLLIN }, 1, INIT_DEATH_MS)) != 1 ||
         settle_run(a, p, id, run, entry, &err) < 0)
         return 1;
-    return pwrite(entry, SWEPT, strlen(SWEPT), 0) < 0;
+    return !mark_swept(entry);
 }
 
 int aftermath_post_child(struct arena *a, const struct places *p, const char *id, pid_t init, int burden)

@@ -12,6 +12,9 @@
  * loaded, and before held changes are read or removed. With no dead run, it lists one directory. */
 MUST_USE int aftermath_settle(struct arena *a, const struct places *p, struct error *err);
 
+/* Notes in this run's entry on the list that its trees are clean, and only its private copies are left. */
+void aftermath_leave_copies(const char *entry);
+
 /* Starts a child that does the same for this run, silently, as soon as we and `init` are gone. It also keeps
  * `burden` open until then. Returns the descriptor whose closing it waits for, or -1 if there is no child. */
 int aftermath_post_child(struct arena *a, const struct places *p, const char *id, pid_t init, int burden);

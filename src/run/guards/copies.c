@@ -243,14 +243,17 @@ bool run_copies_offer(void *run, const char *path, const char *reason)
     return false;
 }
 
-void run_copies_close(struct run *r)
+bool run_copies_close(struct run *r)
 {
     struct error err;
 
     fd_close(&r->usher.fd);
     if (r->copies.store < 0)
-        return;
+        return true;
     lapses_close(r);
-    if (copies_close(r->setting->arena, &r->copies, spare_of(r), &err) < 0)
-        say("%s. The command's copies of guarded files are still in %s/copies", err.text, r->record.dir);
+    if (copies_close(r->setting->arena, &r->copies, spare_of(r), &err) == 0)
+        return true;
+    say("%s. The command's copies of guarded files are still in %s/copies, and paddock diff will try again",
+        err.text, r->record.dir);
+    return false;
 }

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/path.h"
+#include "base/shortage.h"
 #include "base/text.h"
 #include "base/tree.h"
 #include "run/say.h"
@@ -16,7 +17,7 @@ enum { REPLACING_MS = 250, GLANCE_MS = 2 };
 static bool identify(const char *path, struct identity *ret)
 {
     struct statx st = { 0 };
-    bool found = statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, STATX_INO | STATX_BTIME, &st) == 0;
+    bool found = shortage_note(statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, STATX_INO | STATX_BTIME, &st)) == 0;
 
     *ret = (struct identity){ st.stx_ino,
                               clock_ns_of((struct timespec){ st.stx_btime.tv_sec, st.stx_btime.tv_nsec }) };
@@ -39,7 +40,9 @@ static const char *guard_of(const struct cover *c)
 
     if (c->kind != COVER_PIN)
         return c->kind == COVER_GUARD ? c->rule : c->displaced_guard;
-    return text_starts(c->rule, "guard") && lstat(c->path, &st) == 0 && S_ISLNK(st.st_mode) ? c->rule : NULL;
+    return text_starts(c->rule, "guard") && shortage_note(lstat(c->path, &st)) == 0 && S_ISLNK(st.st_mode)
+               ? c->rule
+               : NULL;
 }
 
 int lapses_open(struct run *r, struct error *err)
@@ -104,7 +107,8 @@ static bool may_be_workloads(struct run *r, const struct copy *copy, bool alive)
 {
     struct stat st;
 
-    if (lstat(copy->path, &st) < 0 || !S_ISREG(st.st_mode) || copy_is_current(&r->copies, copy, &st))
+    if (shortage_note(lstat(copy->path, &st)) < 0 || !S_ISREG(st.st_mode) ||
+        copy_is_current(&r->copies, copy, &st))
         return false;
     return (clock_ns_of(st.st_mtim) == clock_ns_of(st.st_ctim) && watch_saw_write(&r->watch, copy->path)) ||
            st.st_nlink > 1 || (alive && writers_exist(r->init.pid, &st));

@@ -221,7 +221,7 @@ int sentry_serve(struct sentry *s, const struct pollfd *fd, struct error *err)
     return err->code;
 }
 
-void sentry_close(struct sentry *s)
+void sentry_close(struct sentry *s, bool copies_are_settled)
 {
     struct outsets others;
     struct error err;
@@ -232,8 +232,11 @@ void sentry_close(struct sentry *s)
         others.len = 0;
 
     const char *entry = outset_place(s->arena, s->places->state, s->alarms.run_id);
-    if (sweep_last(s->sweep, &others) && entry)
+    bool is_swept = sweep_last(s->sweep, &others) && entry;
+    if (is_swept && copies_are_settled)
         (void)unlink(entry);
+    else if (is_swept)
+        aftermath_leave_copies(entry);
     alarms_close(&s->alarms);
     sweep_free(MOVE(s->sweep));
     tdestroy(MOVE(s->posts), free);

@@ -71,5 +71,5 @@ void sentry_hurry(struct sentry *s);
 /* A failure means that the workload must be killed. */
 MUST_USE int sentry_serve(struct sentry *s, const struct pollfd *fd, struct error *err);
 
-/* Once nothing inside is alive: the last sweep. */
-void sentry_close(struct sentry *s);
+/* Once nothing inside is alive: the last sweep. The run stays unsettled unless its copies are settled too. */
+void sentry_close(struct sentry *s, bool copies_are_settled);

@@ -14,6 +14,7 @@
 
 #include "base/file.h"
 #include "base/packet.h"
+#include "base/shortage.h"
 #include "sandbox/linux/command.h"
 #include "sandbox/linux/freeze.h"
 #include "sandbox/linux/keeper.h"
@@ -140,7 +141,8 @@ static int set_up(struct init *self, struct error *err)
     if (enter_namespaces(self, err) < 0 || receive_plan(self, MSG_LAYOUT, err) < 0 ||
         (self->plan.gateway && open_network(self, err) < 0) || open_files(self, err) < 0 ||
         confine_drop_privileges(err) < 0 || confine_system_calls(&workload_filter, err) < 0 ||
-        landlock_enter_nest(err) < 0 || channel_say(&self->supervisor, MSG_READY, 0, err) < 0)
+        landlock_enter_nest(err) < 0 || shortage_check(0, err) < 0 ||
+        channel_say(&self->supervisor, MSG_READY, 0, err) < 0)
         return err->code;
     usher_start(&self->plan, &self->command.rules, &self->command.usher);
     if (command_await_start(&self->command, self->arena, &self->supervisor, err) < 0)

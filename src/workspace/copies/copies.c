@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/path.h"
+#include "base/shortage.h"
 #include "base/text.h"
 #include "workspace/copies/copy.h"
 
@@ -102,6 +103,7 @@ static bool leave_spare(struct arena *a, const struct copies *c, int run, const 
 
 int copies_close(struct arena *a, struct copies *c, const char *spare, struct error *err)
 {
+    unsigned shortages = shortage_count();
     AUTO_FD run = open(c->run, O_PATH | O_CLOEXEC);
     struct strings changed = { 0 };
     int r = run < 0 ? error_sys(err, "cannot open %s", c->run) : 0;
@@ -112,6 +114,8 @@ int copies_close(struct arena *a, struct copies *c, const char *spare, struct er
         if (r == 0 && is_changed)
             r = strings_add(a, &changed, c->all.items[i].name, err);
     }
+    if (r == 0 && shortage_check(shortages, err) < 0)
+        r = error_wrap(err, "cannot look for changes to guarded files");
     if (r == 0 && unlinkat(run, list_name, 0) < 0 && errno != ENOENT)
         r = error_sys(err, "cannot remove %s/%s", c->run, list_name);
     if (r == 0 && !(spare && c->in_use && leave_spare(a, c, run, &changed, spare)))

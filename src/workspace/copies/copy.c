@@ -2,6 +2,7 @@
 
 #include "base/digest.h"
 #include "base/path.h"
+#include "base/shortage.h"
 #include "base/text.h"
 
 const char *copy_name(struct arena *a, const char *path, enum copy_kind kind)
@@ -15,7 +16,7 @@ static struct side side_at(int dir, const char *name)
 {
     struct side s = { dir, name };
 
-    if (dir < 0 || fstatat(dir, name, &s.st, AT_SYMLINK_NOFOLLOW) < 0)
+    if (dir < 0 || shortage_note(fstatat(dir, name, &s.st, AT_SYMLINK_NOFOLLOW)) < 0)
         s.st = (struct stat){ 0 };
     return s;
 }
@@ -42,8 +43,9 @@ void versions_at(const int dirs[3], const char *name, struct versions *ret)
 
 int side_enter(const struct side *s)
 {
-    return S_ISDIR(s->st.st_mode) ? openat(s->dir, s->name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
-                                  : -1;
+    return S_ISDIR(s->st.st_mode)
+               ? shortage_note(openat(s->dir, s->name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC))
+               : -1;
 }
 
 int side_list(struct arena *a, int dir, int except, struct strings *out, struct error *err)

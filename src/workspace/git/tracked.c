@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "base/shortage.h"
 #include "base/text.h"
 #include "proto/git_index.h"
 
@@ -38,7 +39,7 @@ static void read_index(struct tracker *t)
 
     buf_free(&t->index);
     t->index.max = INDEX_BYTES_MAX;
-    if (!dot_git || lstat(dot_git, &st) < 0 ||
+    if (!dot_git || shortage_note(lstat(dot_git, &st)) < 0 ||
         (S_ISREG(st.st_mode) && workspace_read_pointer(t->arena, dot_git, "gitdir: ", &named, &doubt) < 0))
         return;
 

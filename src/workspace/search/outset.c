@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "base/shortage.h"
 
 #define HEADER "paddock-outset 1\n" /* then records: a letter, and counted texts. Only U follows E */
 #define BYTES_MAX (256 * MIB)
@@ -316,8 +317,9 @@ int outset_others(struct arena *a, const char *state, const char *own_id, struct
 
     AUTO_DIR list = dir_open(AT_FDCWD, path);
     for (struct dirent *e; list && (e = dir_next(list));) {
-        AUTO_FD fd =
-            own_id && text_is(e->d_name, own_id) ? -1 : openat(dirfd(list), e->d_name, O_RDONLY | O_CLOEXEC);
+        AUTO_FD fd = own_id && text_is(e->d_name, own_id)
+                         ? -1
+                         : shortage_note(openat(dirfd(list), e->d_name, O_RDONLY | O_CLOEXEC));
         if (fd < 0 || outset_read(a, fd, &b, err) < 0)
             continue;
 

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "base/shortage.h"
 #include "workspace/unlock.h"
 
 int sweep_new(struct arena *a, const struct places *p, const char *run, const struct outset *b,
@@ -44,7 +45,8 @@ bool sweep_is_known(const struct sweep *s, const char *path)
     struct stat st;
 
     return outset_lists_above(&s->outset->covered, path) ||
-           (outset_lists(&s->outset->pinned, path) && lstat(path, &st) == 0 && S_ISLNK(st.st_mode));
+           (outset_lists(&s->outset->pinned, path) && shortage_note(lstat(path, &st)) == 0 &&
+            S_ISLNK(st.st_mode));
 }
 
 int sweep_await(struct sweep *s, const char *path, const char *rule, struct error *err)
@@ -83,8 +85,8 @@ static int approach(struct sweep *s, const struct awaited *a, char *path, char *
     bool is_last = !*end;
     *end = '\0';
 
-    AUTO_FD next = openat(dir, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-    if (next < 0 || fstat(next, &st) < 0 || sweep_is_known(s, path))
+    AUTO_FD next = shortage_note(openat(dir, name, O_PATH | O_NOFOLLOW | O_CLOEXEC));
+    if (next < 0 || shortage_note(fstat(next, &st)) < 0 || sweep_is_known(s, path))
         return 0;
     if (is_last || S_ISLNK(st.st_mode))
         return sweep_hold(s, path, a->rule, err);
@@ -272,6 +274,7 @@ bool sweep_again(struct sweep *s)
 
 bool sweep_last(struct sweep *s, const struct outsets *others)
 {
+    unsigned shortages = shortage_count();
     struct error err;
 
     s->others = others;
@@ -280,5 +283,8 @@ bool sweep_last(struct sweep *s, const struct outsets *others)
     if (begin(s) && sweep_seal(s, &err) < 0)
         sweep_fail(s, &err);
     arena_free(MOVE(s->scratch));
+    if (!s->incomplete && shortage_check(shortages, &err) < 0 &&
+        error_wrap(&err, "the last search for new guarded files may have missed some") < 0)
+        sweep_fail(s, &err);
     return !s->incomplete;
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/path.h"
+#include "base/shortage.h"
 #include "base/tree.h"
 #include "workspace/git/config_merge.h"
 #include "workspace/git/harmless.h"
@@ -158,7 +159,7 @@ static bool read_regular(int dir, const char *name, struct buf *out, struct stat
     struct error ignored;
 
     buf_free(out);
-    return fd >= 0 && fstat(fd, st) == 0 && fd_read_all(fd, out, &ignored) == 0;
+    return fd >= 0 && shortage_note(fstat(fd, st)) == 0 && fd_read_all(fd, out, &ignored) == 0;
 }
 
 static bool always(const void *context, const struct git_setting *address)

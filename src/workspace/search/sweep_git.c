@@ -5,6 +5,7 @@
 #include <limits.h>
 
 #include "base/path.h"
+#include "base/shortage.h"
 #include "base/tree.h"
 #include "workspace/git/git_targets.h"
 #include "workspace/guarded.h"
@@ -26,8 +27,8 @@ static const char *read_pointer(struct sweep *s, const char *path)
     struct error ignored;
     struct stat st;
 
-    if (lstat(path, &st) < 0 || !S_ISREG(st.st_mode) || file_read_direct(path, &text, &st, &ignored) < 0 ||
-        (s->others && st.st_nlink > 1))
+    if (shortage_note(lstat(path, &st)) < 0 || !S_ISREG(st.st_mode) ||
+        file_read_direct(path, &text, &st, &ignored) < 0 || (s->others && st.st_nlink > 1))
         return NULL;
     if (text.len > 0 && text.data[text.len - 1] == '\n')
         buf_truncate(&text, text.len - 1);
@@ -94,7 +95,7 @@ static bool is_harmless_gitdir(struct sweep *s, const char *dir, const char *tex
 /* git copies its samples into every repository, and runs none. */
 static int sweep_hooks(struct sweep *s, int git_dir, const char *path, const char *reason, struct error *err)
 {
-    AUTO_FD hooks = openat(git_dir, "hooks", O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    AUTO_FD hooks = shortage_note(openat(git_dir, "hooks", O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
     AUTO_UNLOCK unlocked = unlock(hooks);
     AUTO_DIR listing = hooks < 0 ? NULL : dir_open(hooks, ".");
 
@@ -118,10 +119,11 @@ static int sweep_name(struct sweep *s, int git_dir, const char *dir, const char 
     if (sweep_is_known(s, path))
         return 0;
 
-    AUTO_FD folder =
-        text_is(parent, dir) ? -1 : openat(git_dir, path_name(parent), O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    AUTO_FD folder = text_is(parent, dir)
+                         ? -1
+                         : shortage_note(openat(git_dir, path_name(parent), O_PATH | O_NOFOLLOW | O_CLOEXEC));
     AUTO_UNLOCK unlocked = unlock(folder);
-    if (folder >= 0 && fstat(folder, &st) == 0 && S_ISLNK(st.st_mode))
+    if (folder >= 0 && shortage_note(fstat(folder, &st)) == 0 && S_ISLNK(st.st_mode))
         return sweep_hold(s, parent, reason, err);
     if (!file_exists(git_dir, name))
         return 0;

@@ -1,7 +1,11 @@
 /* Takes files out of the host's sight, and keeps them whole. */
 #include "workspace/search/sweep_state.h"
 
+#include <limits.h>
+#include <stdio.h>
+
 #include "base/path.h"
+#include "base/shortage.h"
 #include "base/tree.h"
 #include "workspace/accepted.h"
 #include "workspace/held.h"
@@ -36,7 +40,7 @@ static int finish_copy(struct sweep *s, struct copied *c, struct error *err)
     AUTO_FD fd = fd_move(&c->fd);
     struct stat st;
 
-    if (fd < 0 || fstat(fd, &st) < 0 ||
+    if (fd < 0 || shortage_note(fstat(fd, &st)) < 0 ||
         (st.st_size == c->st.st_size && st.st_mtim.tv_sec == c->st.st_mtim.tv_sec &&
          st.st_mtim.tv_nsec == c->st.st_mtim.tv_nsec && st.st_mode == c->st.st_mode))
         return 0;
@@ -106,7 +110,8 @@ bool sweep_is_accepted(struct sweep *s, const char *path, int dir, const char *r
     struct stat st;
 
     /* By way of another name, a later run could change what it takes for the user's. */
-    if (fstatat(dir, path_name(path), &st, AT_SYMLINK_NOFOLLOW) < 0 || (s->others && st.st_nlink > 1) ||
+    if (shortage_note(fstatat(dir, path_name(path), &st, AT_SYMLINK_NOFOLLOW)) < 0 ||
+        (s->others && st.st_nlink > 1) ||
         !accepted_has(s->scratch, s->places, path, dir, path_name(path), s->outset->since))
         return false;
     if (S_ISREG(st.st_mode) && !is_covered_late(s, path))
@@ -122,6 +127,24 @@ struct emptying {
     struct strings directories;
 };
 
+/* The workload can fill the disk before it plants a file. A new name takes no room, and nothing runs it. */
+static int defuse(int dir, const char *name, struct error *err)
+{
+    static const char suffix[] = ".paddock-held";
+    char harmless[NAME_MAX + 1];
+
+    if (text_ends(name, suffix))
+        return err->code;
+    for (unsigned n = 0; text_format(harmless, sizeof harmless, "%s%s%.0u%s", name, n ? "." : "", n, suffix);
+         n++) {
+        if (renameat2(dir, name, dir, harmless, RENAME_NOREPLACE) == 0)
+            return error_advise(err, "It has been renamed to %s instead", harmless);
+        if (errno != EEXIST)
+            break;
+    }
+    return err->code;
+}
+
 static int hold_one(struct sweep *s, const char *path, const char *reason, struct error *err)
 {
     AUTO_FD dir = tree_open_parent(path);
@@ -133,7 +156,11 @@ static int hold_one(struct sweep *s, const char *path, const char *reason, struc
                    : error_sys(err, "cannot hold the change to %s", path);
     if (sweep_is_accepted(s, path, dir, reason))
         return 0;
-    return sweep_hold_file(s, &(struct hold){ path, reason, dir, path_name(path), BEFORE_NOTHING }, err);
+    if (sweep_hold_file(s, &(struct hold){ path, reason, dir, path_name(path), BEFORE_NOTHING }, err) == 0)
+        return 0;
+
+    AUTO_UNLOCK unlocked = unlock(dir);
+    return err->code == -ENOSPC || err->code == -EDQUOT ? defuse(dir, path_name(path), err) : err->code;
 }
 
 static int visit(void *context, struct visit *v, struct error *err)
@@ -214,11 +241,11 @@ int sweep_hold_outright(struct sweep *s, const char *path, const char *reason, s
 /* Or a later run could change it between `diff` and `apply`. */
 static int detach(struct sweep *s, const struct held *h, struct error *err)
 {
-    AUTO_FD entry = open(h->dir, O_PATH | O_CLOEXEC);
+    AUTO_FD entry = shortage_note(open(h->dir, O_PATH | O_CLOEXEC));
     AUTO_FD file = entry < 0 ? -1 : tree_open_file(entry, "after");
     struct stat st;
 
-    if (file < 0 || fstat(file, &st) < 0 || st.st_nlink == 1)
+    if (file < 0 || shortage_note(fstat(file, &st)) < 0 || st.st_nlink == 1)
         return 0;
     return hold_version(s, h->path, h->reason, file, slice_of(""), err);
 }

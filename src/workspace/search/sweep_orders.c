@@ -3,6 +3,7 @@
 #include "workspace/search/sweep_state.h"
 
 #include "base/path.h"
+#include "base/shortage.h"
 #include "base/tree.h"
 #include "workspace/unlock.h"
 
@@ -49,7 +50,7 @@ static int judge(struct sweep *s, const struct order *o, const struct folder *f,
     AUTO_BUF text = BUF_INIT(16 * MIB);
     struct stat st;
 
-    if (fstatat(f->fd, name, &st, AT_SYMLINK_NOFOLLOW) < 0)
+    if (shortage_note(fstatat(f->fd, name, &st, AT_SYMLINK_NOFOLLOW)) < 0)
         return 0;
     if (S_ISREG(st.st_mode) && f->is_old && st.st_ctime < s->outset->since)
         return 0;
@@ -64,11 +65,11 @@ static int judge(struct sweep *s, const struct order *o, const struct folder *f,
 static int sweep_order(struct sweep *s, const struct order *o, int git_dir, const char *dir,
                        struct error *err)
 {
-    AUTO_FD fd = openat(git_dir, o->folder, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    AUTO_FD fd = shortage_note(openat(git_dir, o->folder, O_PATH | O_NOFOLLOW | O_CLOEXEC));
     AUTO_UNLOCK unlocked = unlock(fd);
     struct stat st;
 
-    if (fd < 0 || fstat(fd, &st) < 0)
+    if (fd < 0 || shortage_note(fstat(fd, &st)) < 0)
         return 0;
 
     struct folder f = { path_join(s->scratch, dir, o->folder), fd,

@@ -1,0 +1,41 @@
+#include "base/shortage.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+static atomic_uint count;
+static atomic_int cause;
+
+static void note(int code)
+{
+    cause = code;
+    count++;
+}
+
+int shortage_note(int result)
+{
+    if (result < 0 && (errno == ENOMEM || errno == EMFILE || errno == ENFILE))
+        note(errno);
+    return result;
+}
+
+void shortage_note_memory(void)
+{
+    note(ENOMEM);
+}
+
+unsigned shortage_count(void)
+{
+    return count;
+}
+
+int shortage_check(unsigned since, struct error *err)
+{
+    char text[128];
+    int code = cause;
+
+    if (count == since)
+        return 0;
+    return error_set(err, -code, "%s%s", strerror_r(code, text, sizeof text),
+                     code == EMFILE ? ". Raise the limit with ulimit -n" : "");
+}
