@@ -34,11 +34,18 @@ APPARMOR = """
 # The restriction lets a user namespace be made, but takes away the capabilities in it.
 WITHOUT_CAPABILITIES = ["strace", "-f", "-o", "/dev/null", "-e",
                         "inject=mount,fsopen,open_tree,mount_setattr,sethostname:error=EPERM"]
+# Docker's seccomp profile refuses a new namespace. Its AppArmor profile refuses mounts.
+DOCKERS_SECCOMP = ["strace", "-f", "-o", "/dev/null", "-e", "inject=unshare:error=EPERM"]
+DOCKERS_APPARMOR = ["strace", "-f", "-o", "/dev/null", "-e", "inject=mount:error=EACCES"]
+CONTAINER = "mount -t tmpfs tmpfs /run; touch /run/.containerenv"
 HOSTILE_MACHINES = {
     # The one namespace that this allows is used up in becoming the test user again.
     "no namespaces": ("echo 1 > /proc/sys/user/max_user_namespaces", [], ["max_user_namespaces"]),
     "covered /proc": ("mount --bind /dev/null /proc/uptime", [], ["/proc", "container"]),
     "AppArmor": (APPARMOR, WITHOUT_CAPABILITIES, ["AppArmor", "profile"]),
+    "a container's seccomp": ("", DOCKERS_SECCOMP, ["seccomp=unconfined", "systempaths=unconfined"]),
+    "a container's AppArmor": ("", DOCKERS_APPARMOR, ["apparmor=unconfined"]),
+    "a container on Ubuntu": (APPARMOR + CONTAINER, DOCKERS_SECCOMP, ["This container", "seccomp="]),
 }
 
 

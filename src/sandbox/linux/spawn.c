@@ -144,17 +144,28 @@ static bool setting_is(const char *file, const char *value)
     return file_read(AT_FDCWD, file, &text, &absent) == 0 && slice_is(slice_trim(buf_slice(&text)), value);
 }
 
+/* An engine has three obstacles, and each shows only once the one before is gone. So all are named at once.
+ */
+static const char container_options[] = "--security-opt seccomp=unconfined --security-opt "
+                                        "systempaths=unconfined --security-opt apparmor=unconfined";
+
 int spawn_diagnose(struct error *err)
 {
     bool refused = err->code == -EPERM || err->code == -EACCES;
+    bool at_the_start = strstr(err->text, "namespace") || strstr(err->text, "the host's mounts");
 
+    /* First, since the settings below are the host's, which a container shows too. */
+    if (refused && at_the_start &&
+        (file_exists(AT_FDCWD, "/.dockerenv") || file_exists(AT_FDCWD, "/run/.containerenv")))
+        return error_advise(err, "This container forbids it. Start it with %s", container_options);
     if (refused && setting_is("/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1"))
-        return error_advise(err, "AppArmor restricts user namespaces here, so paddock needs a profile: see "
-                                 "packaging/apparmor/paddock in its source, or let tools/try install it");
+        return error_advise(
+            err, "AppArmor restricts user namespaces here, so paddock needs a profile. Its .deb and "
+                 "tools/try install one; by hand, see packaging/apparmor/paddock in its source");
     if (refused && setting_is("/proc/sys/kernel/unprivileged_userns_clone", "0"))
         return error_advise(
             err, "User namespaces are switched off. As root: sysctl kernel.unprivileged_userns_clone=1");
-    if (!strstr(err->text, "namespace"))
+    if (!at_the_start)
         return err->code;
     if (err->code == -ENOSPC)
         return error_advise(err,
@@ -163,8 +174,9 @@ int spawn_diagnose(struct error *err)
     if (refused || err->code == -ENOSYS)
         return error_advise(
             err,
-            "A container, a chroot or another sandbox forbids them here. Run paddock outside it, or start "
-            "the container with --security-opt seccomp=unconfined");
+            "A container, a chroot or another sandbox forbids it here. Run paddock outside, or start "
+            "the container with %s",
+            container_options);
     return err->code;
 }
 
