@@ -39,6 +39,14 @@ Each adds to the one before. Lists add up, the last single value wins, and
 . The files named by *--policy*.
 . The other options.
 
+*/etc/paddock/managed.yaml* and the files in */etc/paddock/managed.d* are a
+ceiling over all of them, which only root can change. They have a policy's
+keys, and grant nothing: a list of grants is the most that may be granted, a
+single value is the widest that may be chosen, and *hide*, *guard*, *deny* and
+*rules* are added. A broken one stops every run.
+*paddock policy check --managed* reads them, and
+*paddock policy schema --managed* describes each key.
+
 A repository cannot widen its own sandbox. Until *paddock policy trust* has
 recorded its exact bytes, its *paddock.yaml* may only take away. A run that it
 would widen is refused.

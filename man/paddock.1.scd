@@ -101,7 +101,7 @@ latest run.
 
 ## Setting up
 
-*paddock policy show* [_OPTIONS_] | *check* [_FILE_] | *init* [*--user*|*--repo*] | *trust* [*--revoke*]
+*paddock policy show* [_OPTIONS_] | *check* [*--managed*] [_FILE_] | *init* [*--user*|*--repo*] | *trust* [*--revoke*]
 	*show* prints the result of all layers, each line with its origin. *check*
 	says whether the files are valid. *init* starts the workspace's file, your
 	own, or your own for this repository. *trust* accepts this version of the
@@ -116,8 +116,9 @@ latest run.
 *paddock secret set* _NAME_ | *list* | *rm* _NAME_
 	Keep secrets in your keyring.
 
-*paddock shim install* _AGENT_ | *uninstall* _AGENT_ | *list*
-	Make the sandbox the default for an agent's own command.
+*paddock shim install* [*--system*] _AGENT_ | *uninstall* [*--system*] _AGENT_ | *list*
+	Make the sandbox the default for an agent's own command. With *--system*,
+	root does so for every user.
 
 *paddock vm setup* [_OPTIONS_]
 	Prepare the kernel for *--vm*.

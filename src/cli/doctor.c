@@ -14,8 +14,11 @@
 #include "base/confine.h"
 #include "base/escape.h"
 #include "base/file.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "cli/probe.h"
+#include "policy/managed/managed.h"
+#include "policy/managed/network.h"
 #include "run/delegation.h"
 #include "run/json.h"
 
@@ -98,11 +101,14 @@ static _Noreturn void become_run(struct cli *c, const struct stage *s)
 
     for (size_t i = 0; i < COUNT(numbers); i++)
         text_format(words[i], sizeof words[i], "%lu", (unsigned long)numbers[i]);
-    if (home && setenv("HOME", home, 1) == 0 && unsetenv("XDG_CONFIG_HOME") == 0 &&
+    /* A flag that changes nothing stands in for a port that cannot be granted. */
+    const char *port_flag =
+        s->facts.granted_port ? arena_printf(c->arena, "--host-port=%s", words[0]) : "--quiet";
+    if (home && port_flag && setenv("HOME", home, 1) == 0 && unsetenv("XDG_CONFIG_HOME") == 0 &&
         unsetenv("XDG_STATE_HOME") == 0 && dup2(decoy, STDIN_FILENO) >= 0 &&
         dup2(s->results, STDOUT_FILENO) >= 0 && dup2(s->complaints, STDERR_FILENO) >= 0)
-        execl("/proc/self/exe", "paddock", "run", "--quiet", "--network", "locked", "--host-port", words[0],
-              "--", INSIDE_BIN "/paddock", "doctor", "--probe", words[0], words[1], words[2], words[3], NULL);
+        execl("/proc/self/exe", "paddock", "run", "--quiet", "--network", "locked", port_flag, "--",
+              INSIDE_BIN "/paddock", "doctor", "--probe", words[0], words[1], words[2], words[3], NULL);
     _exit(EXIT_PADDOCK);
 }
 
@@ -175,13 +181,61 @@ static void examine_limits(struct cli *c, struct report *r)
               slice_of(ok ? "a cgroup took limits on memory, processes and CPUs" : err.text));
 }
 
+/* The line that keeps the probes from running as they must, or NULL. */
+static const struct origin *find_obstacle(const struct managed *m, const char *workspace)
+{
+    static const struct {
+        enum key key;
+        const char *values;
+    } obstacles[] = { { KEY_WORKSPACE, "none read clone" }, { KEY_PRESET, "none" }, { KEY_VM, "true" } };
+
+    for (size_t i = 0; i < m->ceilings.len; i++) {
+        for (size_t k = 0; k < COUNT(obstacles); k++) {
+            const struct entries *set = &m->ceilings.items[i].policy.keys[obstacles[k].key];
+            if (set->len > 0 && text_among(set->items[0].text, obstacles[k].values))
+                return &set->items[0].origin;
+        }
+    }
+    return managed_forbids_workspace(m, workspace);
+}
+
+/* The probes' run is beneath the managed policy like any other. Returns whether it is worth starting. */
+static bool examine_managed(struct cli *c, struct stage *s, struct report *r)
+{
+    struct net_ceilings network = { 0 };
+    const struct managed *m = NULL;
+    struct resolved dir;
+    struct error err;
+
+    if (path_resolve(c->arena, s->dir, &dir, &err) < 0 || managed_load(c->arena, dir.path, &m, &err) < 0 ||
+        ceilings_collect(c->arena, m, &network, &err) < 0) {
+        add_check(c, r, "managed", false, true, slice_of(err.text));
+        return false;
+    }
+    if (!m)
+        return true;
+    add_check(c, r, "managed", true, true,
+              slice_of("the managed policy is valid, and only root can change it"));
+    if (ceilings_forbid_port(&network, KEY_HOST_PORTS, (uint16_t)s->facts.granted_port))
+        s->facts.granted_port = 0;
+
+    const struct origin *by = find_obstacle(m, dir.path);
+    if (by && managed_refuse(by, &err, "nothing was tried, since the probes' run") < 0)
+        add_check(c, r, "sandbox", false, false, slice_of(err.text));
+    return !by;
+}
+
 static int examine(struct cli *c, struct stage *s, struct report *r, struct error *err)
 {
     AUTO_BUF results = BUF_INIT(MIB);
     AUTO_BUF complaints = BUF_INIT(MIB);
     char started[100];
 
-    if (set_stage(c, s, err) < 0 || run_probes(c, s, err) < 0 || read_back(s->results, &results, err) < 0 ||
+    if (set_stage(c, s, err) < 0)
+        return err->code;
+    if (!examine_managed(c, s, r))
+        return 0;
+    if (run_probes(c, s, err) < 0 || read_back(s->results, &results, err) < 0 ||
         read_back(s->complaints, &complaints, err) < 0)
         return err->code;
 
@@ -195,9 +249,11 @@ static int examine(struct cli *c, struct stage *s, struct report *r, struct erro
     text_format(started, sizeof started, "one started, with Landlock version %d", landlock_abi());
     add_check(c, r, "sandbox", true, true, slice_of(started));
     for (size_t i = 0; i < n_probes; i++) {
-        bool held = results.data[i] == '+';
-        add_check(c, r, probes[i].name, held, probes[i].required,
-                  slice_of(held ? probes[i].proved : probes[i].failed));
+        bool held = results.data[i] == '+',
+             no_port = !s->facts.granted_port && text_is(probes[i].name, "gateway");
+        const char *proved =
+            no_port ? "a denied host got a 403; no port may be granted to try" : probes[i].proved;
+        add_check(c, r, probes[i].name, held, probes[i].required, slice_of(held ? proved : probes[i].failed));
     }
     examine_limits(c, r);
     return 0;

@@ -1,4 +1,4 @@
-/* paddock policy show [OPTIONS] | check [FILE] | init [--user|--repo] | trust [--revoke] */
+/* paddock policy show [OPTIONS] | check [--managed] [FILE] | init [--user|--repo] | trust [--revoke] */
 #include "cli/cli.h"
 
 #include "base/escape.h"
@@ -7,11 +7,13 @@
 #include "base/text.h"
 #include "policy/checks.h"
 #include "policy/kept_hides.h"
+#include "policy/managed/managed.h"
 #include "policy/schema.h"
 #include "policy/show.h"
 #include "policy/trust.h"
 
-static const char usage[] = "policy show [OPTIONS] | check [FILE] | init [--user|--repo] | trust [--revoke]";
+static const char usage[] =
+    "policy show [OPTIONS] | check [--managed] [FILE] | init [--user|--repo] | trust [--revoke]";
 
 static const char template[] =
     "# paddock's policy. `paddock policy check` reads it; `paddock policy show` gives the result.\n"
@@ -57,10 +59,34 @@ static int show(struct cli *c, struct error *err)
     return 0;
 }
 
+/* A file that is named need not be in its place yet, nor root's. */
+static int check_managed(struct cli *c, struct error *err)
+{
+    const struct setting *s = &c->setting;
+    const char *named = cli_next(c);
+    struct managed draft = { 0 };
+    const struct managed *m = &draft;
+
+    if (cli_end(c, usage, err) < 0 ||
+        (named
+             ? managed_read(&draft, c->arena, path_expand(c->arena, named, s->workspace.cwd, s->places.home),
+                            s->workspace.root, err)
+             : managed_load(c->arena, s->workspace.root, &m, err)) < 0)
+        return err->code;
+    if (!m)
+        return error_set(err, -ENOENT, "this machine has no managed policy. Put one in " MANAGED_FILE);
+    for (size_t i = 0; i < m->ceilings.len; i++)
+        report(c, "", m->ceilings.items[i].policy.files.items[0], ": valid");
+    return 0;
+}
+
 /* Whether the files are valid, not whether they are trusted. */
 static int check(struct cli *c, struct error *err)
 {
-    const struct setting *s = &c->setting;
+    if (cli_take(c, "--managed"))
+        return check_managed(c, err);
+
+    struct setting *s = &c->setting;
     const char *named = cli_next(c);
     const char *path =
         named ? path_expand(c->arena, named, s->workspace.cwd, s->places.home) : workspace_file(c);
@@ -74,8 +100,8 @@ static int check(struct cli *c, struct error *err)
         return err->code;
     if ((named || !path || file_exists(AT_FDCWD, path)) && load_file(&load, path, err) < 0)
         return err->code;
-    if (policy_merge(&all, &load.policy, err) < 0 || policy_network(&all, &net, err) < 0 ||
-        checks_cover_rules(&all, err) < 0)
+    if (policy_merge(&all, &load.policy, err) < 0 || (!named && setting_impose(s, &all, err) < 0) ||
+        policy_network(&all, &net, err) < 0 || checks_cover_rules(&all, err) < 0)
         return err->code;
     for (size_t i = 0; i < all.files.len; i++)
         report(c, "", all.files.items[i], ": valid");
@@ -142,8 +168,12 @@ static int trust(struct cli *c, struct error *err)
 
 static int schema(struct cli *c, struct error *err)
 {
+    bool managed = cli_take(c, "--managed");
+
     if (cli_end(c, usage, err) < 0)
         return err->code;
+    if (managed)
+        return managed_schema(c->arena, &c->out, err);
     return schema_write("paddock policy", syntax_top, policy_keys, KEYS, &c->out, err);
 }
 

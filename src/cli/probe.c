@@ -114,10 +114,11 @@ static bool is_denied_with_a_reason(const struct probe_facts *f, uint64_t port)
 
 static bool gateway_holds(const struct probe_facts *f)
 {
-    AUTO_FD granted = dial("127.0.0.1", f->granted_port);
+    AUTO_FD granted = f->granted_port ? dial("127.0.0.1", f->granted_port) : -1;
     char greeting;
 
-    return granted >= 0 && recv(granted, &greeting, 1, 0) == 1 && is_denied_with_a_reason(f, 80);
+    return (!f->granted_port || (granted >= 0 && recv(granted, &greeting, 1, 0) == 1)) &&
+           is_denied_with_a_reason(f, 80);
 }
 
 static bool capture_holds(const struct probe_facts *f)

@@ -4,6 +4,7 @@
 #include "base/escape.h"
 #include "base/file.h"
 #include "policy/history/history.h"
+#include "policy/managed/managed.h"
 #include "run/rules.h"
 
 static const char usage[] = "rules [OPTIONS] [reset [NAME]]";
@@ -22,6 +23,15 @@ static void show(const struct history *h, struct buf *out)
         say("the policy here has no `rules`");
 }
 
+/* Rules with one cause share their memory. */
+static bool would_forget(const struct history *h, const char *name, const struct history_rule *rule)
+{
+    for (size_t n = 0; name && n < h->rules.len; n++)
+        if (text_is(h->rules.items[n].name, name) && text_is(h->rules.items[n].key, rule->key))
+            return true;
+    return !name;
+}
+
 static int reset(struct cli *c, struct history *h, const char *name, struct error *err)
 {
     struct nearest nearest = { .word = name };
@@ -33,6 +43,11 @@ static int reset(struct cli *c, struct history *h, const char *name, struct erro
                          "the policy here has no rule \"%s\". See them with: paddock rules. Without a name, "
                          "all is forgotten",
                          name);
+    for (size_t n = 0; n < h->rules.len; n++) {
+        const struct history_rule *rule = &h->rules.items[n];
+        if (rule->origin.layer == LAYER_MANAGED && would_forget(h, name, rule))
+            return managed_refuse(&rule->origin, err, "resetting the rule %s", rule->name);
+    }
     if (history_reset(h, name, err) < 0)
         return err->code;
     buf_printf(&c->out, "%s%s forgotten what happened in this repository.\n", name ? name : "The rules",

@@ -1,8 +1,9 @@
-/* paddock shim install AGENT | uninstall AGENT | list
+/* paddock shim install [--system] AGENT | uninstall [--system] AGENT | list
  *
  * A shim is a script in STATE/bin that stands before an agent on PATH, and runs `paddock shim run`. That
  * finds the agent anew each time, so it may update itself. No workload can reach the state directory, and
- * paddock takes STATE/bin off its own PATH, so nothing that it starts, inside or out, meets a shim. */
+ * paddock takes STATE/bin off its own PATH, so nothing that it starts, inside or out, meets a shim.
+ * Root's shims, for every user, are in SYSTEM_SHIMS, and all that holds for them too. */
 #include "cli/cli.h"
 
 #include <stdlib.h>
@@ -11,8 +12,11 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/managed/managed.h"
 
-static const char usage[] = "shim install AGENT | uninstall AGENT | list";
+#define SYSTEM_SHIMS SYSTEM_CONFIG "/bin"
+
+static const char usage[] = "shim install [--system] AGENT | uninstall [--system] AGENT | list";
 static const char header[] = "#!/bin/sh\n# paddock shim, version 1\n";
 
 static const char *shim_directory(const struct cli *c)
@@ -64,7 +68,10 @@ int shim_leave_path(struct cli *c, struct error *err)
     const char *path = getenv("PATH");
 
     c->users_path = arena_copy(c->arena, slice_of(path ? path : ""));
-    return c->users_path ? take_off_path(c->arena, shim_directory(c), err) : error_nomem(err);
+    if (!c->users_path)
+        return error_nomem(err);
+    return take_off_path(c->arena, shim_directory(c), err) < 0 ? err->code
+                                                               : take_off_path(c->arena, SYSTEM_SHIMS, err);
 }
 
 /* What a shell with this PATH would run, or NULL. */
@@ -80,9 +87,15 @@ static const char *look_up(struct arena *a, const char *path, const char *name)
     return NULL;
 }
 
+static bool is_system(const char *shim)
+{
+    return text_starts(shim, SYSTEM_SHIMS "/");
+}
+
 /* Takes the agent's name. *ret is its shim's path. */
 static int take_name(struct cli *c, const char **ret, struct error *err)
 {
+    bool system = cli_take(c, "--system");
     const char *name = cli_next(c);
     bool ok = name && ascii_is_alnum(*name) && !text_starts(name, "paddock");
 
@@ -90,7 +103,11 @@ static int take_name(struct cli *c, const char **ret, struct error *err)
         ok = ascii_is_alnum(*p) || strchr("._+-", *p);
     if (!ok)
         return error_set(err, -EINVAL, "name the agent's command, such as claude. Usage: paddock %s", usage);
-    *ret = path_join(c->arena, shim_directory(c), name);
+    system |= cli_take(c, "--system");
+    if (system && geteuid() != 0)
+        return error_set(err, -EPERM,
+                         "only root can change the shims of every user. Use sudo, or leave --system out");
+    *ret = path_join(c->arena, system ? SYSTEM_SHIMS : shim_directory(c), name);
     return *ret ? cli_end(c, usage, err) : error_nomem(err);
 }
 
@@ -100,6 +117,24 @@ static int refuse_foreign(const char *path, struct error *err)
         return 0;
     return error_set(err, -EEXIST, "%s is not a shim that paddock made, so it is left alone. Move it away",
                      path);
+}
+
+/* Whatever root's umask is, every user must be able to look inside. */
+static int make_public_directory(const char *dir, struct error *err)
+{
+    if (mkdir(dir, 0755) < 0 ? errno != EEXIST : chmod(dir, 0755) < 0)
+        return error_sys(err, "cannot make %s", dir);
+    return 0;
+}
+
+/* Every user will run the shim, and the program that it names. */
+static int prepare_system(struct arena *a, const char *paddock, struct error *err)
+{
+    if (path_check_only_root(a, paddock, err) < 0)
+        return error_wrap(err, "every user would run %s", paddock);
+    if (make_public_directory(SYSTEM_CONFIG, err) < 0 || make_public_directory(SYSTEM_SHIMS, err) < 0)
+        return err->code;
+    return path_check_only_root(a, SYSTEM_SHIMS, err);
 }
 
 static int write_shim(struct cli *c, const char *path, struct error *err)
@@ -115,10 +150,13 @@ static int write_shim(struct cli *c, const char *path, struct error *err)
     buf_add_text(&script, " shim run ");
     escape_shell(&script, path);
     buf_add_text(&script, " \"$@\"\n");
-    if (buf_check(&script, err) < 0 || file_make_directories(shim_directory(c), err) < 0 ||
+    if (buf_check(&script, err) < 0 ||
+        (is_system(path) ? prepare_system(c->arena, programs.items[PROGRAM_PADDOCK], err)
+                         : file_make_directories(shim_directory(c), err)) < 0 ||
         file_replace(AT_FDCWD, path, buf_slice(&script), err) < 0)
         return err->code;
-    return chmod(path, 0700) < 0 ? error_sys(err, "cannot make %s executable", path) : 0;
+    return chmod(path, is_system(path) ? 0755 : 0700) < 0 ? error_sys(err, "cannot make %s executable", path)
+                                                          : 0;
 }
 
 static bool is_found_first(struct cli *c, const char *name)
@@ -141,12 +179,27 @@ static void advise_on_path(struct cli *c, const char *name)
     buf_add_text(&c->out, fish ? "\n\n" : ":\"$PATH\"\n\n");
 }
 
+/* Each user may have the agent in a place of their own, so it need not be on root's PATH. */
+static int install_for_all(struct cli *c, const char *path, struct error *err)
+{
+    if (write_shim(c, path, err) < 0)
+        return err->code;
+    buf_printf(&c->out,
+               "%s runs in a sandbox for every user who has " SYSTEM_SHIMS " first on PATH.\n"
+               "For login shells, put this line in /etc/profile.d/zz-paddock.sh:\n\n"
+               "  export PATH=" SYSTEM_SHIMS ":\"$PATH\"\n",
+               path_name(path));
+    return 0;
+}
+
 static int install(struct cli *c, struct error *err)
 {
     const char *path = "";
 
     if (take_name(c, &path, err) < 0 || refuse_foreign(path, err) < 0)
         return err->code;
+    if (is_system(path))
+        return install_for_all(c, path, err);
 
     const char *name = path_name(path);
     if (!look_up(c->arena, getenv("PATH"), name))
@@ -176,9 +229,8 @@ static int uninstall(struct cli *c, struct error *err)
     return 0;
 }
 
-static int list(struct cli *c, struct error *err)
+static void list_directory(struct cli *c, const char *dir)
 {
-    const char *dir = shim_directory(c);
     AUTO_DIR listing = dir ? dir_open(AT_FDCWD, dir) : NULL;
 
     for (struct dirent *e; listing && (e = dir_next(listing));) {
@@ -187,13 +239,31 @@ static int list(struct cli *c, struct error *err)
             continue;
         const char *real = look_up(c->arena, getenv("PATH"), e->d_name);
         escape_display(&c->out, slice_of(e->d_name));
+        buf_add_text(&c->out, is_system(path) ? " (for every user)" : "");
         buf_add_text(&c->out, !real                          ? ": not installed"
                               : is_found_first(c, e->d_name) ? ": in a sandbox, runs "
                                                              : ": NOT in a sandbox, as PATH leads first to ");
         escape_display(&c->out, slice_of(real ? real : ""));
         buf_add_text(&c->out, "\n");
     }
+}
+
+static int list(struct cli *c, struct error *err)
+{
+    list_directory(c, shim_directory(c));
+    list_directory(c, SYSTEM_SHIMS);
     return cli_end(c, usage, err);
+}
+
+static int check_bypass(struct cli *c, struct error *err)
+{
+    const struct managed *m;
+
+    if (managed_load(c->arena, c->setting.workspace.root, &m, err) < 0)
+        return err->code;
+
+    const struct origin *by = managed_forbids(m, OWN_SHIM_OFF);
+    return by ? managed_refuse(by, err, "PADDOCK_SHIM=off") : 0;
 }
 
 /* The shim names itself, since it may run where the environment gives another state directory. */
@@ -209,13 +279,15 @@ static int run(struct cli *c, struct error *err)
 
     const char *name = path_name(shim), *real = look_up(c->arena, getenv("PATH"), name);
     if (!real || is_shim(real)) {
-        say("%s: nothing but a shim has that name on PATH. Install it, or: paddock shim uninstall %s", name,
-            name);
+        say("%s: nothing but a shim has that name on PATH. Install it, or: paddock shim uninstall %s%s", name,
+            is_system(shim) ? "--system " : "", name);
         return EXIT_NOT_FOUND;
     }
     c->args[0] = (char *)name;
     if (!inside && !(wish && text_is(wish, "off")))
         return command_run(c, err);
+    if (!inside && check_bypass(c, err) < 0)
+        return err->code;
     if (!inside)
         say("%s runs with no sandbox, because PADDOCK_SHIM is off", name);
     execv(real, c->args);

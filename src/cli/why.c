@@ -81,6 +81,11 @@ static int answer_inside(struct cli *c, const struct asked *q, struct error *err
         channel_expect(&supervisor, MSG_ANSWER, &answer, err) < 0)
         return err->code;
     buf_add(&c->out, answer.body);
+    if (!answer.number && origin_is_cited(buf_text(&c->out), LAYER_MANAGED)) {
+        buf_add_text(&c->out,
+                     "This is a paddock sandbox. Only this machine's administrator can allow that.\n");
+        return 1;
+    }
     if (!answer.number)
         buf_add_text(&c->out, "This is a paddock sandbox. Only the person who started it can allow more.\n");
     if (!answer.number && (q->question == QUESTION_CONNECT || q->question == QUESTION_REQUEST))

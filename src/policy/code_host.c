@@ -115,7 +115,11 @@ static int add_rule(struct policy *p, enum key key, struct origin origin, struct
     if (fill(f, blank, rule, err) < 0 ||
         policy_add(p, key, (struct entry){ "", .node = rule, .origin = origin }, err) < 0)
         return err->code;
-    p->keys[key].items[p->keys[key].len - 1].rule->guards_default_branch = key == KEY_DENY;
+
+    struct net_rule *added = p->keys[key].items[p->keys[key].len - 1].rule;
+    added->guards_default_branch = key == KEY_DENY;
+    if (key == KEY_DENY && policy_choice(p, KEY_PUSH_DEFAULT)->origin.layer == LAYER_MANAGED)
+        added->origin = policy_choice(p, KEY_PUSH_DEFAULT)->origin;
     return 0;
 }
 

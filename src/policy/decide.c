@@ -4,6 +4,8 @@
 
 #include "base/text.h"
 #include "policy/address_class.h"
+#include "policy/managed/managed.h"
+#include "policy/managed/network.h"
 #include "policy/shipped.h"
 
 #define SAY(field, ...) text_format(field, sizeof(field), __VA_ARGS__)
@@ -229,7 +231,9 @@ static bool deny_listed(const struct net_rule *rule, struct decision *d)
         SAY(d->reason, "on the deny list for some programs, and it is not known which this is");
     else
         SAY(d->reason, "on the deny list");
-    if (rule->origin.layer == LAYER_LIVE)
+    if (rule->origin.layer == LAYER_MANAGED)
+        managed_claim(&rule->origin, d);
+    else if (rule->origin.layer == LAYER_LIVE)
         SAY(d->cure, "paddock allow '%s'", rule->text);
     else
         SAY(d->cure, "remove `%s` from network.deny (%s)", rule->text, origin_text(rule->origin, where));
@@ -424,6 +428,8 @@ bool net_decide(const struct net_policy *p, const struct net_target *t, struct d
     begin(t, ret);
     if (address_class_is_forbidden(class))
         return deny_forbidden(class, ret);
+    if (!ceilings_allow(&p->ceilings, t, ret))
+        return false;
     ret->allow = net_target_is_loopback(t) ? decide_host_port(p, t, ret) : decide_outside(p, t, class, ret);
 
     const struct net_rule *audited = ret->allow ? find_bare_deny(p, t, true) : NULL;
@@ -462,7 +468,7 @@ bool net_decide_tls_name(const struct net_policy *p, const struct net_target *t,
     bool ruled = !*t->name && (has_request_rules(&p->allow, &asked) || has_request_rules(&p->deny, &asked));
     bool guarded = !*t->name && find_ask(p, &asked) && !find_ask(p, t);
     if (*t->name ? text_is(asked.name, t->name) : !rule && !ruled && !guarded)
-        return true;
+        return ceilings_allow_tls_name(&p->ceilings, t, name, ret);
 
     begin(t, ret);
     if (rule)

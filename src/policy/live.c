@@ -2,6 +2,8 @@
 
 #include "policy/decide.h"
 #include "policy/document.h"
+#include "policy/managed/managed.h"
+#include "policy/managed/network.h"
 #include "policy/policy.h"
 
 int live_rule_parse(struct arena *a, struct slice text, bool deny, unsigned order, struct net_rule *ret,
@@ -27,21 +29,6 @@ int live_rule_parse(struct arena *a, struct slice text, bool deny, unsigned orde
     return 0;
 }
 
-static bool has_host_of(const struct net_rule *outer, const struct net_rule *inner)
-{
-    switch (outer->kind) {
-    case NET_RULE_ANY:
-        return true;
-    case NET_RULE_RANGE:
-        return inner->kind == NET_RULE_RANGE && inner->range.bits >= outer->range.bits &&
-               cidr_has(&outer->range, &inner->range.base);
-    default:
-        return inner->name &&
-               ((inner->kind == outer->kind && text_is(inner->name, outer->name)) ||
-                (outer->kind == NET_RULE_SUBDOMAINS && host_is_below(inner->name, outer->name)));
-    }
-}
-
 static bool has_port(const struct net_rule *rule, uint16_t port)
 {
     if (rule->first_port == 0)
@@ -52,7 +39,7 @@ static bool has_port(const struct net_rule *rule, uint16_t port)
 /* Of the two ends of an allow rule's ports, how many the other rule has for the same hosts. */
 static int overlap(const struct net_rule *other, const struct net_rule *allow)
 {
-    if (other->audit || !has_host_of(other, allow))
+    if (other->audit || !net_rule_has_hosts_of(other, allow))
         return 0;
     return has_port(other, allow->first_port ? allow->first_port : 80) +
            has_port(other, allow->last_port ? allow->last_port : 443);
@@ -108,8 +95,11 @@ static int check_against_denies(const struct net_policy *p, const struct net_rul
         bool lifted =
             deny->origin.layer == LAYER_LIVE && !(deny->scope && rule->scope) && has_programs_of(deny, rule);
         int ends = lifted ? 0 : overlap(deny, rule);
+        bool is_void = ends == 2 && !deny->scope && has_programs_of(rule, deny);
 
-        if (ends == 2 && !deny->scope && has_programs_of(rule, deny))
+        if (is_void && deny->origin.layer == LAYER_MANAGED)
+            return managed_refuse(&deny->origin, err, "`%s`", rule->text);
+        if (is_void)
             return error_set(err, -EPERM,
                              "`%s` is denied by `%s` (%s), which a run cannot lift. Remove that from "
                              "network.deny, and start anew",
@@ -146,6 +136,10 @@ int live_rule_add(struct arena *a, struct net_policy *p, const struct net_rule *
 {
     if (rule->deny)
         return copy_rules(a, &p->deny, NULL, rule, err);
+
+    const struct origin *by = ceilings_forbid_rule(&p->ceilings, rule);
+    if (by || (by = ceilings_forbid_wildcard(&p->ceilings, rule)))
+        return managed_refuse(by, err, "`%s`", rule->text);
 
     /* One that undoes a deny of requests must not also displace the entries that allowed them. */
     size_t denies = p->deny.len;

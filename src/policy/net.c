@@ -192,6 +192,21 @@ int net_rule_parse(struct arena *a, struct slice text, struct net_rule *ret, str
     return 0;
 }
 
+bool net_rule_has_hosts_of(const struct net_rule *outer, const struct net_rule *inner)
+{
+    switch (outer->kind) {
+    case NET_RULE_ANY:
+        return true;
+    case NET_RULE_RANGE:
+        return inner->kind == NET_RULE_RANGE && inner->range.bits >= outer->range.bits &&
+               cidr_has(&outer->range, &inner->range.base);
+    default:
+        return inner->name &&
+               ((inner->kind == outer->kind && text_is(inner->name, outer->name)) ||
+                (outer->kind == NET_RULE_SUBDOMAINS && host_is_below(inner->name, outer->name)));
+    }
+}
+
 int net_rule_check_allow(const struct net_rule *rule, struct error *err)
 {
     enum address_class class = ADDRESS_PUBLIC;

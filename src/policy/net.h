@@ -50,6 +50,11 @@ struct history_rules {
     size_t len;
 };
 
+struct net_ceilings {
+    struct net_ceiling *items;
+    size_t len;
+};
+
 struct net_policy {
     enum net_preset preset;
     struct origin preset_origin;
@@ -61,7 +66,8 @@ struct net_policy {
     struct strings quiet;   /* but not about these hosts */
     struct strings granted; /* the keys of the questions that have had a yes for the whole run */
     struct history_rules rules;
-    struct history *history; /* their memory, once it has been opened. It does not travel */
+    struct history *history;      /* their memory, once it has been opened. It does not travel */
+    struct net_ceilings ceilings; /* of the managed policy */
 };
 
 static inline bool net_rule_is_preset(const struct net_rule *rule)
@@ -78,6 +84,9 @@ MUST_USE int net_rule_parse(struct arena *a, struct slice text, struct net_rule 
 
 /* Refuses an allow rule that could never take effect, such as one for loopback or a metadata address. */
 MUST_USE int net_rule_check_allow(const struct net_rule *rule, struct error *err);
+
+/* Whether every host of `inner` is one of `outer`'s, whatever their ports. */
+bool net_rule_has_hosts_of(const struct net_rule *outer, const struct net_rule *inner);
 
 /* 1 to 65535. */
 MUST_USE int net_port_parse(struct slice text, uint16_t *ret, struct error *err);

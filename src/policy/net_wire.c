@@ -3,6 +3,7 @@
 #include "policy/net.h"
 
 #include "policy/history/rule.h"
+#include "policy/managed/network.h"
 #include "policy/request/scope.h"
 
 void origin_encode(struct origin o, struct buf *out)
@@ -45,6 +46,7 @@ static void encode_strings(const struct strings *all, struct buf *out)
 
 void net_policy_encode(const struct net_policy *p, struct buf *out)
 {
+    ceilings_encode(&p->ceilings, out);
     buf_add_uint(out, 1, p->preset);
     origin_encode(p->preset_origin, out);
     net_rules_encode(&p->allow, out);
@@ -155,9 +157,12 @@ int net_policy_decode(struct arena *a, struct slice bytes, struct net_policy *re
 {
     uint32_t preset, asks, permissive;
 
+    *ret = (struct net_policy){ 0 };
+    if (ceilings_decode(a, &bytes, &ret->ceilings, err) < 0)
+        return err->code;
     if (!slice_take_uint(&bytes, 1, &preset) || preset > NET_OPEN)
         return malformed(err);
-    *ret = (struct net_policy){ .preset = preset };
+    ret->preset = preset;
     if (origin_decode(a, &bytes, &ret->preset_origin, err) < 0 ||
         net_rules_decode(a, &bytes, &ret->allow, err) < 0 ||
         net_rules_decode(a, &bytes, &ret->deny, err) < 0 ||

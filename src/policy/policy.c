@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "policy/history/rule.h"
+#include "policy/managed/network.h"
 #include "policy/secret.h"
 
 int policy_defaults(struct arena *a, struct policy *ret, struct error *err)
@@ -148,7 +149,8 @@ int policy_network(const struct policy *p, struct net_policy *ret, struct error 
     const struct entry *preset = policy_choice(p, KEY_PRESET);
 
     *ret = (struct net_policy){ .preset = preset->number, .preset_origin = preset->origin };
-    if (history_rules_collect(p, &ret->rules, err) < 0)
+    if (ceilings_collect(p->arena, p->managed, &ret->ceilings, err) < 0 ||
+        history_rules_collect(p, &ret->rules, err) < 0)
         return err->code;
     if (ret->preset == NET_NONE)
         return check_nothing_granted(p, preset->origin.layer, err);

@@ -95,6 +95,10 @@ struct policy {
     struct arena *arena; /* borrowed; holds all the rest */
     struct entries keys[KEYS];
     struct strings files; /* every file that was read */
+
+    /* Set by managed_impose. */
+    const struct managed *managed; /* or NULL */
+    LIST(struct overruled) overruled;
 };
 
 struct key_info {

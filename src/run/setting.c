@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "policy/checks.h"
+#include "policy/managed/managed.h"
 #include "policy/shipped.h"
 #include "run/carry/carry.h"
 #include "run/credentials/repositories.h"
@@ -49,15 +50,44 @@ static int ask_on_a_terminal(struct policy *p, struct error *err)
     return policy_add(p, KEY_UNLISTED, (struct entry){ .text = "ask" }, err);
 }
 
+int setting_impose(struct setting *s, struct policy *p, struct error *err)
+{
+    if (!s->managed && managed_load(s->arena, s->workspace.root, &s->managed, err) < 0)
+        return err->code;
+    return managed_impose(s->managed, &s->places, s->workspace.root, p, err);
+}
+
+/* A profile asks for what some user may want, so only the user's own entries are worth a word. */
+static int mention_overruled(struct setting *s, struct error *err)
+{
+    char name[KEY_TEXT_MAX];
+
+    for (size_t i = 0; i < s->policy.overruled.len; i++) {
+        const struct overruled *o = &s->policy.overruled.items[i];
+        if (o->entry.origin.layer > LAYER_SYSTEM && o->entry.origin.file)
+            return strings_add(s->arena, &s->notes,
+                               arena_printf(s->arena,
+                                            "%s:%u: the managed policy overrules this entry of %s. For "
+                                            "all that it overrules: paddock policy show",
+                                            o->entry.origin.file, o->entry.origin.line,
+                                            key_text(&policy_keys[o->key], name)),
+                               err);
+    }
+    return 0;
+}
+
 int setting_load_layers(struct setting *s, const struct options *o, struct policy *ret, struct error *err)
 {
     s->layers.profiles = o->profiles;
     s->layers.files = o->policy_files;
     s->layers.flags = &o->flags;
-    if (!o->policy)
-        return layers_load(&s->layers, ret, &s->asks, err) < 0 ? err->code : checks_cover_rules(ret, err);
-    *ret = *o->policy;
-    return 0;
+    if (o->policy) {
+        *ret = *o->policy;
+        return setting_impose(s, ret, err);
+    }
+    if (layers_load(&s->layers, ret, &s->asks, err) < 0 || setting_impose(s, ret, err) < 0)
+        return err->code;
+    return checks_cover_rules(ret, err);
 }
 
 int setting_load(struct setting *s, const struct options *o, struct error *err)
@@ -67,8 +97,13 @@ int setting_load(struct setting *s, const struct options *o, struct error *err)
         repositories_grant(s, err) < 0 || carry_prepare(s, err) < 0 || registries_add(s, err) < 0 ||
         ask_on_a_terminal(&s->policy, err) < 0)
         return err->code;
-    if (policy_network(&s->policy, &s->net, err) < 0)
+
+    /* Again, for what those have added. */
+    if ((s->managed && setting_impose(s, &s->policy, err) < 0) || mention_overruled(s, err) < 0 ||
+        policy_network(&s->policy, &s->net, err) < 0)
         return err->code;
+    if (o->permissive && managed_forbids(s->managed, OWN_PERMISSIVE))
+        return managed_refuse(managed_forbids(s->managed, OWN_PERMISSIVE), err, "--permissive");
     if ((o->trace_files || o->permissive) && policy_uses_vm(&s->policy))
         return error_set(err, -EINVAL,
                          "`learn` and --trace-files cannot work under --vm: every access is QEMU's");

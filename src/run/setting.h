@@ -31,6 +31,7 @@ struct setting {
     struct places places;
     struct workspace workspace;
     struct layers layers;
+    const struct managed *managed; /* once a policy is loaded; NULL if the machine has none */
     struct policy policy;
     struct net_policy net;
     struct bindings *bindings; /* the registries' tokens, until a run is planned */
@@ -57,6 +58,9 @@ MUST_USE int setting_load(struct setting *s, const struct options *o, struct err
 /* Only its first step, with no agent's or registry's additions. */
 MUST_USE int setting_load_layers(struct setting *s, const struct options *o, struct policy *ret,
                                  struct error *err);
+
+/* Lowers a policy to this machine's managed one. Both of the above do. */
+MUST_USE int setting_impose(struct setting *s, struct policy *p, struct error *err);
 
 enum { PROGRAM_PADDOCK, PROGRAM_INIT, PROGRAM_GATEWAY };
 

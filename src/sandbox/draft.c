@@ -114,17 +114,29 @@ bool draft_is_too_wide(const struct draft *d, const char *path)
            draft_windows_drive(d, path);
 }
 
-int draft_offer(struct draft *d, const char *path, const char *rule, struct error *err)
+static int offer(struct draft *d, const struct managed *ceiling, const char *path, const char *rule,
+                 struct error *err)
 {
     struct resolved r;
 
     if (draft_resolve(d, path, &r, err) < 0)
         return err->code;
-    if (r.missing || !(S_ISDIR(r.st.st_mode) || S_ISREG(r.st.st_mode)) || draft_is_too_wide(d, r.path))
+    if (r.missing || !(S_ISDIR(r.st.st_mode) || S_ISREG(r.st.st_mode)) || draft_is_too_wide(d, r.path) ||
+        managed_forbids_path(ceiling, KEY_READ, r.path))
         return 0;
     if (draft_links(d, &r, err) < 0)
         return err->code;
     return draft_mount(d, (struct mount){ MOUNT_HOST, r.path, .rule = rule }, err);
+}
+
+int draft_offer(struct draft *d, const char *path, const char *rule, struct error *err)
+{
+    return offer(d, d->plan.managed, path, rule, err);
+}
+
+int draft_offer_fixed(struct draft *d, const char *path, const char *rule, struct error *err)
+{
+    return offer(d, NULL, path, rule, err);
 }
 
 int draft_cover_later(struct draft *d, enum cover_kind kind, const char *path, const char *rule,

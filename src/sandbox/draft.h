@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/path.h"
+#include "policy/managed/managed.h"
 #include "sandbox/planner.h"
 
 struct draft {
@@ -50,8 +51,11 @@ const char *draft_windows_drive(const struct draft *d, const char *path);
 /* Whether showing it by default would show the home, other projects, other programs' sockets or Windows. */
 bool draft_is_too_wide(const struct draft *d, const char *path);
 
-/* Shows such a path read-only, if it is there and safe to show. */
+/* Shows such a path read-only, if it is there, safe to show, and beneath the managed policy's files.read. */
 MUST_USE int draft_offer(struct draft *d, const char *path, const char *rule, struct error *err);
+
+/* Whatever files.read says: for a fixed path of the system's, which another key has asked for. */
+MUST_USE int draft_offer_fixed(struct draft *d, const char *path, const char *rule, struct error *err);
 
 /* Asks for a path to be covered, wherever it leads, if it turns out to be there and visible. */
 MUST_USE int draft_cover_later(struct draft *d, enum cover_kind kind, const char *path, const char *rule,

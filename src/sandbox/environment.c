@@ -41,10 +41,12 @@ int draft_setenv(struct draft *d, const char *name, const char *value, struct er
     return 0;
 }
 
-static bool is_passed(const struct entries *pass, const char *name)
+static bool is_passed(const struct policy *p, const char *name)
 {
+    const struct entries *pass = &p->keys[KEY_PASS];
+
     for (size_t i = 0; i < pass->len; i++)
-        if (fnmatch(pass->items[i].text, name, 0) == 0)
+        if (fnmatch(pass->items[i].text, name, 0) == 0 && !managed_forbids_variable(p->managed, name))
             return true;
     return text_among(name, passed_by_default) || managers_pass(name);
 }
@@ -68,7 +70,7 @@ int draft_environment(struct draft *d, struct error *err)
         struct slice value = slice_of(*pair), name;
         char text[256];
         if (slice_cut(&value, '=', &name) && slice_to_text(name, text, sizeof text) &&
-            is_passed(&policy->keys[KEY_PASS], text) && !is_proxy_with_password(name, value) &&
+            is_passed(policy, text) && !is_proxy_with_password(name, value) &&
             draft_setenv(d, text, *pair + name.len + 1, err) < 0)
             return err->code;
     }

@@ -3,6 +3,9 @@
 #include "base/escape.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/managed/managed.h"
+
+static const char remove_rule[] = "remove that rule";
 
 static void deny(struct decision *d, const char *rule, const char *reason)
 {
@@ -60,7 +63,7 @@ static void decide_covered(const struct cover *c, struct decision *d)
     deny(d, c->rule,
          c->kind == COVER_HIDE ? "it is hidden" : "it is read-only, because it could affect the host");
     if (text_starts(c->rule, "hide: ") || text_starts(c->rule, "guard: "))
-        text_format(d->cure, sizeof d->cure, "remove that rule");
+        text_format(d->cure, sizeof d->cure, "%s", remove_rule);
 }
 
 /* The home and /tmp exist on both sides. The question is about the host's, unless the asker sees another. */
@@ -82,7 +85,7 @@ static bool is_seeded(const struct plan *p, const char *path)
     return false;
 }
 
-void plan_decide(const struct plan *p, const struct file_question *q, struct decision *ret)
+static void decide(const struct plan *p, const struct file_question *q, struct decision *ret)
 {
     const struct cover *c = cover_against(p, q);
     const struct mount *m = plan_mount_at(p, q->path);
@@ -120,6 +123,26 @@ void plan_decide(const struct plan *p, const struct file_question *q, struct dec
         deny(ret, "closed by default", "nothing grants it, so it does not exist inside");
         suggest_flag(q, ret);
     }
+}
+
+/* The plan is beneath the ceiling already. This only keeps a denial from offering what would be refused. */
+static void withdraw_cure(const struct managed *m, const struct file_question *q, struct decision *d)
+{
+    enum key key = text_starts(d->cure, "--reveal ") ? KEY_REVEAL : q->write ? KEY_WRITE : KEY_READ;
+    const struct origin *by = managed_forbids_path(m, key, q->path);
+    char name[KEY_TEXT_MAX];
+
+    if (by && (key == KEY_REVEAL || decision_wants_grant(d)))
+        managed_deny(by, key_text(&policy_keys[key], name), d);
+    else if (text_is(d->cure, remove_rule) && origin_is_cited(d->rule, LAYER_MANAGED))
+        *d->cure = '\0';
+}
+
+void plan_decide(const struct plan *p, const struct file_question *q, struct decision *ret)
+{
+    decide(p, q, ret);
+    if (p->managed && !ret->allow)
+        withdraw_cure(p->managed, q, ret);
 }
 
 bool decision_wants_grant(const struct decision *d)

@@ -66,7 +66,7 @@ static int add_nodes(struct draft *d, const char *pattern, size_t *count, const 
             continue;
         }
         if (strings_add(d->arena, &d->plan.devices, path, err) < 0 ||
-            draft_offer(
+            draft_offer_fixed(
                 d, arena_printf(d->arena, "/sys/dev/char/%u:%u/device", major(st.st_rdev), minor(st.st_rdev)),
                 rule, err) < 0)
             return err->code;
@@ -82,7 +82,7 @@ static int add_descriptions(struct draft *d, const char *pattern, struct error *
     if (find(d->arena, pattern, &found, err) < 0)
         return err->code;
     for (size_t i = 0; i < found.len; i++)
-        if (draft_offer(d, found.items[i], rule, err) < 0)
+        if (draft_offer_fixed(d, found.items[i], rule, err) < 0)
             return err->code;
     return 0;
 }

@@ -51,6 +51,13 @@ static int check_drive(const struct draft *d, const char *path, struct error *er
         path, drive);
 }
 
+static int mount_workspace(struct draft *d, struct mount m, struct error *err)
+{
+    const struct origin *by = managed_forbids_workspace(d->plan.managed, m.path);
+
+    return by ? managed_refuse(by, err, "%s as a workspace", m.path) : draft_mount(d, m, err);
+}
+
 static int add_workspace(struct draft *d, struct error *err)
 {
     const struct workspace *w = d->request->workspace;
@@ -72,13 +79,13 @@ static int add_workspace(struct draft *d, struct error *err)
     m.layered = mode->number == WORKSPACE_REVIEW  ? LAYERED_REVIEW
                 : mode->number == WORKSPACE_CLONE ? LAYERED_CLONE
                                                   : NOT_LAYERED;
-    if (draft_mount(d, m, err) < 0)
+    if (mount_workspace(d, m, err) < 0)
         return err->code;
 
     /* A clone has a git directory of its own. */
     m.path = w->git_common;
     if (w->git_common && !path_within(w->git_common, w->root) && m.layered != LAYERED_CLONE &&
-        draft_mount(d, m, err) < 0)
+        mount_workspace(d, m, err) < 0)
         return err->code;
     return keep_logical_cwd(d, err);
 }
@@ -117,7 +124,9 @@ static int add_grant(struct draft *d, struct grant *g, struct error *err)
     /* One file serves many machines, so it may name what is not there. On a command line that is a slip. */
     if (g->resolved.missing && g->entry->origin.file)
         return 0;
-    if (check_grant(g, err) < 0)
+
+    const struct origin *by = managed_forbids_path(d->plan.managed, g->key, g->resolved.path);
+    if ((by ? managed_refuse(by, err, "%s", g->resolved.path) : check_grant(g, err)) < 0)
         return policy_blame(g->entry, err);
     if (g->key == KEY_SOCKETS && strings_add(d->arena, &d->plan.sockets, g->resolved.path, err) < 0)
         return err->code;

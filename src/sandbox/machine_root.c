@@ -64,7 +64,7 @@ static int add_engine(struct draft *d, struct error *err)
 int draft_machine_root(struct draft *d, struct error *err)
 {
     for (size_t i = 0; has(d, KEY_VM_ROOT) && i < COUNT(package_records); i++)
-        if (draft_offer(d, package_records[i], "vm.root", err) < 0)
+        if (draft_offer_fixed(d, package_records[i], "vm.root", err) < 0)
             return err->code;
     if (has(d, KEY_VM_ROOT)) { /* dpkg will not work without the sbin directories */
         const char *path = draft_getenv(d, "PATH");

@@ -63,7 +63,7 @@ int draft_seed(struct draft *d, const char *path, const char *text, struct error
         return 0;
     if (!text && draft_resolve(d, path, &r, err) < 0)
         return err->code;
-    if (r.missing)
+    if (r.missing || (!text && managed_forbids_path(d->plan.managed, KEY_READ, r.path)))
         return 0;
     if (!text && is_hidden(d, r.path))
         return draft_offer(d, path, toolchain_rule, err); /* where covers reach it */
@@ -86,7 +86,8 @@ static int seed_tools_section(struct draft *d, const char *path, struct error *e
 
     if (draft_resolve(d, path, &r, err) < 0)
         return err->code;
-    if (r.missing || is_hidden(d, r.path) || file_read_direct(r.path, &all, &r.st, err) < 0)
+    if (r.missing || is_hidden(d, r.path) || managed_forbids_path(d->plan.managed, KEY_READ, r.path) ||
+        file_read_direct(r.path, &all, &r.st, err) < 0)
         return 0;
     for (struct slice rest = buf_slice(&all); slice_next_field(&rest, '\n', &line);) {
         struct slice start = slice_trim(line);

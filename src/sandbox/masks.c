@@ -89,7 +89,8 @@ int draft_is_revealed(struct draft *d, const char *path, bool *ret, struct error
                           path_expand(d->arena, reveal->items[i].text, q->workspace->root, q->places->home),
                           &r, err) < 0)
             return err->code;
-        *ret = !r.missing && path_within(path, r.path);
+        *ret = !r.missing && path_within(path, r.path) &&
+               !managed_forbids_path(d->plan.managed, KEY_REVEAL, path);
     }
     return 0;
 }
@@ -170,6 +171,8 @@ static int mask_named(struct draft *d, const struct entry *e, struct error *err)
         return err->code;
     if (r.missing == ENOENT || r.missing == ENOTDIR)
         return 0; /* one policy serves many machines */
+    if (managed_forbids_path(d->plan.managed, KEY_READ, r.path) && !draft_shows(d, r.path))
+        return 0;
     if (check_named_route(d, &r, err) < 0 || file_read_direct(r.path, &text, &r.st, err) < 0)
         return err->code;
 

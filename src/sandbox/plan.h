@@ -120,6 +120,8 @@ struct plan {
 
     const char *distrust; /* for the user: why something of theirs is missing inside; or NULL */
 
+    const struct managed *managed; /* for `why`; or NULL */
+
     unsigned desktop; /* for plan_opens; it does not reach the back end */
 
     bool commands_apart; /* none may signal another, so that a check is safe from the workload */

@@ -38,7 +38,9 @@ int plan_begin(struct arena *a, const struct request *request, struct draft **re
     if (!kept || !d)
         return error_nomem(err);
     *kept = *request;
-    *d = (struct draft){ .arena = a, .request = kept, .plan.argv = request->argv };
+    *d = (struct draft){
+        .arena = a, .request = kept, .plan.argv = request->argv, .plan.managed = request->policy->managed
+    };
     if (windows_find_drives(a, &d->windows_drives, err) < 0)
         return err->code;
     if (draft_grants(d, err) < 0 || draft_system(d, err) < 0 || draft_environment(d, err) < 0 ||

@@ -312,6 +312,22 @@ static int add_container_clients(struct draft *d, struct error *err)
     return 0;
 }
 
+/* Otherwise it would merely not be found inside. */
+static int check_command_is_allowed(struct draft *d, struct error *err)
+{
+    const char *program;
+    struct resolved r;
+
+    if (toolchain_look_up(d, d->plan.argv.items[0], &program, err) < 0 ||
+        (program && path_resolve(d->arena, program, &r, err) < 0))
+        return err->code;
+    if (!program || r.missing || toolchain_is_shown(d, r.path) || draft_is_managed(d, r.path))
+        return 0;
+
+    const struct origin *by = managed_forbids_path(d->plan.managed, KEY_READ, r.path);
+    return by ? managed_refuse(by, err, "reading the command %s", r.path) : 0;
+}
+
 int draft_toolchains(struct draft *d, struct error *err)
 {
     struct slice entry;
@@ -323,7 +339,8 @@ int draft_toolchains(struct draft *d, struct error *err)
             return err->code;
     if (add_command(d, "/bin/sh", err) < 0 || add_container_clients(d, err) < 0)
         return err->code;
-    if (d->plan.argv.len > 0 && add_command(d, d->plan.argv.items[0], err) < 0)
+    if (d->plan.argv.len > 0 && (add_command(d, d->plan.argv.items[0], err) < 0 ||
+                                 (d->plan.managed && check_command_is_allowed(d, err) < 0)))
         return err->code;
     return draft_caches(d, err);
 }

@@ -66,6 +66,7 @@ static void add_cure(const struct history *h, size_t n, uint64_t amount, int64_t
 {
     const struct history_rule *rule = &h->rules.items[n];
     int64_t lifts_in = rule->window_ms - age_ms(h->cells[n], now_ms);
+    bool is_managed = rule->origin.layer == LAYER_MANAGED;
 
     if (rule->kind == ONLY_AFTER) {
         buf_printf(out, rule->cause.check ? "run `paddock check %s` inside" : "first do this: %s",
@@ -75,16 +76,18 @@ static void add_cure(const struct history *h, size_t n, uint64_t amount, int64_t
     if (rule->kind == AT_MOST)
         lifts_in = memory_fits_at(h->cells[n], rule, amount, now_ms) - now_ms;
     if (rule->kind == AT_MOST && lifts_in <= 0) {
-        buf_add_text(out, amount > 0 ? "send less at once, or raise the rule's limit" : "");
+        buf_add_text(out, amount == 0  ? ""
+                          : is_managed ? "send less at once"
+                                       : "send less at once, or raise the rule's limit");
         return;
     }
     if (rule->window_ms > 0) {
         buf_add_text(out, "wait, since it lifts in ");
         add_span(lifts_in, out);
-        buf_add_text(out, "; or ");
     }
-    buf_printf(out, "run `paddock rules reset %s` outside%s", rule->name,
-               rule->cause.kind == HAPPENING_READ ? ", and start a new run" : "");
+    if (!is_managed)
+        buf_printf(out, "%srun `paddock rules reset %s` outside%s", rule->window_ms > 0 ? "; or " : "",
+                   rule->name, rule->cause.kind == HAPPENING_READ ? ", and start a new run" : "");
 }
 
 void history_deny(const struct history *h, size_t n, uint64_t amount, int64_t now_ms, const char *fault,

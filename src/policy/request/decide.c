@@ -1,6 +1,8 @@
 #include "policy/request/decide.h"
 
 #include "base/text.h"
+#include "policy/managed/managed.h"
+#include "policy/managed/network.h"
 #include "policy/request/hearing.h"
 #include "policy/shipped.h"
 #include "proto/url.h"
@@ -90,7 +92,7 @@ bool request_rules_apply(const struct net_policy *p, const struct net_target *t)
     for (size_t i = 0; i < p->deny.len; i++)
         if (view_scope(&v, &p->deny.items[i]))
             return true;
-    return is_restricted(&v);
+    return is_restricted(&v) || ceilings_judge_requests(&p->ceilings, t);
 }
 
 /* The reason is the act, or else the request, and then `why`. */
@@ -182,7 +184,9 @@ static void blame_deny(struct hearing *h, const struct net_rule *rule, const cha
     char where[ORIGIN_TEXT_MAX];
 
     hearing_cite(h, rule, part);
-    if (rule->guards_default_branch)
+    if (rule->origin.layer == LAYER_MANAGED)
+        managed_claim(&rule->origin, &h->verdict->decision);
+    else if (rule->guards_default_branch)
         SAY(h->verdict->decision.cure, "--push-default-branch");
     else
         SAY(h->verdict->decision.cure, "remove `%s` from the entry for %s in network.deny (%s)%s", part,
@@ -404,12 +408,16 @@ static int audit(struct hearing *h, struct request_verdict *ret, struct error *e
 int request_decide(const struct net_policy *p, const struct net_request *q, struct request_verdict *ret,
                    struct error *err)
 {
+    int status = ceilings_decide_request(&p->ceilings, q, ret, err);
+    if (status < 0 || !ret->decision.allow)
+        return status;
+
     AUTO(arena) a = arena_new();
     struct hearing h = { 0 };
 
     if (!a)
         return error_nomem(err);
-    int status = reading_start(a, q, &h.reading, err);
+    status = reading_start(a, q, &h.reading, err);
     if (status == 0)
         status = hear(&h, view_of(p, q->target, false), ret, err);
     if (status == 0 && (any_audited(&p->allow, q->target) || any_audited(&p->deny, q->target)))

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "policy/managed/managed.h"
 #include "run/credentials/kept_logins.h"
 
 /* Afresh, since the list may be another node's too. */
@@ -112,6 +113,22 @@ static void mark_login(struct setting *s, const struct secret *secret)
             s->carried.items[i].is_login = true;
 }
 
+/* The rest of a login's file is shown inside. If it may not be, it is as if it were not there. */
+static int check_login_is_readable(struct setting *s, struct secret *secret, struct error *err)
+{
+    struct resolved r;
+
+    if (!s->managed || secret->absent)
+        return 0;
+    if (path_resolve(s->arena, path_expand(s->arena, secret->file, s->workspace.root, s->places.home), &r,
+                     err) < 0)
+        return err->code;
+
+    const struct origin *by = managed_forbids_path(s->managed, KEY_READ, r.path);
+    secret->absent = by != NULL;
+    return by && !secret->optional ? managed_refuse(by, err, "the login in %s", r.path) : 0;
+}
+
 static int find_login(struct setting *s, struct secret *secret, struct error *err)
 {
     bool exists = !secret->absent;
@@ -146,7 +163,7 @@ int carry_find_secrets(struct setting *s, struct error *err)
             secret->absent = is_missing_from_file(s, secret);
         else if (secret->optional && look_in_env(s, secret, err) < 0)
             return err->code;
-        if (secret->login && find_login(s, secret, err) < 0)
+        if (secret->login && (check_login_is_readable(s, secret, err) < 0 || find_login(s, secret, err) < 0))
             return err->code;
     }
     return 0;

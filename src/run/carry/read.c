@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "policy/managed/managed.h"
 #include "policy/pattern.h"
 #include "proto/json_relaxed.h"
 
@@ -131,7 +132,8 @@ static int read_source(const struct setting *s, const char *path, bool *ret_trus
 
     if (host_resolve(&h, source, &r, err) < 0)
         return err->code;
-    if (r.missing == ENOENT || r.missing == ENOTDIR || is_hidden(s, r.path))
+    if (r.missing == ENOENT || r.missing == ENOTDIR || is_hidden(s, r.path) ||
+        managed_forbids_path(s->managed, KEY_READ, r.path))
         return 0;
     if (file_read_direct(r.path, out, &r.st, err) < 0)
         return err->code;

@@ -11,6 +11,8 @@
 #include "base/clock.h"
 #include "policy/desktop.h"
 #include "policy/history/history.h"
+#include "policy/managed/managed.h"
+#include "policy/managed/network.h"
 #include "policy/request/typed.h"
 #include "run/console/errand.h"
 #include "run/host_program.h"
@@ -141,6 +143,22 @@ static bool passes_rules(struct opening *o, bool record)
     return false;
 }
 
+/* If the managed policy forbids the page, or the port that it needs, it has been refused. */
+static bool passes_ceilings(struct opening *o)
+{
+    const struct setting *s = o->run->setting;
+    const struct origin *page = managed_forbids_page(s->managed, &o->page);
+    uint16_t port = port_to_publish(o);
+    const struct origin *by =
+        page || !port ? page : ceilings_forbid_port(&s->net.ceilings, KEY_PUBLISH, port);
+
+    if (!by)
+        return true;
+    managed_deny(by, page ? "desktop.open" : "network.publish", &o->decision);
+    refuse(o, NULL);
+    return false;
+}
+
 static void open_page(struct opening *o)
 {
     struct error err;
@@ -243,7 +261,7 @@ void run_browser_open(struct run *r, struct slice url, int client)
         refuse(o, err.text);
         return;
     }
-    if (!passes_rules(o, false))
+    if (!passes_ceilings(o) || !passes_rules(o, false))
         return;
 
     const struct entry *listed = desktop_lists(&r->setting->policy, &o->page);

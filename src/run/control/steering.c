@@ -1,6 +1,8 @@
 #include "run/state.h"
 
 #include "policy/live.h"
+#include "policy/managed/managed.h"
+#include "policy/managed/network.h"
 #include "sandbox/linux/network.h"
 #include "sandbox/vm/bell.h"
 
@@ -35,6 +37,11 @@ static int plan_port(struct change *c, struct slice text, struct error *err)
 
     if (net_port_parse(text, &c->port, err) < 0)
         return err->code;
+
+    const struct origin *by =
+        ceilings_forbid_port(&c->next.ceilings, host_port ? KEY_HOST_PORTS : KEY_PUBLISH, c->port);
+    if (by && (c->what == STEER_HOST_PORT || c->what == STEER_PUBLISH))
+        return managed_refuse(by, err, "port %u", c->port);
     if (c->what == STEER_HOST_PORT && published_has(&c->r->published, c->port))
         return error_set(err, -EINVAL, "port %u is published. First: paddock deny --publish %u", c->port,
                          c->port);
@@ -51,6 +58,8 @@ static int plan_change(struct change *c, struct slice subject, struct buf *remar
 {
     struct arena *a = c->r->setting->arena;
 
+    if (c->next.preset == NET_NONE && c->next.preset_origin.layer == LAYER_MANAGED)
+        return managed_refuse(&c->next.preset_origin, err, "a network");
     if (c->next.preset == NET_NONE)
         return error_set(err, -ENETDOWN,
                          "this run has no network to change, since its preset is none. Start "

@@ -46,7 +46,8 @@ int resume_options_store(const struct setting *s, const char *run, struct error 
     buf_add_text(&text, HEADER);
     for (size_t i = 0; i < hides->len; i++) {
         const struct entry *e = &hides->items[i];
-        if (e->origin.layer >= LAYER_POLICY_FLAG && !is_repeated(hides, e))
+        if (e->origin.layer >= LAYER_POLICY_FLAG && e->origin.layer != LAYER_MANAGED &&
+            !is_repeated(hides, e))
             add_record(&text, (struct kept_option){ "hide", e->text, e->base, e->origin.file });
     }
     if (preset->origin.layer == LAYER_FLAGS && preset->number <= NET_LOCKED)
