@@ -193,12 +193,20 @@ static int cover_workspace(struct draft *d, struct error *err)
     return w->git_common && !path_within(w->git_common, w->root) ? narrow(d, w->git_common, err) : 0;
 }
 
+/* The policy's own guard of git's configuration lets no setting through, unlike the built-in one. */
+static bool holds_all_settings(const struct cover *c)
+{
+    return text_starts(c->rule, "guard: ") && text_is(path_name(c->path), "config");
+}
+
 static int compare_covers(const void *left, const void *right)
 {
     const struct cover *a = left, *b = right;
     int order = path_compare(a->path, b->path);
 
-    return order != 0 ? order : (int)a->kind - (int)b->kind;
+    if (order != 0)
+        return order;
+    return a->kind != b->kind ? (int)a->kind - (int)b->kind : holds_all_settings(b) - holds_all_settings(a);
 }
 
 /* Sorts the covers, and drops those that a stronger one makes needless. */
