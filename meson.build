@@ -47,6 +47,7 @@ subdir('src/run')
 subdir('src/changes')
 subdir('src/report')
 subdir('src/learn')
+subdir('src/import')
 subdir('src/cli')
 
 executable(

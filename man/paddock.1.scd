@@ -101,11 +101,13 @@ latest run.
 
 ## Setting up
 
-*paddock policy show* [_OPTIONS_] | *check* [*--managed*] [_FILE_] | *init* [*--user*|*--repo*] | *trust* [*--revoke*]
+*paddock policy show* [_OPTIONS_] | *check* [*--managed*] [_FILE_] | *init* [*--user*|*--repo*] | *trust* [*--revoke*] | *import* _FILE_ [*--from* _FORMAT_] [*--strict*] [*-o* _FILE_]
 	*show* prints the result of all layers, each line with its origin. *check*
 	says whether the files are valid. *init* starts the workspace's file, your
 	own, or your own for this repository. *trust* accepts this version of the
-	workspace's file.
+	workspace's file. *import* makes a policy of another sandbox's settings, and
+	lists what was lost; with *--strict*, any loss is an error. _FORMAT_ is *srt*,
+	*claude*, *codex*, *cursor*, *mxc* or *openshell*.
 
 *paddock learn* [_OPTIONS_] [*--permissive*] [*-o* _FILE_] [*--from* _RUN_...] [*--* _COMMAND_ [_ARG_...]]
 	Write the policy that covers what a command, or earlier runs, lacked.

@@ -1,28 +1,7 @@
 #include "base/escape.h"
 
 #include "base/text.h"
-
-/* Returns the length of the well-formed UTF-8 character at the front of `s`, or 0. */
-static size_t decode(struct slice s, uint32_t *ret)
-{
-    static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
-    uint32_t c = s.ptr[0];
-    size_t n = c < 0x80 ? 1 : c < 0xc0 ? 0 : c < 0xe0 ? 2 : c < 0xf0 ? 3 : c < 0xf8 ? 4 : 0;
-
-    if (n == 0 || n > s.len)
-        return 0;
-    if (n > 1)
-        c &= 0xffU >> (n + 1);
-    for (size_t i = 1; i < n; i++) {
-        if ((s.ptr[i] & 0xc0) != 0x80)
-            return 0;
-        c = c << 6 | (s.ptr[i] & 0x3fU);
-    }
-    if (c < smallest[n] || c > 0x10ffff || (c >= 0xd800 && c <= 0xdfff))
-        return 0;
-    *ret = c;
-    return n;
-}
+#include "base/utf8.h"
 
 static bool misleads(uint32_t c)
 {
@@ -35,7 +14,7 @@ static void escape(struct buf *out, struct slice text, const char *specials)
 {
     while (text.len > 0) {
         uint32_t c = text.ptr[0];
-        size_t n = decode(text, &c);
+        size_t n = utf8_decode(text, &c);
         struct slice bytes;
 
         if (!slice_take(&text, n > 0 ? n : 1, &bytes))

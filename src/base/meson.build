@@ -18,6 +18,7 @@ base_lib = static_library(
   'slice.c',
   'text.c',
   'tree.c',
+  'utf8.c',
   dependencies: base_needs, include_directories: includes, implicit_include_directories: false,
 )
 base = declare_dependency(link_with: base_lib, dependencies: base_needs, include_directories: includes)

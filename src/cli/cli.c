@@ -29,6 +29,21 @@ int cli_need_outside(const char *command, struct error *err)
                      command);
 }
 
+int cli_create_file(const char *path, struct slice bytes, struct error *err)
+{
+    AUTO_FD fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+
+    if (fd < 0 && errno == EEXIST)
+        return error_set(err, -EEXIST, "%s is there already. Edit that, or remove it", path);
+    if (fd < 0)
+        return error_sys(err, "cannot create %s", path);
+    if (fd_write_all(fd, bytes, err) < 0) {
+        (void)unlink(path);
+        return error_wrap(err, "%s", path);
+    }
+    return 0;
+}
+
 int cli_flush(struct cli *c, struct error *err)
 {
     if (buf_check(&c->out, err) < 0 || fd_write_all(STDOUT_FILENO, buf_slice(&c->out), err) < 0)

@@ -18,6 +18,7 @@ MUST_USE int command_run(struct cli *c, struct error *err);
 MUST_USE int command_profile(struct cli *c, struct error *err); /* `paddock` with no subcommand */
 MUST_USE int command_why(struct cli *c, struct error *err);
 MUST_USE int command_policy(struct cli *c, struct error *err);
+MUST_USE int command_policy_import(struct cli *c, struct error *err);
 MUST_USE int command_log(struct cli *c, struct error *err);
 MUST_USE int command_report(struct cli *c, struct error *err);
 MUST_USE int command_learn(struct cli *c, struct error *err);
@@ -60,6 +61,9 @@ struct msg;
 
 /* attend.c: inside, sends a MSG_CHECK or MSG_MCP, copies the streams, and returns the exit status. */
 MUST_USE int cli_attend(const struct msg *request, struct error *err);
+
+/* Writes a file that is not there yet, whole or not at all. */
+MUST_USE int cli_create_file(const char *path, struct slice bytes, struct error *err);
 
 /* Prints and empties c->out. */
 MUST_USE int cli_flush(struct cli *c, struct error *err);

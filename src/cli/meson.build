@@ -1,4 +1,4 @@
-cli_needs = [learn, report]
+cli_needs = [importer, learn, report]
 cli_lib = static_library(
   'cli',
   'apply.c',
@@ -21,6 +21,7 @@ cli_lib = static_library(
   'options.c',
   'pager.c',
   'policy.c',
+  'policy_import.c',
   'probe.c',
   'ps.c',
   'report.c',

@@ -1,4 +1,4 @@
-/* paddock policy show [OPTIONS] | check [--managed] [FILE] | init [--user|--repo] | trust [--revoke] */
+/* paddock policy: its verbs, but for `import`. */
 #include "cli/cli.h"
 
 #include "base/escape.h"
@@ -12,8 +12,8 @@
 #include "policy/show.h"
 #include "policy/trust.h"
 
-static const char usage[] =
-    "policy show [OPTIONS] | check [--managed] [FILE] | init [--user|--repo] | trust [--revoke]";
+static const char usage[] = "policy show [OPTIONS] | check [--managed] [FILE] | init [--user|--repo] | trust "
+                            "[--revoke] | import FILE";
 
 static const char template[] =
     "# paddock's policy. `paddock policy check` reads it; `paddock policy show` gives the result.\n"
@@ -124,15 +124,8 @@ static int init(struct cli *c, struct error *err)
         return error_nomem(err);
     if (cli_end(c, usage, err) < 0 || file_make_directories(dir, err) < 0)
         return err->code;
-    AUTO_FD fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (fd < 0 && errno == EEXIST)
-        return error_set(err, -EEXIST, "%s is there already. Edit that", path);
-    if (fd < 0)
-        return error_sys(err, "cannot create %s", path);
-    if (fd_write_all(fd, slice_of(template), err) < 0) {
-        (void)unlink(path);
-        return error_wrap(err, "%s", path);
-    }
+    if (cli_create_file(path, slice_of(template), err) < 0)
+        return err->code;
     report(c, "", path, "");
     return 0;
 }
@@ -183,7 +176,8 @@ int command_policy(struct cli *c, struct error *err)
         const char *name;
         int (*run)(struct cli *c, struct error *err);
     } verbs[] = {
-        { "show", show }, { "check", check }, { "init", init }, { "trust", trust }, { "schema", schema },
+        { "show", show },   { "check", check },   { "init", init },
+        { "trust", trust }, { "schema", schema }, { "import", command_policy_import },
     };
 
     if (file_exists(AT_FDCWD, INSIDE_SOCKET) && !(*c->args && text_among(*c->args, "check init schema")))
@@ -193,7 +187,7 @@ int command_policy(struct cli *c, struct error *err)
     for (size_t i = 0; i < COUNT(verbs); i++)
         if (cli_take(c, verbs[i].name))
             return verbs[i].run(c, err);
-    if (*c->args && text_among(*c->args, "import diff"))
+    if (*c->args && text_among(*c->args, "diff"))
         return error_set(err, -EINVAL, "paddock policy %s is not supported yet", *c->args);
     return cli_end(c, usage, err) < 0 ? err->code : error_set(err, -EINVAL, "Usage: paddock %s", usage);
 }

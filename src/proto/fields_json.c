@@ -2,6 +2,7 @@
 #include "proto/fields_reader.h"
 
 #include "base/text.h"
+#include "base/utf8.h"
 
 static int read_value(struct fields_reader *r, struct field f, unsigned depth, struct error *err);
 
@@ -35,16 +36,6 @@ static bool take_code_unit(struct slice *s, uint32_t *ret)
     return true;
 }
 
-static void add_utf8(struct buf *out, uint32_t code)
-{
-    static const uint32_t leads[] = { 0, 0xc0, 0xe0, 0xf0 };
-    unsigned more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-
-    buf_add_uint(out, 1, leads[more] | code >> (6 * more));
-    while (more-- > 0)
-        buf_add_uint(out, 1, 0x80 | (code >> (6 * more) & 0x3f));
-}
-
 /* After the backslash. */
 static bool take_escape(struct slice *s, struct buf *out)
 {
@@ -66,7 +57,7 @@ static bool take_escape(struct slice *s, struct buf *out)
         code = 0x10000 + ((code & 0x3ff) << 10 | (low & 0x3ff));
         *s = pair;
     }
-    add_utf8(out, code);
+    utf8_add(out, code);
     return true;
 }
 

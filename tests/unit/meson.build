@@ -26,6 +26,7 @@ unit_tests = {
   'h1': proto,
   'history': policy,
   'hello': proto,
+  'import': importer,
   'inflate': proto,
   'job': proto,
   'limits': policy,

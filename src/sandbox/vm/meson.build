@@ -5,7 +5,7 @@ if cc.links('int main(void) { return 0; }', args: ['-static-pie', '-fPIE'], name
     'launch.c', 'line.c', 'main.c', 'spec.c',
     '../../proto/job.c',
   )
-  foreach name : ['arena', 'buf', 'confine', 'error', 'escape', 'file', 'packet', 'shortage', 'slice', 'text']
+  foreach name : ['arena', 'buf', 'confine', 'error', 'escape', 'file', 'packet', 'shortage', 'slice', 'text', 'utf8']
     paddock_vm_sources += files('../../base' / name + '.c')
   endforeach
 else
