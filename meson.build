@@ -48,6 +48,7 @@ subdir('src/changes')
 subdir('src/report')
 subdir('src/learn')
 subdir('src/import')
+subdir('src/lib')
 subdir('src/cli')
 
 executable(
@@ -66,6 +67,26 @@ endif
 
 subdir('man')
 subdir('packaging')
+libpaddock = shared_library(
+  'paddock', libpaddock_sources,
+  c_args: ['-DVERSION="@0@"'.format(meson.project_version()), '-DBIN_FROM_LIB="@0@"'.format(bin_from_lib)],
+  link_args: '-Wl,--version-script=' + libpaddock_map, link_depends: libpaddock_map,
+  include_directories: 'include', dependencies: [proto, dependency('threads')], version: '1.0.0', install: true,
+)
+install_headers('include/paddock.h')
+import('pkgconfig').generate(
+  name: 'paddock', description: 'Runs commands in a sandbox that the kernel enforces',
+  libraries: ['-L${libdir}', '-lpaddock'],
+)
+
+# The tests build these against the library as a user would. Here they are for the linter to find.
+foreach name : ['examples/approve', 'tests/e2e/embedder', 'bench/further']
+  executable(
+    name.underscorify(), name + '.c',
+    include_directories: 'include', link_with: libpaddock, dependencies: dependency('threads'), build_by_default: false,
+  )
+endforeach
+
 subdir('tests/unit')
 if cmocka.found()
   subdir('tests/built')

@@ -9,6 +9,7 @@ from pathlib import Path
 import history
 import inspection
 import large
+import library
 import recover_window
 import relay
 import review
@@ -30,6 +31,10 @@ def describe_machine(box: Box) -> str:
 
 def measure_startup(box: Box, net: Network, quick: bool) -> list[Comparison]:
     return startup.measure(box, rounds=3 if quick else 200)
+
+
+def measure_library(box: Box, net: Network, quick: bool) -> list[Comparison]:
+    return library.measure(box, rounds=3 if quick else 200)
 
 
 def measure_large(box: Box, net: Network, quick: bool) -> list[Comparison]:
@@ -60,7 +65,7 @@ def measure_vm(box: Box, net: Network, quick: bool) -> list[Comparison]:
 
 
 PARTS = {"startup": measure_startup, "large": measure_large, "windows": measure_windows,
-         "network": measure_network, "history": measure_history, "vm": measure_vm}
+         "network": measure_network, "history": measure_history, "vm": measure_vm, "library": measure_library}
 
 
 def main() -> None:

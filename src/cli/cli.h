@@ -44,6 +44,7 @@ MUST_USE int command_complete(struct cli *c, struct error *err);
 MUST_USE int command_help(struct cli *c, struct error *err);
 MUST_USE int command_containers(struct cli *c, struct error *err); /* when it is run as docker */
 MUST_USE int command_sign(struct cli *c, struct error *err);       /* when it is run as paddock-sign */
+MUST_USE int command_owned(struct cli *c, struct error *err);      /* when libpaddock runs it */
 MUST_USE int command_open(struct cli *c, struct error *err);       /* as xdg-open and its kin */
 MUST_USE int command_clipboard(struct cli *c, struct error *err);  /* as xclip and its kin */
 
@@ -88,6 +89,11 @@ const char *cli_option_choices(const char *name);
 
 /* run.c: takes the rest as the command, and picks its profile. `spelt_out`: it came after a subcommand. */
 MUST_USE int cli_command_to_run(struct cli *c, bool spelt_out, struct error *err);
+
+/* why.c: decides as `paddock why` does outside, once the setting is loaded. */
+struct decision;
+MUST_USE int cli_decide(struct cli *c, uint32_t question, struct slice subject, struct decision *ret,
+                        struct error *err);
 
 struct command {
     const char *name;

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 
 #include "base/text.h"
+#include "proto/owner.h"
 
 static int command_version(struct cli *c, struct error *err)
 {
@@ -107,6 +108,8 @@ static int dispatch(struct cli *c, struct error *err)
         return error_nomem(err);
     if (fill_standard_descriptors(err) < 0)
         return err->code;
+    if (text_is(program_invocation_short_name, OWNED_NAME))
+        return command_owned(c, err);
     for (size_t i = 0; i < COUNT(aliases); i++)
         if (text_is(program_invocation_short_name, aliases[i].name))
             return aliases[i].run(c, err);

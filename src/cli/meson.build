@@ -19,6 +19,7 @@ cli_lib = static_library(
   'log.c',
   'mcp.c',
   'options.c',
+  'owned.c',
   'pager.c',
   'policy.c',
   'policy_import.c',

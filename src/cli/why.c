@@ -94,22 +94,30 @@ static int answer_inside(struct cli *c, const struct asked *q, struct error *err
     return !answer.number;
 }
 
-static int answer_outside(struct cli *c, const struct asked *q, struct error *err)
+int cli_decide(struct cli *c, uint32_t question, struct slice subject, struct decision *ret,
+               struct error *err)
 {
     struct strings programs;
     struct plan plan = { 0 };
     struct draft *draft;
-    struct decision d;
 
-    if (setting_load(&c->setting, &c->options, err) < 0 || rules_open(&c->setting, false, err) < 0)
+    if (rules_open(&c->setting, false, err) < 0)
         return err->code;
     stamps_use_host(&c->setting);
-    if (q->question <= QUESTION_WRITE &&
+    if (question <= QUESTION_WRITE &&
         (setting_programs(c->arena, &programs, err) < 0 ||
          setting_plan(&c->setting, &programs, &c->options.argv, "", &draft, &plan, err) < 0 ||
          plan_finish(draft, &plan, err) < 0))
         return err->code;
-    if (question_decide(&plan, &c->setting.net, q->question, slice_of(q->subject), &d, err) < 0)
+    return question_decide(&plan, &c->setting.net, question, subject, ret, err);
+}
+
+static int answer_outside(struct cli *c, const struct asked *q, struct error *err)
+{
+    struct decision d;
+
+    if (setting_load(&c->setting, &c->options, err) < 0 ||
+        cli_decide(c, q->question, slice_of(q->subject), &d, err) < 0)
         return err->code;
     decision_explain(&d, &c->out);
     return !d.allow;

@@ -9,7 +9,7 @@
 struct job {
     struct strings argv; /* empty: the sandbox's shell */
     struct strings env;  /* NAME=VALUE, on top of the run's */
-    const char *cwd;     /* "": the run's */
+    const char *cwd;     /* relative to the run's, which is "" */
     uint32_t terminals;  /* bit n: standard descriptor n is to be the job's pty */
     uint32_t ignored;    /* bit n: signal n is to be ignored, as under nohup */
 };

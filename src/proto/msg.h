@@ -24,7 +24,7 @@ enum msg_type {
     MSG_PLAN,         /* fd: all of it */
     MSG_PASS_FD,      /* number: where the command gets fd */
     MSG_CGROUP,       /* fd: the cgroup.procs that commands are to join */
-    MSG_START,        /* run the command */
+    MSG_START,        /* run the command. number: 1 if there is to be none but those of MSG_EXEC */
     MSG_SIGNAL,       /* number: a signal for the command */
     MSG_SIGNAL_GROUP, /* number: a signal for the foreground job */
     MSG_FREEZE,       /* stop every process; answered by MSG_FROZEN */
@@ -126,6 +126,14 @@ enum msg_type {
     MSG_WATCH,   /* number: the client's session. It now attends to questions. Answered by MSG_SCENE */
     MSG_SCENE,   /* fd: the questions and the traffic, as JSON */
     MSG_REPLY,   /* number: a question's id; body: one byte, an enum answer */
+
+    /* Between libpaddock and the supervisor that it started: see owner.h. */
+    MSG_ORDER,   /* number: its purpose; fd: the encoded order */
+    MSG_DONE,    /* body: after MSG_ORDER, the run's id */
+    MSG_DECIDE,  /* number: an enum question; body: its subject; fd: for the answer, a MSG_EVENT */
+    MSG_SETTLE,  /* as MSG_REPLY; fd: for the answer, a MSG_DONE */
+    MSG_EVENT,   /* number: an enum event_kind; body: its fields */
+    MSG_STARTED, /* a keeper to its client: the command runs, unless it has been said why not */
 
     MSG_TYPES
 };

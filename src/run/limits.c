@@ -10,8 +10,6 @@
 #include "run/delegation.h"
 #include "run/say.h"
 
-enum { EXIT_TIME_UP = 124 }; /* as with timeout(1) */
-
 /* The key to blame is the one that the user would most likely have to give up. */
 static int blame(const struct policy *p, const struct limits *l, struct error *err)
 {

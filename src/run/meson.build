@@ -75,6 +75,8 @@ run_lib = static_library(
   'guards/sentry.c',
   'guards/sentry_alarms.c',
   'guards/watch.c',
+  'owner/feed.c',
+  'owner/owner.c',
   'packages/dependencies.c',
   'packages/registries.c',
   'packages/registries_cargo.c',

@@ -6,7 +6,8 @@
 
 #include "run/setting.h"
 
-enum { STOP_GRACE_S = 5 }; /* between TERM and KILL, unless the user says otherwise */
+enum { EXIT_TIME_UP = 124 }; /* as with timeout(1) */
+enum { STOP_GRACE_S = 5 };   /* between TERM and KILL, unless the user says otherwise */
 
 /* *ret is a wait status. A failure means that the command did not start, or has been killed. */
 MUST_USE int run_command(struct setting *s, const struct options *o, int *ret, struct error *err);

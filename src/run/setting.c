@@ -42,10 +42,10 @@ int setting_find_in(struct arena *a, const char *cwd, struct setting *ret, struc
 }
 
 /* After the layers, so that whether a workspace's file needs trust does not depend on the terminal. */
-static int ask_on_a_terminal(struct policy *p, struct error *err)
+static int ask_if_attended(struct policy *p, const struct options *o, struct error *err)
 {
-    if (policy_choice(p, KEY_UNLISTED)->origin.layer != LAYER_DEFAULT || !isatty(STDIN_FILENO) ||
-        !isatty(STDERR_FILENO))
+    if (policy_choice(p, KEY_UNLISTED)->origin.layer != LAYER_DEFAULT ||
+        !(o->attended || (isatty(STDIN_FILENO) && isatty(STDERR_FILENO))))
         return 0;
     return policy_add(p, KEY_UNLISTED, (struct entry){ .text = "ask" }, err);
 }
@@ -95,7 +95,7 @@ int setting_load(struct setting *s, const struct options *o, struct error *err)
     s->logs_in_anew = o->login;
     if (setting_load_layers(s, o, &s->policy, err) < 0 || profile_launch(s, o, err) < 0 ||
         repositories_grant(s, err) < 0 || carry_prepare(s, err) < 0 || registries_add(s, err) < 0 ||
-        ask_on_a_terminal(&s->policy, err) < 0)
+        ask_if_attended(&s->policy, o, err) < 0)
         return err->code;
 
     /* Again, for what those have added. */

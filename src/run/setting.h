@@ -24,6 +24,10 @@ struct options {
     /* For an MCP server's run. */
     const struct policy *policy; /* in place of the layers */
     struct served *served;
+
+    /* For libpaddock. */
+    struct owner *owner;
+    bool attended; /* it answers questions, as a user on a terminal would */
 };
 
 struct setting {

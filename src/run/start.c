@@ -79,7 +79,7 @@ int run_open_record(struct run *r, struct error *err)
     struct record_start start = { r->id,
                                   r->options->name,
                                   s->workspace.root,
-                                  r->options->argv.items[0],
+                                  r->options->owner ? "libpaddock" : r->options->argv.items[0],
                                   policy_choice(&s->policy, KEY_LOG_SIZE)->number * KIB,
                                   policy_choice(&s->policy, KEY_SYSLOG)->number };
 
@@ -234,7 +234,7 @@ static int start(struct run *r, struct error *err)
         return err->code;
     run_desktop_start(r);
     if (shortage_check(0, err) < 0 || foreground_catch_signals(&r->signals, err) < 0 ||
-        channel_say(&r->init.channel, MSG_START, 0, err) < 0)
+        channel_say(&r->init.channel, MSG_START, r->options->owner && !r->plan.in_machine, err) < 0)
         return err->code;
     foreground_let_go_of_pipes();
     for (size_t i = 0; i < r->plan.searched.len; i++)

@@ -15,6 +15,7 @@
 #include "run/guards/lapses.h"
 #include "run/guards/sentry.h"
 #include "run/guards/watch.h"
+#include "run/owner/owner.h"
 #include "run/record.h"
 #include "run/run.h"
 #include "run/trace.h"

@@ -110,7 +110,8 @@ static int turn(struct run *r, struct error *err)
         TERMINAL = WATCH + WATCH_POLLS,
         DESK = TERMINAL + TERMINAL_POLLS,
         AIDES = DESK + DESK_POLLS,
-        ALL = AIDES + AIDE_POLLS
+        OWNER = AIDES + AIDE_POLLS,
+        ALL = OWNER + OWNER_POLLS
     };
     struct pollfd fds[ALL] = { { r->signals, POLLIN },
                                { r->init.channel.fd, POLLIN },
@@ -129,6 +130,7 @@ static int turn(struct run *r, struct error *err)
     timeout = clock_sooner(timeout, run_stop_timeout(r));
     timeout = clock_sooner(timeout, due);
     timeout = clock_sooner(timeout, sentry_watch(&r->sentry, fds + SENTRY));
+    run_owner_watch(r, fds + OWNER); /* last, since the others may have had something to say */
     if (poll(fds, ALL, clock_sooner(timeout, logins_timeout(&r->logins))) < 0)
         return errno == EINTR ? 0 : error_sys(err, "poll");
 
@@ -147,7 +149,8 @@ static int turn(struct run *r, struct error *err)
         run_rules_listen(r);
     if (fds[CONTROL].revents && !r->ended)
         control_serve(r);
-    if (aides_serve(r, fds + AIDES, err) < 0 || run_stop_if_due(r, err) < 0)
+    if (run_owner_serve(r, fds + OWNER, err) < 0 || aides_serve(r, fds + AIDES, err) < 0 ||
+        run_stop_if_due(r, err) < 0)
         return err->code;
     terminal_relay(&r->terminal, fds + TERMINAL);
 
@@ -164,6 +167,8 @@ int run_supervise(struct run *r, struct error *err)
 {
     run_attention_start(r);
     watch_start(&r->watch);
+    if (run_owner_start(r, err) < 0)
+        return err->code;
     while (!r->ended)
         if (turn(r, err) < 0)
             return err->code;

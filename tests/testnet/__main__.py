@@ -41,7 +41,7 @@ def main():
     if not command:
         parser.error("name a command, such as: python3 -m pytest")
     programs = [args.bin.absolute() / name for name in layout.PROGRAMS]
-    programs += filter(Path.exists, [args.bin.absolute() / layout.VM_PROGRAM])
+    programs += filter(Path.exists, map(args.bin.absolute().joinpath, (layout.VM_PROGRAM, layout.LIBRARY)))
     shared = {CHECKOUT, *(path.resolve() for path in args.share)}
     for path in (*programs, *shared):
         if not path.exists():

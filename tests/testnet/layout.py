@@ -9,6 +9,7 @@ ROOT_HOME = Path("/home/testnet-root")  # not /root, where the checkout may be
 
 PROGRAMS = ("paddock", "paddock-init", "paddock-gateway")
 VM_PROGRAM = "paddock-vm"  # built only where there is a static C library
+LIBRARY = "libpaddock.so.1"  # beside the programs, as in a build
 BIN = Path("/opt/paddock/bin")
 PADDOCK = str(BIN / "paddock")
 SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin:/usr/local/bin"

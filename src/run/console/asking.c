@@ -68,6 +68,7 @@ int asking_ask(struct asking *a, const struct ask *ask, struct error *err)
     p->query = (struct query){
         .id = ++a->last_id, .offers = ask->offers, .deadline = now + (int64_t)ask->seconds * 1000, .asks = 1
     };
+    p->query.kind = ask->kind ? ask->kind : "";
     p->waiters[0] = (struct waiter){ ask->answered, ask->owner, ask->cookie };
     spell(ask->title, p->query.title, sizeof p->query.title);
     spell(ask->subject, p->query.subject, sizeof p->query.subject);

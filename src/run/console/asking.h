@@ -28,6 +28,8 @@ struct ask {
     void (*answered)(void *owner, uint64_t cookie, enum answer answer, const char *reason);
     void *owner;
     uint64_t cookie;
+
+    const char *kind; /* for a program to go by: "connect", "request" or "open". It must last */
 };
 
 /* A question that waits. Its texts are printable ASCII, and say so where they were cut. */
@@ -37,6 +39,7 @@ struct query {
     unsigned offers;
     int64_t deadline; /* by clock_ms */
     unsigned asks;    /* how many have been merged */
+    const char *kind;
 };
 
 /* A zeroed one is ready. */

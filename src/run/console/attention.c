@@ -74,7 +74,7 @@ static int announce(struct run *r)
 
     for (size_t n = 0; asking_at(&r->asking, n); n++)
         q = asking_at(&r->asking, n);
-    if (!q || q->id <= r->announced.id)
+    if (!q || q->id <= r->announced.id || r->options->attended) /* an owner has its own ways */
         return -1;
     if (r->terminal.lent) { /* the user is there, and will be shown it */
         r->announced.id = q->id;

@@ -210,7 +210,8 @@ static int ask(struct opening *o, struct error *err)
                     port, o->page.loopback ? "for the rest of the run" : "for ten minutes");
     int result = asking_ask(&o->run->asking,
                             &(struct ask){ "Open this page in your browser?", buf_text(&o->url), detail,
-                                           buf_text(&o->url), OFFER_ONCE, ASKING_SECONDS, answered, o },
+                                           buf_text(&o->url), OFFER_ONCE, ASKING_SECONDS, answered, o,
+                                           .kind = "open" },
                             err);
     o->merged = result == ASKING_MERGED;
     return result;

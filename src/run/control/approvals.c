@@ -113,7 +113,8 @@ static int put_question(struct run *r, uint32_t ticket, struct error *err)
                        ASKING_SECONDS,
                        answered,
                        r,
-                       ticket };
+                       ticket,
+                       is_request(d) ? "request" : "connect" };
 
     if (is_request(d)) {
         bool clipped = strlen(d->target) == sizeof d->target - 1;

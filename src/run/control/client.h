@@ -23,7 +23,7 @@ MUST_USE int client_send(struct client *c, struct msg m, struct error *err);
 /* Asks for a further command. The conversation goes on over *ret_line, which the caller closes:
  *
  *     we send:  MSG_PASS_FD for each descriptor that is not the pty; MSG_START; then any signals
- *     we hear:  MSG_TERMINAL, if the job has one; MSG_EXEC_FAILED; MSG_STOPPED; and last MSG_EXITED
+ *     we hear:  MSG_TERMINAL, if the job has one; MSG_EXEC_FAILED; MSG_STARTED; MSG_STOPPED; last, MSG_EXITED
  *
  * None of it waits for an answer. Closing the line early kills the command. */
 MUST_USE int client_exec(struct client *c, const struct job *job, struct channel *ret_line,

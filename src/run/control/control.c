@@ -32,15 +32,20 @@ static int stop(struct run *r, struct control_client *client, const struct msg *
 }
 
 /* From here on the client speaks with init's keeper, and the supervisor has no part in the command. */
-static int exec(struct run *r, struct control_client *client, const struct msg *m, struct error *err)
+int run_exec(struct run *r, const struct msg *m, struct error *err)
 {
     char program[256];
 
-    (void)client;
     text_format(program, sizeof program, "%.*s", SLICE_ARGS(m->body));
     if (record_event(&r->record, "exec", program, err) < 0)
         return err->code;
     return channel_send(&r->init.channel, (struct msg){ .type = MSG_EXEC, .fd = m->fd }, err);
+}
+
+static int exec(struct run *r, struct control_client *client, const struct msg *m, struct error *err)
+{
+    (void)client;
+    return run_exec(r, m, err);
 }
 
 /* A handler only borrows m->fd. If it fails, the client is told why and dropped, and the run goes on. */

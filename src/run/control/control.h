@@ -39,6 +39,9 @@ MUST_USE int control_open(struct control *c, const char *id, struct error *err);
 /* When `events` is readable. */
 void control_serve(struct run *r);
 
+/* For MSG_EXEC. It only borrows m->fd. */
+MUST_USE int run_exec(struct run *r, const struct msg *m, struct error *err);
+
 /* Clients take the end of their connection for the end of the run. */
 void control_close(struct control *c);
 

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 
 #include "base/file.h"
@@ -28,8 +29,10 @@ int command_await_start(struct command *c, struct arena *a, struct channel *from
     struct msg m;
 
     while (channel_receive(from, &m, err) == 0) {
-        if (m.type == MSG_START)
+        if (m.type == MSG_START) {
+            c->is_none = m.number != 0;
             return 0;
+        }
         if (m.type == MSG_CGROUP) {
             c->cgroup = m.fd;
             continue;
@@ -104,6 +107,8 @@ static int prepare(struct command *c, struct channel *supervisor, struct error *
             return error_set(err, -EINVAL,
                              "/dev/fd/%d cannot be passed in under --vm. Use a file, or standard input",
                              c->passed.items[i].number);
+    if (c->plan->joins && prctl(PR_SET_PDEATHSIG, (long)SIGKILL, 0L, 0L, 0L) < 0)
+        return error_sys(err, "cannot tie the command to its keeper");
     if (c->cgroup >= 0 && write(c->cgroup, "0", 1) < 0)
         return error_sys(err, "cannot put the command under its limits");
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
@@ -161,14 +166,15 @@ int command_start(struct command *c, const struct channel *supervisor, pid_t *re
 {
     AUTO_FD null = open("/dev/null", O_RDWR | O_CLOEXEC);
 
-    *ret = null < 0 ? -1 : fork();
+    *ret = null < 0 ? -1 : c->is_none ? 0 : fork();
     if (*ret < 0)
         return error_sys(err, "cannot start the command");
-    if (*ret == 0)
+    if (*ret == 0 && !c->is_none)
         become_command(c, *supervisor);
 
     /* Also from this side, so that the group is there for a signal that comes at once. */
-    (void)setpgid(*ret, *ret);
+    if (*ret > 0)
+        (void)setpgid(*ret, *ret);
 
     /* What the command closes must be closed, for whoever is at the other end of a pipe. */
     fd_close(&c->usher);

@@ -21,6 +21,7 @@ struct command {
     int terminal;         /* the pty's slave, or -1 */
     int cgroup;           /* the cgroup.procs of the workload's limits, or -1 */
     int usher;            /* see usher_trap */
+    bool is_none;         /* the run has no command of its own */
 };
 
 /* Opens the run's pty as this session's terminal, in place of the user's. */
@@ -29,7 +30,7 @@ MUST_USE int command_open_terminal(struct command *c, int *ret_master, struct er
 /* Takes the descriptors that `from` passes, until it says to start. */
 MUST_USE int command_await_start(struct command *c, struct arena *a, struct channel *from, struct error *err);
 
-/* Forks. The child reports its own failures to the supervisor. */
+/* Forks. The child reports its own failures to the supervisor. With no command, *ret is 0. */
 MUST_USE int command_start(struct command *c, const struct channel *supervisor, pid_t *ret,
                            struct error *err);
 

@@ -38,6 +38,9 @@ struct init {
     int children; /* a signalfd */
     pid_t pid;    /* the command's; 0 once it has ended */
     int status;
+
+    /* A run with no command of its own is open until it is asked to end, and then waits for what is left. */
+    enum { NOT_OPEN, OPEN, CLOSING } idle;
 };
 
 static int hand_over(struct init *self, enum msg_type type, uint32_t number, int fd, struct error *err)
@@ -147,6 +150,7 @@ static int set_up(struct init *self, struct error *err)
     usher_start(&self->plan, &self->command.rules, &self->command.usher);
     if (command_await_start(&self->command, self->arena, &self->supervisor, err) < 0)
         return err->code;
+    self->idle = self->command.is_none ? OPEN : NOT_OPEN;
     return command_start(&self->command, &self->supervisor, &self->pid, err);
 }
 
@@ -157,6 +161,12 @@ static int reap(struct init *self, struct error *err)
 
     while (read(self->children, &info, sizeof info) > 0)
         continue;
+    if (self->idle != NOT_OPEN) {
+        pid_t pid;
+        while ((pid = waitpid(-1, NULL, WNOHANG | __WALL)) > 0)
+            continue;
+        self->idle = pid < 0 && self->idle == CLOSING ? NOT_OPEN : self->idle;
+    }
     for (pid_t pid;
          self->pid && (pid = waitpid(-1, &status, WNOHANG | __WALL | (self->frozen ? 0 : WUNTRACED))) > 0;) {
         if (pid != self->pid)
@@ -171,12 +181,26 @@ static int reap(struct init *self, struct error *err)
     return 0;
 }
 
+/* With no command to take it, a signal that would end one is for everybody. Keepers block all that they can.
+ */
+static int signal_everybody(struct init *self, int number, struct error *err)
+{
+    bool ends = number == SIGTERM || number == SIGINT || number == SIGHUP || number == SIGKILL;
+
+    if (ends || number == SIGCONT)
+        (void)kill(-1, number);
+    self->idle = ends ? CLOSING : self->idle;
+    return reap(self, err);
+}
+
 static int obey(struct init *self, struct error *err)
 {
     struct msg m;
 
     if (channel_receive(&self->supervisor, &m, err) < 0)
         return err->code;
+    if (self->command.is_none && (m.type == MSG_SIGNAL || m.type == MSG_SIGNAL_GROUP))
+        return signal_everybody(self, (int)m.number, err);
     switch (m.type) {
     case MSG_SIGNAL:
         (void)kill(self->pid, (int)m.number);
@@ -202,7 +226,7 @@ static int obey(struct init *self, struct error *err)
 
 static int serve(struct init *self, struct error *err)
 {
-    while (self->pid) {
+    while (self->pid || self->idle != NOT_OPEN) {
         struct pollfd fds[] = { { self->supervisor.fd, POLLIN },
                                 { self->gateway.fd, POLLIN },
                                 { self->children, POLLIN } };

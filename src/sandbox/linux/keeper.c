@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include "base/file.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "proto/job.h"
 #include "sandbox/linux/usher_connect.h"
@@ -84,8 +85,9 @@ static int receive_job(struct keeper *k, struct error *err)
         job_decode(k->arena, buf_slice(&bytes), &job, err) < 0)
         return err->code;
     if (*job.cwd) {
-        k->plan.cwd = job.cwd;
-        if (strings_add(k->arena, &job.env, arena_printf(k->arena, "PWD=%s", job.cwd), err) < 0)
+        k->plan.cwd = *job.cwd == '/' ? job.cwd : path_join(k->arena, k->plan.cwd, job.cwd);
+        if (strings_add(k->arena, &job.env,
+                        k->plan.cwd ? arena_printf(k->arena, "PWD=%s", k->plan.cwd) : NULL, err) < 0)
             return err->code;
     }
     if (set_variables(k, &job.env, err) < 0 ||
@@ -148,6 +150,25 @@ static int obey(struct keeper *k, struct error *err)
     return 0;
 }
 
+/* The pipe is closed by the command's exec, or after it has reported a failure. */
+static int start(struct keeper *k, struct error *err)
+{
+    int ends[2];
+    char nothing;
+
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return error_sys(err, "cannot make a pipe");
+
+    AUTO_FD reader = ends[0];
+    AUTO_FD writer = ends[1];
+    if (command_start(&k->command, &k->client, &k->pid, err) < 0)
+        return err->code;
+    fd_close(&writer);
+    if (TEMP_FAILURE_RETRY(read(reader, &nothing, 1)) < 0)
+        return error_sys(err, "cannot start the command");
+    return channel_say(&k->client, MSG_STARTED, 0, err);
+}
+
 static int keep(struct keeper *k, struct error *err)
 {
     if (!k->arena)
@@ -155,8 +176,7 @@ static int keep(struct keeper *k, struct error *err)
     if (leave_init(k, err) < 0 || receive_job(k, err) < 0 || (k->plan.terminals && open_terminal(k, err) < 0))
         return err->code;
     usher_start(&k->plan, &k->command.rules, &k->command.usher);
-    if (command_await_start(&k->command, k->arena, &k->client, err) < 0 ||
-        command_start(&k->command, &k->client, &k->pid, err) < 0)
+    if (command_await_start(&k->command, k->arena, &k->client, err) < 0 || start(k, err) < 0)
         return err->code;
     while (k->pid > 0) {
         struct pollfd fds[] = { { k->client.fd, POLLIN }, { k->children, POLLIN } };
