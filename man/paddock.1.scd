@@ -101,13 +101,24 @@ latest run.
 
 ## Setting up
 
-*paddock policy show* [_OPTIONS_] | *check* [*--managed*] [_FILE_] | *init* [*--user*|*--repo*] | *trust* [*--revoke*] | *import* _FILE_ [*--from* _FORMAT_] [*--strict*] [*-o* _FILE_]
+*paddock policy show* [_OPTIONS_] | *check* [*--strict*|*--managed*] [_FILE_] | *init* [*--user*|*--repo*] | *trust* [*--revoke*]
 	*show* prints the result of all layers, each line with its origin. *check*
-	says whether the files are valid. *init* starts the workspace's file, your
-	own, or your own for this repository. *trust* accepts this version of the
-	workspace's file. *import* makes a policy of another sandbox's settings, and
-	lists what was lost; with *--strict*, any loss is an error. _FORMAT_ is *srt*,
-	*claude*, *codex*, *cursor*, *mxc* or *openshell*.
+	says whether the files are valid, and warns of risky grants; with
+	*--strict*, a warning gives status 1. *init* starts the workspace's file,
+	your own, or your own for this repository. *trust* accepts this version of
+	the workspace's file.
+
+*paddock policy diff* [*--json*] _A_ _B_
+	Say what the policy file _B_ allows that _A_ does not, and the reverse.
+	Status 0 if they mean the same, 1 if not, 2 for trouble.
+
+*paddock policy schema* [*--managed*]
+	Print a JSON Schema of policy files, for completion in editors.
+
+*paddock policy import* _FILE_ [*--from* _FORMAT_] [*--strict*] [*-o* _FILE_]
+	Make a policy of another sandbox's settings, and list what was lost; with
+	*--strict*, any loss is an error. _FORMAT_ is *srt*, *claude*, *codex*,
+	*cursor*, *mxc* or *openshell*.
 
 *paddock learn* [_OPTIONS_] [*--permissive*] [*-o* _FILE_] [*--from* _RUN_...] [*--* _COMMAND_ [_ARG_...]]
 	Write the policy that covers what a command, or earlier runs, lacked.

@@ -19,6 +19,7 @@ MUST_USE int command_profile(struct cli *c, struct error *err); /* `paddock` wit
 MUST_USE int command_why(struct cli *c, struct error *err);
 MUST_USE int command_policy(struct cli *c, struct error *err);
 MUST_USE int command_policy_import(struct cli *c, struct error *err);
+MUST_USE int command_policy_diff(struct cli *c, struct error *err);
 MUST_USE int command_log(struct cli *c, struct error *err);
 MUST_USE int command_report(struct cli *c, struct error *err);
 MUST_USE int command_learn(struct cli *c, struct error *err);

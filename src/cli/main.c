@@ -20,9 +20,9 @@ const struct command cli_commands[] = {
       "[OPTIONS] [--program NAME] read PATH | write PATH | connect HOST:PORT | request METHOD URL [BODY]",
       "Say whether something would be allowed, and by which rule. Works inside too." },
     { "policy", command_policy, true,
-      "show [OPTIONS] | check [--managed] [FILE] | init [--user|--repo] | trust [--revoke] | import FILE "
-      "[--from FORMAT] [--strict] [-o FILE]",
-      "Show, check, start, trust or import a policy." },
+      "show [OPTIONS] | check [--strict|--managed] [FILE] | init [--user|--repo] | trust [--revoke] | "
+      "diff [--json] A B | schema [--managed] | import FILE [--from FORMAT] [--strict] [-o FILE]",
+      "Show, check, start, trust, compare or import a policy." },
     { "rules", command_rules, true, "[OPTIONS] [reset [NAME]]",
       "Show what the policy's `rules` remember, or have them forget it." },
     { "check", command_check, false, "NAME",

@@ -23,6 +23,7 @@ cli_lib = static_library(
   'pager.c',
   'policy.c',
   'policy_import.c',
+  'policy_diff.c',
   'probe.c',
   'ps.c',
   'report.c',

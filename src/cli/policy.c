@@ -1,4 +1,4 @@
-/* paddock policy: its verbs, but for `import`. */
+/* paddock policy: picks the verb, and holds the short ones. */
 #include "cli/cli.h"
 
 #include "base/escape.h"
@@ -11,9 +11,11 @@
 #include "policy/schema.h"
 #include "policy/show.h"
 #include "policy/trust.h"
+#include "sandbox/risks.h"
 
-static const char usage[] = "policy show [OPTIONS] | check [--managed] [FILE] | init [--user|--repo] | trust "
-                            "[--revoke] | import FILE";
+static const char usage[] =
+    "policy show [OPTIONS] | check [--strict|--managed] [FILE] | init [--user|--repo] | trust [--revoke] | "
+    "diff [--json] A B | schema [--managed] | import FILE";
 
 static const char template[] =
     "# paddock's policy. `paddock policy check` reads it; `paddock policy show` gives the result.\n"
@@ -80,6 +82,19 @@ static int check_managed(struct cli *c, struct error *err)
     return 0;
 }
 
+/* Returns the exit status. */
+static int warn_of_risks(struct cli *c, const struct policy *p, bool strict, struct error *err)
+{
+    const struct setting *s = &c->setting;
+    struct risks risks;
+
+    if (cli_flush(c, err) < 0 || risks_find(p, &s->places, s->workspace.root, c->users_path, &risks, err) < 0)
+        return err->code;
+    for (const struct risk *r = risks.items; r && r < risks.items + risks.len; r++)
+        say("%s:%u: warning: %s", r->origin.file, r->origin.line, r->text);
+    return strict && risks.len > 0;
+}
+
 /* Whether the files are valid, not whether they are trusted. */
 static int check(struct cli *c, struct error *err)
 {
@@ -87,6 +102,7 @@ static int check(struct cli *c, struct error *err)
         return check_managed(c, err);
 
     struct setting *s = &c->setting;
+    bool strict = cli_take(c, "--strict");
     const char *named = cli_next(c);
     const char *path =
         named ? path_expand(c->arena, named, s->workspace.cwd, s->places.home) : workspace_file(c);
@@ -94,6 +110,7 @@ static int check(struct cli *c, struct error *err)
     struct policy all;
     struct load load;
 
+    strict |= cli_take(c, "--strict");
     if (cli_end(c, usage, err) < 0 ||
         (named ? policy_defaults(c->arena, &all, err) : layers_load_users(&s->layers, &all, err)) < 0 ||
         layers_begin(&s->layers, named ? LAYER_POLICY_FLAG : LAYER_WORKSPACE, &load, err) < 0)
@@ -108,7 +125,7 @@ static int check(struct cli *c, struct error *err)
     if (all.files.len == 0)
         buf_add_text(&c->out,
                      "There is no policy file, so the defaults hold. To start one: paddock policy init\n");
-    return 0;
+    return warn_of_risks(c, &all, strict, err);
 }
 
 static int init(struct cli *c, struct error *err)
@@ -176,18 +193,21 @@ int command_policy(struct cli *c, struct error *err)
         const char *name;
         int (*run)(struct cli *c, struct error *err);
     } verbs[] = {
-        { "show", show },   { "check", check },   { "init", init },
-        { "trust", trust }, { "schema", schema }, { "import", command_policy_import },
+        { "show", show },
+        { "check", check },
+        { "init", init },
+        { "trust", trust },
+        { "schema", schema },
+        { "import", command_policy_import },
+        { "diff", command_policy_diff },
     };
 
-    if (file_exists(AT_FDCWD, INSIDE_SOCKET) && !(*c->args && text_among(*c->args, "check init schema")))
+    if (file_exists(AT_FDCWD, INSIDE_SOCKET) && !(*c->args && text_among(*c->args, "check init schema diff")))
         return error_set(err, -EPERM,
                          "inside a sandbox the policy can be neither seen nor trusted. Ask about one thing "
                          "with: paddock why");
     for (size_t i = 0; i < COUNT(verbs); i++)
         if (cli_take(c, verbs[i].name))
             return verbs[i].run(c, err);
-    if (*c->args && text_among(*c->args, "diff"))
-        return error_set(err, -EINVAL, "paddock policy %s is not supported yet", *c->args);
     return cli_end(c, usage, err) < 0 ? err->code : error_set(err, -EINVAL, "Usage: paddock %s", usage);
 }

@@ -162,6 +162,11 @@ static int read_extended(const struct source *s, const struct node *n, struct er
         other.file = find_beneath(a, &s->load->profile_dirs, n->text, s);
         if (!other.file && no_profile(s->load, n->text, err) < 0)
             return node_blame(n, err);
+    } else if (s->load->untrusted && S_ISFIFO(s->identity.st_mode) && !strchr("/~", *n->text)) {
+        return node_fault(n, err,
+                          "a pipe has no directory in which to find \"%.80s\". Check that version out, as "
+                          "with git worktree add, and name its file",
+                          n->text);
     } else {
         other.file = path_expand(a, n->text, path_parent(a, s->file), s->load->home);
     }
@@ -215,8 +220,11 @@ static int withhold_content(const struct source *s, struct error *err)
 {
     struct resolved file;
     struct error unresolved;
+    struct stat st;
+    bool led_there =
+        s->extended_by || (S_ISREG(s->identity.st_mode) && lstat(s->file, &st) == 0 && S_ISLNK(st.st_mode));
 
-    if (s->load->layer != LAYER_WORKSPACE || err->code == -ENOMEM ||
+    if (!(s->load->layer == LAYER_WORKSPACE || (s->load->untrusted && led_there)) || err->code == -ENOMEM ||
         (path_resolve(s->load->policy.arena, s->file, &file, &unresolved) == 0 &&
          (path_within(file.path, s->load->workspace) || text_is(path_name(file.path), "paddock.yaml"))))
         return err->code;

@@ -13,6 +13,7 @@ struct load {
     enum policy_layer layer;
     const char *home, *workspace;
     struct strings profile_dirs; /* the first that has NAME.yaml wins */
+    bool untrusted;              /* the user named the file, but has not written it */
     struct policy policy;        /* set its arena */
     struct strings digests;      /* of the bytes that were parsed, in the order of policy.files */
 };

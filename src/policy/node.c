@@ -84,6 +84,32 @@ int node_to_strings(struct arena *a, const struct node *n, struct strings *out, 
     return 0;
 }
 
+/* A list of one is its item, but for the words that some keys read differently alone. */
+static const struct node *unwrapped(const struct node *n)
+{
+    const struct node *item = n && n->kind == NODE_LIST && n->children.len == 1 ? n->children.items : NULL;
+
+    return item && item->kind == NODE_TEXT && !text_among(item->text, "true True TRUE false False FALSE * **")
+               ? item
+               : n;
+}
+
+bool node_same(const struct node *a, const struct node *b)
+{
+    a = unwrapped(a);
+    b = unwrapped(b);
+    if (!a || !b)
+        return a == b;
+    if (a->kind != b->kind || a->children.len != b->children.len)
+        return false;
+    for (size_t i = 0; i < a->children.len; i++) {
+        const struct node *child = &a->children.items[i];
+        if (!node_same(child, a->kind == NODE_MAP ? node_child(b, child->key) : &b->children.items[i]))
+            return false;
+    }
+    return a->kind != NODE_TEXT || text_is(a->text, b->text);
+}
+
 /* libyaml takes a colon within brackets for the end of a key. */
 static void show_text(const char *text, struct buf *out)
 {

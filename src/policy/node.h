@@ -43,6 +43,9 @@ MUST_USE int node_to_bool(const struct node *n, bool *ret, struct error *err);
 /* Appends the texts of node_items. */
 MUST_USE int node_to_strings(struct arena *a, const struct node *n, struct strings *out, struct error *err);
 
+/* Whether they say the same, in whatever order of keys. Either may be NULL. */
+bool node_same(const struct node *a, const struct node *b);
+
 /* As YAML, on one line. */
 void node_show(const struct node *n, struct buf *out);
 

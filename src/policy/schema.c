@@ -155,6 +155,7 @@ static json_t *value_of(struct writer *w, const struct syntax *s, const char *na
     if (s->is & (SYNTAX_LIST | SYNTAX_WORDS)) {
         struct syntax item = *s;
         item.is &= ~(unsigned)SYNTAX_NAMES;
+        item.members = s->in_list ? s->in_list : s->members;
 
         json_t *list = json_pack("{ss so}", "type", "array", "items", any_of(kinds_of(w, &item, name)));
         if (s->is & SYNTAX_FILLED)

@@ -320,3 +320,8 @@ bool sensitive_next(const struct fields *all, const struct field *f, enum suspic
     }
     return false;
 }
+
+bool sensitive_name(const char *name)
+{
+    return naming(slice_of(name)) == NAMED_SECRET;
+}

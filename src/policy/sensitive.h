@@ -14,3 +14,6 @@ enum suspicion {
 /* Takes from *rest, which starts as the whole of the field's value, up to the end of its next secret. */
 MUST_USE bool sensitive_next(const struct fields *all, const struct field *f, enum suspicion suspicion,
                              struct slice *rest, struct slice *ret);
+
+/* Whether a variable of this name is likely to hold one. */
+bool sensitive_name(const char *name);

@@ -7,7 +7,7 @@
 
 enum { COMMENT_COLUMN = 40 };
 
-static void add_value(const struct key_info *k, const struct entry *e, struct buf *out)
+void policy_show_value(const struct key_info *k, const struct entry *e, struct buf *out)
 {
     if (k->shape == SHAPE_MAP) {
         escape_yaml(out, e->text);
@@ -67,7 +67,7 @@ static void show_preset(const struct policy *p, struct buf *out)
 
         size_t start = out->len;
         buf_add_text(out, "#   - ");
-        add_value(&policy_keys[KEY_ALLOW], e, out);
+        policy_show_value(&policy_keys[KEY_ALLOW], e, out);
         add_origin(e->origin, start, out);
     }
 }
@@ -96,7 +96,7 @@ static void show_key(const struct policy *p, enum key key, const char **section,
             buf_printf(out, "  %s: ", k->name);
         else
             buf_add_text(out, k->shape == SHAPE_LIST ? "    - " : "    ");
-        add_value(k, &p->keys[key].items[i], out);
+        policy_show_value(k, &p->keys[key].items[i], out);
         add_origin(p->keys[key].items[i].origin, start, out);
     }
 }
@@ -107,7 +107,7 @@ static void show_entry(const char *indent, const struct key_info *k, const struc
     size_t start = out->len;
 
     buf_printf(out, "%s%s: ", indent, key_text(k, name));
-    add_value(k, e, out);
+    policy_show_value(k, e, out);
     add_origin(e->origin, start, out);
 }
 

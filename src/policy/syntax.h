@@ -32,8 +32,9 @@ struct syntax {
     unsigned is;
     const char *about;
     const struct syntax *members;
-    const char *choices; /* separated by spaces */
-    const char *needs;   /* a key that must stand beside it */
+    const char *choices;          /* separated by spaces */
+    const char *needs;            /* a key that must stand beside it */
+    const struct syntax *in_list; /* a map's keys within a list, if they are not `members` */
 };
 
 /* NULL if the table has no such row. */

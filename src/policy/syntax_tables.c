@@ -201,21 +201,11 @@ const struct syntax syntax_endpoint[] = {
     { "host", GLOBS | SYNTAX_FILLED | SYNTAX_SOME_OF, "Hosts, written as in network.deny. Left out: any." }, \
     { "request", GLOBS | SYNTAX_FILLED | SYNTAX_SOME_OF, "METHOD PATH, such as POST /api/**." }, \
     { "git", SYNTAX_TEXT | SYNTAX_MAP | SYNTAX_SOME_OF, "push, fetch, or a rule as in network.deny.", git_denied, "push fetch" }, \
-    { "mcp", CALLS | SYNTAX_FILLED | SYNTAX_SOME_OF, "Tools, or a rule as in network.deny.", mcp_event }, \
+    { "mcp", CALLS | SYNTAX_FILLED | SYNTAX_SOME_OF, "Tools, or a rule as in network.deny.", syntax_mcp, .in_list = syntax_call }, \
     { "graphql", SYNTAX_MAP | SYNTAX_SOME_OF, "GraphQL operations.", graphql_denied }, \
     { "jsonrpc", SYNTAX_MAP | SYNTAX_SOME_OF, "JSON-RPC calls.", syntax_jsonrpc }
 
 #define CHECK_ROW { "check", SYNTAX_TEXT | SYNTAX_SOME_OF, "The name of a check." }
-
-/* Alone, a map is syntax_mcp; in a list, syntax_call. */
-static const struct syntax mcp_event[] = {
-    PATH_ROW,
-    TOOLS_ROW(SYNTAX_SOME_OF),
-    METHODS_ROW(SYNTAX_SOME_OF),
-    { "name", SYNTAX_TEXT | SYNTAX_SOME_OF, "In a list: the tool." },
-    { "args", SYNTAX_NAMES, "In a list: patterns for its arguments.", each_argument, .needs = "name" },
-    { NULL },
-};
 
 const struct syntax syntax_match[] = { EVENT_ROWS, CHECK_ROW, { NULL } };
 

@@ -45,6 +45,7 @@ sandbox_lib = static_library(
   'linux/writers.c',
   'lending.c',
   'personal.c',
+  'risks.c',
   'machine.c',
   'machine_root.c',
   'masking.c',

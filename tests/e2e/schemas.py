@@ -23,8 +23,9 @@ def validator(box):
 
 def places(value, path=()):
     """(path, value) for all that lies beneath the value."""
-    children = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
-    for key, child in children:
+    if not isinstance(value, (dict, list)):
+        return
+    for key, child in value.items() if isinstance(value, dict) else enumerate(value):
         yield (*path, key), child
         yield from places(child, (*path, key))
 
@@ -57,6 +58,6 @@ def disagreements(box, trials):
         if valid == (loader.status == 0) or (valid and any(text in loader.err for text in BETWEEN_KEYS)):
             continue
         # The rules within git.hosts are only read once a repository fills their blanks.
-        if valid or not (path[:2] == ("git", "hosts") and path[3:4] in [("allow",), ("default_branch",), ("only",)]):
-            found.append(f"{path} = {'nothing' if shape is GONE else shape}: {loader.err if valid else 'loads'}")
+        if valid or path[:2] != ("git", "hosts") or not {"allow", "default_branch", "only"} & set(path):
+            found.append(f"{path} = {'nothing' if shape is GONE else shape}: {loader.err or 'loads'}")
     return found

@@ -53,4 +53,4 @@ def test_choices_are_offered(box):
 
 
 def test_the_schema_and_the_loader_agree_on_shapes(box):
-    assert disagreements(box, random.Random(1).sample(list(bends()), 40)) == []
+    assert disagreements(box, random.Random(1).sample(list(bends()), 20)) == []

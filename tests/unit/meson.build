@@ -9,6 +9,7 @@ unit_tests = {
   'authority': gateway,
   'bzimage': sandbox,
   'code_host': policy,
+  'compare': policy,
   'connect': proto,
   'decide': policy,
   'dns': proto,

@@ -22,7 +22,7 @@ static enum standing standing_of(const struct net_rule *rule, bool audited_too)
     return rule->scope ? OWN_RULES : OWN_BARE;
 }
 
-static struct view view_of(const struct net_policy *p, const struct net_target *t, bool audited_too)
+struct view view_of(const struct net_policy *p, const struct net_target *t, bool audited_too)
 {
     struct view v = { p, t, audited_too, p->preset == NET_OPEN ? OWN_BARE : UNRESTRICTED };
 
@@ -42,7 +42,7 @@ static struct view view_of(const struct net_policy *p, const struct net_target *
     return v;
 }
 
-static bool is_restricted(const struct view *v)
+bool view_is_restricted(const struct view *v)
 {
     return v->standing == OWN_RULES || v->standing == PRESET_RULES;
 }
@@ -92,7 +92,7 @@ bool request_rules_apply(const struct net_policy *p, const struct net_target *t)
     for (size_t i = 0; i < p->deny.len; i++)
         if (view_scope(&v, &p->deny.items[i]))
             return true;
-    return is_restricted(&v) || ceilings_judge_requests(&p->ceilings, t);
+    return view_is_restricted(&v) || ceilings_judge_requests(&p->ceilings, t);
 }
 
 /* The reason is the act, or else the request, and then `why`. */
@@ -327,7 +327,7 @@ static int entries_allow(struct hearing *h, struct error *err)
 {
     bool explained = false;
 
-    if (!is_restricted(&h->view)) {
+    if (!view_is_restricted(&h->view)) {
         hearing_cite(h, h->view.first, NULL);
         return 1;
     }

@@ -225,6 +225,16 @@ static bool matches(const struct clause *c, const struct act *act)
            (c->deny && globs_match(&t->push, act->object, flags));
 }
 
+static bool covers(const struct clause *wide, const struct clause *c)
+{
+    const struct terms *w = wide->terms, *t = c->terms;
+
+    return globs_cover(&w->repos, &t->repos, GLOB_ANY_CASE) && w->fetch >= t->fetch &&
+           (strings_have(&w->push, every_ref) || (!(c->deny && strings_have(&t->push, every_ref)) &&
+                                                  globs_cover(&w->push, &t->push, GLOB_FLAT))) &&
+           globs_cover(&w->delete, &t->delete, GLOB_FLAT) && globs_cover(&w->options, &t->options, GLOB_FLAT);
+}
+
 /* Before a push, git asks for the server's refs. */
 static bool is_chore(const struct reading *r, const struct act *act)
 {
@@ -297,6 +307,7 @@ const struct protocol protocol_git = {
     .concerns = concerns,
     .read = read_acts,
     .matches = matches,
+    .covers = covers,
     .is_chore = is_chore,
     .describe = describe,
     .suggest = suggest,

@@ -60,6 +60,33 @@ bool globs_match(const struct strings *globs, struct slice text, unsigned flags)
     return false;
 }
 
+/* Read as text, a single star can be matched only by a star, which then matches all that it stands for. */
+bool glob_covers(const char *wide, const char *glob, unsigned flags)
+{
+    const char *deep = strstr(glob, "**");
+
+    if (text_is(wide, glob) || text_is(wide, "**") || ((flags & GLOB_FLAT) && text_is(wide, "*")))
+        return true;
+    if (!deep)
+        return glob_matches(wide, slice_of(glob), flags);
+
+    const char *slash = memrchr(glob, '/', (size_t)(deep - glob));
+    return slash && text_ends(wide, "/**") &&
+           glob_matches(wide, slice_from(glob, (size_t)(slash - glob)), flags);
+}
+
+bool globs_cover(const struct strings *wide, const struct strings *globs, unsigned flags)
+{
+    for (size_t i = 0; i < globs->len; i++) {
+        size_t k = 0;
+        while (k < wide->len && !glob_covers(wide->items[k], globs->items[i], flags))
+            k++;
+        if (k == wide->len)
+            return false;
+    }
+    return true;
+}
+
 int globs_read(struct arena *a, const struct node *n, struct strings *out, struct error *err)
 {
     /* Less room for what a reader puts in front, such as "refs/heads/". */

@@ -19,5 +19,9 @@ enum glob_flags {
 bool glob_matches(const char *glob, struct slice text, unsigned flags);
 bool globs_match(const struct strings *globs, struct slice text, unsigned flags);
 
+/* True only if `wide` matches all that `glob` does. It may fail to see that it does. */
+bool glob_covers(const char *wide, const char *glob, unsigned flags);
+bool globs_cover(const struct strings *wide, const struct strings *globs, unsigned flags);
+
 /* A text, or a list of them, none empty or too long. */
 MUST_USE int globs_read(struct arena *a, const struct node *n, struct strings *out, struct error *err);

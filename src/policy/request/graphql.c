@@ -234,6 +234,20 @@ static bool matches(const struct clause *c, const struct act *act)
            graphql_reach_allows(&t->reach, act->detail);
 }
 
+static bool filter_covers(const struct filter *wide, const struct filter *f)
+{
+    return !wide->given || (f->given && globs_cover(&wide->globs, &f->globs, GLOB_PLAIN));
+}
+
+static bool covers(const struct clause *wide, const struct clause *c)
+{
+    const struct terms *w = wide->terms, *t = c->terms;
+
+    return filter_covers(&w->operations, &t->operations) && filter_covers(&w->names, &t->names) &&
+           filter_covers(&w->fields, &t->fields) && globs_cover(&w->persisted, &t->persisted, GLOB_FLAT) &&
+           graphql_reach_covers(&w->reach, &t->reach);
+}
+
 static void describe(const struct act *act, struct buf *out)
 {
     if (is_persisted(act))
@@ -275,6 +289,7 @@ const struct protocol protocol_graphql = {
     .concerns = concerns,
     .read = read_acts,
     .matches = matches,
+    .covers = covers,
     .describe = describe,
     .suggest = suggest,
 };

@@ -74,3 +74,13 @@ bool graphql_reach_allows(const struct graphql_reach *reach, const struct graphq
             return false;
     return ids_are_remembered(&reach->remembered, use);
 }
+
+bool graphql_reach_covers(const struct graphql_reach *wide, const struct graphql_reach *reach)
+{
+    for (size_t i = 0; i < wide->remembered.len; i++)
+        if (wide->remembered.len != reach->remembered.len ||
+            !text_is(wide->remembered.items[i], reach->remembered.items[i]))
+            return false;
+    return (!wide->args || node_same(wide->args, reach->args)) &&
+           (!wide->bounded || (reach->bounded && globs_cover(&wide->through, &reach->through, GLOB_PLAIN)));
+}

@@ -24,3 +24,6 @@ MUST_USE int graphql_reach_parse(struct arena *a, const struct node *clause, boo
                                  struct graphql_reach *ret, struct error *err);
 
 bool graphql_reach_allows(const struct graphql_reach *reach, const struct graphql_use *use);
+
+/* True only if `wide` allows every use that `reach` does. */
+bool graphql_reach_covers(const struct graphql_reach *wide, const struct graphql_reach *reach);

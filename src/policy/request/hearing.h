@@ -1,4 +1,4 @@
-/* hearing: one request while it is being judged. Private to decide.c and ask.c. */
+/* hearing: one request while it is being judged. For decide.c and ask.c; its views also for compare/. */
 #pragma once
 
 #include "policy/request/scope.h"
@@ -32,6 +32,11 @@ struct hearing {
     struct request_verdict *verdict;
     bool body_matters; /* it is not known, and might have changed the verdict */
 };
+
+struct view view_of(const struct net_policy *p, const struct net_target *t, bool audited_too);
+
+/* Whether only the requests that its entries name are allowed. */
+bool view_is_restricted(const struct view *v);
 
 /* The scope of an entry that has a say; otherwise NULL. */
 const struct scope *view_scope(const struct view *v, const struct net_rule *rule);

@@ -60,6 +60,21 @@ bool clause_may_reach(const struct clause *c, const struct reading *r)
     return c->paths.len == 0;
 }
 
+bool clause_has_same_paths(const struct clause *a, const struct clause *b)
+{
+    if (a->paths.len != b->paths.len || a->paths_are_usual != b->paths_are_usual)
+        return false;
+    for (size_t i = 0; i < a->paths.len; i++)
+        if (!text_is(a->paths.items[i].whole, b->paths.items[i].whole))
+            return false;
+    return true;
+}
+
+bool clause_covers(const struct clause *wide, const struct clause *c)
+{
+    return wide && clause_has_same_paths(wide, c) && c->protocol->covers(wide, c);
+}
+
 static bool has_marker(const struct protocol *protocol, const struct reading *r)
 {
     struct slice rest = slice_of(protocol->markers), word;

@@ -52,6 +52,9 @@ struct protocol {
     int (*read)(struct reading *r, struct acts *out, struct error *err);
     bool (*matches)(const struct clause *c, const struct act *act);
 
+    /* True only if the terms of `wide` match every act that those of `c` do. Both allow, or both deny. */
+    bool (*covers)(const struct clause *wide, const struct clause *c);
+
     /* "the tool search"; and the keys of a clause that allows these acts. */
     void (*describe)(const struct act *act, struct buf *out);
     void (*suggest)(const struct acts *acts, struct buf *out);
@@ -68,6 +71,11 @@ MUST_USE int clause_parse(struct arena *a, const struct protocol *protocol, cons
 /* Whether the request is surely at one of the clause's endpoints, and whether it may be. */
 bool clause_reaches(const struct clause *c, const struct reading *r);
 bool clause_may_reach(const struct clause *c, const struct reading *r);
+
+bool clause_has_same_paths(const struct clause *a, const struct clause *b);
+
+/* True only if `wide`, which may be NULL, allows or denies all that `c` does. */
+bool clause_covers(const struct clause *wide, const struct clause *c);
 
 /* 1 if a deny clause has to judge the request, and 0 if not. Fails as `read` does. */
 MUST_USE int clause_watches(const struct clause *c, struct reading *r, struct error *err);

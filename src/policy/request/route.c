@@ -215,6 +215,30 @@ bool route_denies(const struct route *route, const struct reading *r)
            route_path_denies(&route->path, r) && denies_query(route, r);
 }
 
+static bool covers_path(const struct decoded_path *wide, const struct decoded_path *path, bool deny)
+{
+    if (text_is(wide->whole, path->whole) || text_is(wide->whole, "/**"))
+        return true;
+
+    /* These match more than their spelling says. */
+    if (text_is(path->whole, "/**") || (deny && text_ends(path->whole, "/")) ||
+        !text_is(wide->whole, wide->divided) || !text_is(path->whole, path->divided))
+        return false;
+    return glob_covers(wide->whole, path->whole, GLOB_PLAIN) && (!deny || text_ends(wide->whole, "/**"));
+}
+
+bool route_covers(const struct route *wide, const struct route *route, bool deny)
+{
+    struct slice rest = route->methods, method;
+
+    while (slice_next_field(&rest, '|', &method))
+        if (!lists_method(wide, method, GLOB_FLAT))
+            return false;
+    return covers_path(&wide->path, &route->path, deny) &&
+           (!wide->has_query ||
+            (route->has_query && text_is(strchr(wide->text, '?'), strchr(route->text, '?'))));
+}
+
 void route_describe(const struct reading *r, struct buf *out)
 {
     if (r->path_ambiguity)

@@ -23,7 +23,10 @@ MUST_USE int route_parse_path(struct arena *a, struct slice text, struct decoded
 bool route_allows(const struct route *route, const struct reading *r);
 bool route_denies(const struct route *route, const struct reading *r);
 
-/* The same, for a path alone. */
+/* True only if `wide` allows, or denies, every request that `route` does. */
+bool route_covers(const struct route *wide, const struct route *route, bool deny);
+
+/* As route_allows and route_denies, for a path alone. */
 bool route_path_allows(const struct decoded_path *glob, const struct reading *r);
 bool route_path_denies(const struct decoded_path *glob, const struct reading *r);
 

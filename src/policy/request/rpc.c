@@ -211,6 +211,27 @@ static bool matches_mcp(const struct clause *c, const struct act *act)
            (c->deny && matches_jsonrpc(c, act));
 }
 
+static bool calls_cover(const struct calls *wide, const struct calls *calls)
+{
+    for (size_t i = 0; i < calls->len; i++) {
+        bool covered = false;
+        for (size_t k = 0; !covered && k < wide->len; k++)
+            covered = glob_covers(wide->items[k].name, calls->items[i].name, GLOB_FLAT) &&
+                      (!wide->items[k].args || node_same(wide->items[k].args, calls->items[i].args));
+        if (!covered)
+            return false;
+    }
+    return true;
+}
+
+static bool covers(const struct clause *wide, const struct clause *c)
+{
+    const struct terms *w = wide->terms, *t = c->terms;
+
+    return w->tools.given == t->tools.given && calls_cover(&w->tools, &t->tools) &&
+           calls_cover(&w->methods, &t->methods);
+}
+
 static bool is_chore(const struct reading *r, const struct act *act)
 {
     (void)r;
@@ -267,6 +288,7 @@ const struct protocol protocol_mcp = {
     .concerns = concerns_mcp,
     .read = read_mcp,
     .matches = matches_mcp,
+    .covers = covers,
     .is_chore = is_chore,
     .describe = describe,
     .suggest = suggest,
@@ -283,6 +305,7 @@ const struct protocol protocol_jsonrpc = {
     .concerns = concerns_jsonrpc,
     .read = read_jsonrpc,
     .matches = matches_jsonrpc,
+    .covers = covers,
     .describe = describe,
     .suggest = suggest,
 };

@@ -110,3 +110,25 @@ const struct route *scope_find_route(const struct scope *s, const struct reading
     }
     return NULL;
 }
+
+static bool claims_all_of(const struct scope *s, const struct scope *other)
+{
+    for (size_t i = 0; i < other->clauses.len; i++) {
+        const struct clause *c = scope_clause(s, other->clauses.items[i].protocol);
+        if (!c || !clause_has_same_paths(c, &other->clauses.items[i]))
+            return false;
+    }
+    return true;
+}
+
+bool scope_covers_route(const struct scope *wide, const struct scope *own, const struct route *route)
+{
+    bool yields_too = wide->clauses.len == 0 || (strchr(route->path.whole, '*') && claims_all_of(own, wide));
+
+    for (size_t i = 0; i < wide->routes.len; i++) {
+        const struct route *r = &wide->routes.items[i];
+        if ((yields_too || !strchr(r->path.whole, '*')) && route_covers(r, route, false))
+            return true;
+    }
+    return false;
+}

@@ -19,6 +19,9 @@ MUST_USE int scope_read(struct arena *a, struct net_rule *rule, struct error *er
 /* NULL if the entry has none for that protocol. */
 const struct clause *scope_clause(const struct scope *s, const struct protocol *protocol);
 
+/* True only if `wide` allows every request that `route` does as an item of `own`. */
+bool scope_covers_route(const struct scope *wide, const struct scope *own, const struct route *route);
+
 /* The first item of `requests` that allows the request, or NULL. What belongs to one of the entry's own
  * clauses is not allowed by a path with a wildcard: "GET anything" is no way round the rule beside it. */
 const struct route *scope_find_route(const struct scope *s, const struct reading *r);
