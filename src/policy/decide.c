@@ -7,6 +7,7 @@
 #include "policy/managed/managed.h"
 #include "policy/managed/network.h"
 #include "policy/shipped.h"
+#include "policy/shortlist.h"
 
 #define SAY(field, ...) text_format(field, sizeof(field), __VA_ARGS__)
 
@@ -67,8 +68,10 @@ static bool allows(const struct net_rule *rule, const struct net_target *t)
 
 bool net_rules_reach(const struct net_rules *rules, const struct net_target *t)
 {
-    for (size_t i = 0; i < rules->len; i++)
-        if (allows(&rules->items[i], t))
+    struct shortlist near = shortlist_for(rules, t);
+
+    for (const struct net_rule *rule; (rule = shortlist_next(&near));)
+        if (allows(rule, t))
             return true;
     return false;
 }
@@ -82,8 +85,10 @@ static bool reaches_private(const struct net_rule *rule)
 
 bool net_may_be_private(const struct net_policy *p, const struct net_target *t)
 {
-    for (size_t i = 0; i < p->allow.len; i++)
-        if (reaches_private(&p->allow.items[i]) && allows(&p->allow.items[i], t))
+    struct shortlist near = shortlist_for(&p->allow, t);
+
+    for (const struct net_rule *rule; (rule = shortlist_next(&near));)
+        if (reaches_private(rule) && allows(rule, t))
             return true;
     return false;
 }
@@ -113,8 +118,9 @@ bool net_rule_covers(const struct net_rule *rule, const struct net_target *t)
 /* Whether the user has written request rules for the name, on any port, and they are enforced. */
 static bool has_request_rules(const struct net_rules *rules, const struct net_target *t)
 {
-    for (size_t i = 0; *t->name && i < rules->len; i++) {
-        const struct net_rule *rule = &rules->items[i];
+    struct shortlist near = shortlist_for(rules, t);
+
+    for (const struct net_rule *rule; *t->name && (rule = shortlist_next(&near));) {
         if (rule->scope && !rule->audit && !net_rule_is_preset(rule) && has_name(rule, t->name) &&
             program_is_meant(rule, &t->program))
             return true;
@@ -125,10 +131,10 @@ static bool has_request_rules(const struct net_rules *rules, const struct net_ta
 /* The first rule that matches, unless only a later one goes far enough. */
 static const struct net_rule *find_allow(const struct net_policy *p, const struct net_target *t, bool private)
 {
+    struct shortlist near = shortlist_for(&p->allow, t);
     const struct net_rule *first = NULL;
 
-    for (size_t i = 0; i < p->allow.len; i++) {
-        const struct net_rule *rule = &p->allow.items[i];
+    for (const struct net_rule *rule; (rule = shortlist_next(&near));) {
         if (!allows(rule, t))
             continue;
         if (!private || reaches_private(rule))
@@ -140,8 +146,11 @@ static const struct net_rule *find_allow(const struct net_policy *p, const struc
 
 bool net_deny_is_lifted(const struct net_policy *p, const struct net_rule *deny, const struct net_target *t)
 {
-    for (size_t i = 0; deny->origin.layer == LAYER_LIVE && i < p->allow.len; i++) {
-        const struct net_rule *rule = &p->allow.items[i];
+    if (deny->origin.layer != LAYER_LIVE)
+        return false;
+
+    struct shortlist near = shortlist_for(&p->allow, t);
+    for (const struct net_rule *rule; (rule = shortlist_next(&near));) {
         if (rule->origin.layer == LAYER_LIVE && rule->origin.line > deny->origin.line &&
             !(deny->scope && rule->scope) && allows(rule, t))
             return true;
@@ -153,8 +162,9 @@ bool net_deny_is_lifted(const struct net_policy *p, const struct net_rule *deny,
 static const struct net_rule *find_bare_deny(const struct net_policy *p, const struct net_target *t,
                                              bool audit)
 {
-    for (size_t i = 0; i < p->deny.len; i++) {
-        const struct net_rule *rule = &p->deny.items[i];
+    struct shortlist near = shortlist_for(&p->deny, t);
+
+    for (const struct net_rule *rule; (rule = shortlist_next(&near));) {
         if (!rule->scope && rule->audit == audit && denies(rule, t) && !net_deny_is_lifted(p, rule, t))
             return rule;
     }
@@ -330,10 +340,10 @@ bool net_is_granted(const struct net_policy *p, const struct decision *d)
 /* A bare entry with `ask` beats the others, all but one that was added later in the run. */
 static const struct net_rule *find_ask(const struct net_policy *p, const struct net_target *t)
 {
+    struct shortlist near = shortlist_for(&p->allow, t);
     const struct net_rule *found = NULL;
 
-    for (size_t i = 0; i < p->allow.len; i++) {
-        const struct net_rule *rule = &p->allow.items[i];
+    for (const struct net_rule *rule; (rule = shortlist_next(&near));) {
         if ((rule->ask || rule->origin.layer == LAYER_LIVE) && !rule->scope && allows(rule, t))
             found = rule->ask ? rule : NULL;
     }
@@ -369,11 +379,12 @@ static bool is_quiet(const struct net_policy *p, const struct net_target *t)
 /* For a target that no entry allows: says so if one would, for another program. */
 static void mention_programs(const struct net_policy *p, const struct net_target *t, struct decision *d)
 {
+    struct shortlist near = shortlist_for(&p->allow, t);
     char programs[PROGRAMS_TEXT_MAX];
 
-    for (size_t i = 0; i < p->allow.len; i++) {
-        if (reaches(&p->allow.items[i], t)) {
-            SAY(d->reason, "allowed only%s%s", program_list_text(&p->allow.items[i], programs),
+    for (const struct net_rule *rule; (rule = shortlist_next(&near));) {
+        if (reaches(rule, t)) {
+            SAY(d->reason, "allowed only%s%s", program_list_text(rule, programs),
                 *d->program ? "" : ", and it is not known which program this is");
             return;
         }

@@ -73,6 +73,7 @@ policy_lib = static_library(
   'secret.c',
   'sensitive.c',
   'shipped.c',
+  'shortlist.c',
   'show.c',
   'ssh.c',
   'suffixes.c',

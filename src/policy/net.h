@@ -33,6 +33,7 @@ struct net_rule {
 struct net_rules {
     struct net_rule *items;
     size_t len;
+    const struct net_index *index; /* optional; see shortlist.h */
 };
 
 struct net_port {

@@ -5,6 +5,7 @@
 #include "policy/history/rule.h"
 #include "policy/managed/network.h"
 #include "policy/request/scope.h"
+#include "policy/shortlist.h"
 
 void origin_encode(struct origin o, struct buf *out)
 {
@@ -115,7 +116,7 @@ int net_rules_decode(struct arena *a, struct slice *in, struct net_rules *ret, s
         if (scope_read(a, rule, err) < 0)
             return err->code;
     }
-    return 0;
+    return shortlist_index(a, ret, err);
 }
 
 static int decode_ports(struct arena *a, struct slice *in, struct net_ports *ret, struct error *err)

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "policy/address_class.h"
+#include "policy/shortlist.h"
 
 /* Names that mean the proxy's own machine, or its cloud's metadata service, though they mean nothing here. */
 static const char inward_names[] =
@@ -73,11 +74,11 @@ const struct proxy *proxies_find(const struct proxies *p, const struct net_targe
  */
 bool proxies_take_name(const struct proxies *p, const struct net_policy *policy, const struct net_target *t)
 {
+    struct shortlist near = shortlist_for(&policy->allow, t);
     bool listed = p->any_name;
 
-    for (size_t i = 0; !listed && i < policy->allow.len; i++)
-        listed = policy->allow.items[i].kind != NET_RULE_ANY &&
-                 net_rules_reach(&(struct net_rules){ &policy->allow.items[i], 1 }, t);
+    for (const struct net_rule *rule; !listed && (rule = shortlist_next(&near));)
+        listed = rule->kind != NET_RULE_ANY && net_rule_covers(rule, t);
     return listed && *t->name && !text_among(t->name, inward_names);
 }
 

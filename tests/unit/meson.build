@@ -46,6 +46,7 @@ unit_tests = {
   'source': gateway,
   'refs': workspace,
   'request_rules': policy,
+  'shortlist': policy,
   'sigv4': proto,
   'binding': policy,
   'broker': policy,

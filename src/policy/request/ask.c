@@ -1,5 +1,6 @@
 /* Entries with `ask: true`: whether a request waits for the user, and the words of the question. */
 #include "policy/request/hearing.h"
+#include "policy/shortlist.h"
 
 #define SAY(field, ...) text_format(field, sizeof(field), __VA_ARGS__)
 
@@ -52,15 +53,16 @@ int hearing_ask(struct hearing *h, struct error *err)
 {
     const struct net_policy *p = h->view.policy;
     struct decision *d = &h->verdict->decision;
+    struct shortlist near = shortlist_for(&p->allow, h->view.target);
     AUTO_BUF what = BUF_INIT(PHRASE_MAX);
 
-    for (size_t i = 0; i < p->allow.len; i++) {
-        const struct scope *s = p->allow.items[i].ask ? view_scope(&h->view, &p->allow.items[i]) : NULL;
+    for (const struct net_rule *rule; (rule = shortlist_next(&near));) {
+        const struct scope *s = rule->ask ? view_scope(&h->view, rule) : NULL;
         size_t before = what.len;
         if (s && list_asked(h, s, &what, err) < 0)
             return err->code;
         if (what.len > before)
-            hearing_cite(h, &p->allow.items[i], NULL);
+            hearing_cite(h, rule, NULL);
     }
     if (what.len == 0 && !what.failure)
         return 0;

@@ -5,6 +5,7 @@
 #include "policy/managed/network.h"
 #include "policy/request/hearing.h"
 #include "policy/shipped.h"
+#include "policy/shortlist.h"
 #include "proto/url.h"
 
 #define SAY(field, ...) text_format(field, sizeof(field), __VA_ARGS__)
@@ -25,9 +26,9 @@ static enum standing standing_of(const struct net_rule *rule, bool audited_too)
 struct view view_of(const struct net_policy *p, const struct net_target *t, bool audited_too)
 {
     struct view v = { p, t, audited_too, p->preset == NET_OPEN ? OWN_BARE : UNRESTRICTED };
+    struct shortlist near = shortlist_for(&p->allow, t);
 
-    for (size_t i = 0; i < p->allow.len; i++) {
-        const struct net_rule *rule = &p->allow.items[i];
+    for (const struct net_rule *rule; (rule = shortlist_next(&near));) {
         enum standing s = standing_of(rule, audited_too);
         if ((s < v.standing || (s == v.standing && !v.first)) && net_rule_covers(rule, t)) {
             v.standing = s;
@@ -86,11 +87,12 @@ void request_describe(const struct net_target *t, bool secure, const struct http
 bool request_rules_apply(const struct net_policy *p, const struct net_target *t)
 {
     struct view v = view_of(p, t, true);
+    struct shortlist near = shortlist_for(&p->deny, t);
 
     if (net_target_is_loopback(t))
         return false;
-    for (size_t i = 0; i < p->deny.len; i++)
-        if (view_scope(&v, &p->deny.items[i]))
+    for (const struct net_rule *rule; (rule = shortlist_next(&near));)
+        if (view_scope(&v, rule))
             return true;
     return view_is_restricted(&v) || ceilings_judge_requests(&p->ceilings, t);
 }
@@ -219,13 +221,13 @@ static int entry_denies(struct hearing *h, const struct net_rule *rule, struct e
 
 static bool routes_allow(struct hearing *h)
 {
-    const struct net_rules *rules = &h->view.policy->allow;
+    struct shortlist near = shortlist_for(&h->view.policy->allow, h->view.target);
 
-    for (size_t i = 0; i < rules->len; i++) {
-        const struct scope *s = view_scope(&h->view, &rules->items[i]);
+    for (const struct net_rule *rule; (rule = shortlist_next(&near));) {
+        const struct scope *s = view_scope(&h->view, rule);
         const struct route *route = s ? scope_find_route(s, &h->reading) : NULL;
         if (route) {
-            hearing_cite(h, &rules->items[i], route->text);
+            hearing_cite(h, rule, route->text);
             return true;
         }
     }
@@ -236,13 +238,13 @@ static bool routes_allow(struct hearing *h)
 static const struct net_rule *find_clause(const struct hearing *h, const struct protocol *protocol,
                                           const struct act *act)
 {
-    const struct net_rules *rules = &h->view.policy->allow;
+    struct shortlist near = shortlist_for(&h->view.policy->allow, h->view.target);
 
-    for (size_t i = 0; i < rules->len; i++) {
-        const struct scope *s = view_scope(&h->view, &rules->items[i]);
+    for (const struct net_rule *rule; (rule = shortlist_next(&near));) {
+        const struct scope *s = view_scope(&h->view, rule);
         const struct clause *c = s ? scope_clause(s, protocol) : NULL;
         if (c && clause_reaches(c, &h->reading) && (!act || protocol->matches(c, act)))
-            return &rules->items[i];
+            return rule;
     }
     return NULL;
 }
@@ -363,8 +365,9 @@ static int hear(struct hearing *h, struct view view, struct request_verdict *ret
     *ret = (struct request_verdict){ 0 };
     request_describe(q->target, q->secure, q->head, d);
 
-    for (size_t i = 0; i < view.policy->deny.len; i++) {
-        int denies = entry_denies(h, &view.policy->deny.items[i], err);
+    struct shortlist near = shortlist_for(&view.policy->deny, view.target);
+    for (const struct net_rule *rule; (rule = shortlist_next(&near));) {
+        int denies = entry_denies(h, rule, err);
         if (denies != 0)
             return denies < 0 ? denies : 0;
     }
@@ -382,8 +385,10 @@ static int hear(struct hearing *h, struct view view, struct request_verdict *ret
 
 static bool any_audited(const struct net_rules *rules, const struct net_target *t)
 {
-    for (size_t i = 0; i < rules->len; i++)
-        if (rules->items[i].audit && rules->items[i].scope && net_rule_covers(&rules->items[i], t))
+    struct shortlist near = shortlist_for(rules, t);
+
+    for (const struct net_rule *rule; (rule = shortlist_next(&near));)
+        if (rule->audit && rule->scope && net_rule_covers(rule, t))
             return true;
     return false;
 }
