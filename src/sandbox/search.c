@@ -9,6 +9,8 @@
 
 enum { FOR_MASKS = FOR_CALLER };
 
+static const char dependency_names[] = "node_modules .venv venv site-packages .tox conda-meta";
+
 struct search {
     struct draft *draft;
     struct matchers matchers;
@@ -131,8 +133,6 @@ static int look_for_masks(struct search *s, struct visit *v, struct error *err)
 {
     struct draft *d = s->draft;
 
-    if (!sieve_passes(&s->finder->sieve, v->name))
-        return 0;
     if (v->type == DT_DIR && v->dir != AT_FDCWD &&
         (text_is(v->name, ".git") || text_among(v->name, guarded_not_searched)))
         v->descend &= ~(unsigned)FOR_MASKS;
@@ -145,10 +145,12 @@ static int look_for_dependencies(struct draft *d, const struct visit *v, struct 
 {
     struct resolved r;
 
-    if (v->type == DT_DIR && text_is(v->name, "conda-meta"))
-        return strings_add(d->arena, &d->plan.linkable, path_parent(d->arena, v->path), err);
-    if (!strchr("n.vs", v->name[0]) || !text_among(v->name, "node_modules .venv venv site-packages .tox"))
+    if (!text_among(v->name, dependency_names))
         return 0;
+    if (text_is(v->name, "conda-meta"))
+        return v->type == DT_DIR
+                   ? strings_add(d->arena, &d->plan.linkable, path_parent(d->arena, v->path), err)
+                   : 0;
     if (path_resolve(d->arena, v->path, &r, err) < 0)
         return err->code;
     if (r.missing || !S_ISDIR(r.st.st_mode) || path_within(v->path, r.path) != text_is(v->path, r.path))
@@ -164,7 +166,7 @@ static int visit(void *context, struct visit *v, struct error *err)
         return 0; /* another mount's to search */
     if (finder_visit(&(struct hunt){ s->finder, s->mount->writable, note, s }, v, err) < 0)
         return err->code;
-    if (!(v->descend & FOR_MASKS))
+    if (!(v->descend & FOR_MASKS) || !sieve_passes(&s->finder->sieve, v->name))
         return 0;
     return look_for_dependencies(s->draft, v, err) < 0 ? err->code : look_for_masks(s, v, err);
 }
@@ -289,7 +291,8 @@ int cover_search(struct draft *d, struct error *err)
     size_t hides = s.matchers.len;
     if (add_matchers(&s, KEY_GUARD, err) < 0 ||
         finder_init(d->arena, s.finder, s.matchers, d->request->workspace->root, err) < 0 ||
-        sieve_add_each(d->arena, &s.finder->sieve, cover_mask_names, err) < 0)
+        sieve_add_each(d->arena, &s.finder->sieve, cover_mask_names, err) < 0 ||
+        sieve_add_each(d->arena, &s.finder->sieve, dependency_names, err) < 0)
         return err->code;
     d->plan.outset.sieve = &s.finder->sieve;
     d->plan.in_layers.guards = s.matchers;

@@ -37,6 +37,7 @@ workspace_lib = static_library(
   'search/outset.c',
   'search/scout.c',
   'search/sieve.c',
+  'search/skim.c',
   'search/sweep.c',
   'search/sweep_config.c',
   'search/sweep_git.c',

@@ -58,6 +58,7 @@ unit_tests = {
   'vt_filter': proto,
   'vt_keys': proto,
   'windows': workspace,
+  'walk': workspace,
   'xml': proto,
 }
 

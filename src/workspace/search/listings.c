@@ -3,6 +3,7 @@
 #include <linux/magic.h>
 #include <pthread.h>
 #include <stdalign.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <sys/vfs.h>
 #include <time.h>
@@ -31,7 +32,7 @@ struct stamp {
 struct listing {
     struct stamp stamp; /* an inode of 0: the slot is free */
     uint8_t *names;
-    bool used; /* by this run. The others are of directories that have gone */
+    atomic_bool used; /* by this run. The others are of directories that have gone */
 };
 
 struct listings {
@@ -47,6 +48,16 @@ struct listings {
     struct listings *other;
     pthread_mutex_t lock; /* of the slots, for whoever draws on them */
 };
+
+bool listing_next(struct slice *rest, struct listed *ret)
+{
+    struct slice type;
+
+    if (!slice_take(rest, 1, &type))
+        return false;
+    ret->type = type.ptr[0];
+    return slice_cut(rest, '\0', &ret->name);
+}
 
 struct listings *listings_new(struct arena *a, const char *state, const char *root, const struct sieve *sieve)
 {
@@ -166,11 +177,11 @@ static void load(struct listings *l)
         index_file(l, bytes, (size_t)st.st_size);
 }
 
-bool listings_any(struct listings *l)
+size_t listings_count(struct listings *l)
 {
     if (!l->loaded)
         load(l);
-    return l->n_taken > 0;
+    return l->n_taken;
 }
 
 /* Elsewhere ctime is mtime by another name (FAT), or comes from another clock and a cache (NFS, FUSE, 9p). */
@@ -227,14 +238,14 @@ static void keep(struct listings *l, const struct stat *st, struct slice names)
     };
 }
 
-static bool recall_own(struct listings *l, const struct stat *st, struct slice *ret)
+bool listings_peek(struct listings *l, const struct stat *st, struct slice *ret)
 {
-    struct listing *s = listings_any(l) ? slot_for(l, st->st_dev, st->st_ino) : NULL;
+    struct listing *s = listings_count(l) > 0 ? slot_for(l, st->st_dev, st->st_ino) : NULL;
 
     if (!s || s->stamp.inode == 0 || s->stamp.seconds != st->st_ctim.tv_sec ||
         s->stamp.nanoseconds != st->st_ctim.tv_nsec)
         return false;
-    s->used = true;
+    atomic_store_explicit(&s->used, true, memory_order_relaxed);
     *ret = slice_from(s->names, s->stamp.len);
     return true;
 }
@@ -248,15 +259,15 @@ bool listings_recall(struct listings *l, const struct stat *st, struct slice *re
 {
     struct slice theirs;
 
-    if (l->other && !recall_own(l, st, ret)) {
+    if (l->other && !listings_peek(l, st, ret)) {
         (void)pthread_mutex_lock(&l->other->lock);
-        if (recall_own(l->other, st, &theirs)) {
+        if (listings_peek(l->other, st, &theirs)) {
             keep(l, st, theirs);
             l->names_read += NAMES_PER_DIRECTORY;
         }
         (void)pthread_mutex_unlock(&l->other->lock);
     }
-    return recall_own(l, st, ret);
+    return listings_peek(l, st, ret);
 }
 
 static int add_entry(const struct sieve *sieve, int fd, const struct dirent64 *e, struct buf *out)

@@ -15,6 +15,14 @@
 
 struct listings;
 
+struct listed {
+    unsigned char type;
+    struct slice name; /* a NUL follows it */
+};
+
+/* Takes the next entry off a listing. */
+bool listing_next(struct slice *rest, struct listed *ret);
+
 /* Reads nothing yet. The arguments must last as long as the arena. With no `state` there is no file. NULL
  * without memory. */
 MUST_USE struct listings *listings_new(struct arena *a, const char *state, const char *root,
@@ -23,11 +31,14 @@ MUST_USE struct listings *listings_new(struct arena *a, const char *state, const
 /* The directory that `st` describes, if it is known to be unchanged. *ret lasts until it is read again. */
 bool listings_recall(struct listings *l, const struct stat *st, struct slice *ret);
 
+/* The same for several threads at once, while nothing else uses `l`. Call listings_count first. */
+bool listings_peek(struct listings *l, const struct stat *st, struct slice *ret);
+
 /* From now on, also recalls what another thread reads into `other`, which may be NULL. */
 void listings_draw_on(struct listings *l, struct listings *other);
 
-/* Whether anything could be recalled. */
-bool listings_any(struct listings *l);
+/* How many could be recalled. */
+size_t listings_count(struct listings *l);
 
 /* Appends the listing of the open directory `fd`, and keeps it in `l`, if given. With no sieve, every name is
  * listed. -EACCES: it cannot be entered. */

@@ -34,9 +34,14 @@ void sweep_fail(struct sweep *s, const struct error *why)
     s->hooks.failed(s->hooks.context, why);
 }
 
+static bool is_watched(const struct sweep *s)
+{
+    return s->hooks.watch && !s->others;
+}
+
 void sweep_watch(const struct sweep *s, const char *dir, unsigned purpose, const char *reason)
 {
-    if (s->hooks.watch && !s->others)
+    if (is_watched(s))
         s->hooks.watch(s->hooks.context, dir, purpose, reason);
 }
 
@@ -168,7 +173,8 @@ static void skipped(void *context, const struct error *why)
 static void search(struct sweep *s, const char *path, unsigned purpose, struct listings *listings)
 {
     const struct sieve *sieve = listings ? s->outset->sieve : &s->finder.sieve;
-    struct walker w = { visit, pass_over, s, sieve, listings, entering, skipped, .unlocks = true };
+    struct walker w = { visit,   pass_over,      s, sieve, listings, is_watched(s) ? entering : NULL,
+                        skipped, .unlocks = true };
     struct error err;
 
     if (walk(&w, path, purpose, &err) == 0 || err.code == -ENOENT || err.code == -ENOTDIR)

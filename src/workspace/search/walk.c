@@ -5,10 +5,11 @@
 #include "base/path.h"
 #include "base/tree.h"
 #include "workspace/search/scout.h"
+#include "workspace/search/skim.h"
 #include "workspace/unlock.h"
 
 enum { DEPTH_MAX = 512 }; /* each level holds a descriptor */
-enum { READS_WORTH_A_SCOUT = 100 };
+enum { READS_WORTH_A_SCOUT = 100, LISTINGS_WORTH_A_SKIM = 100 };
 
 struct position {
     const struct walker *walker;
@@ -17,6 +18,8 @@ struct position {
     const char *root;
     size_t reads;
     struct scout *scout;
+    struct skimmed *all_skimmed;
+    const struct skimmed *skimmed; /* of the directory that is to be entered next */
 };
 
 static int visit(struct position *p, struct visit *v, struct error *err);
@@ -40,22 +43,23 @@ static int give_up(const struct position *p, struct error *err)
 static int visit_listing(struct position *p, int dir, struct slice rest, unsigned inherited,
                          struct error *err)
 {
+    const struct skimmed *skimmed = p->skimmed;
     size_t len = strlen(p->path);
+    struct listed entry;
 
-    for (struct slice entry; rest.len > 1;) {
-        unsigned char type = rest.ptr[0];
-        rest = slice_from(rest.ptr + 1, rest.len - 1);
-        if (!slice_cut(&rest, '\0', &entry))
-            break;
-        if (len + 1 + entry.len >= sizeof p->path || p->depth == DEPTH_MAX) {
+    for (size_t i = 0; listing_next(&rest, &entry); i++) {
+        if (skim_is_barren(skimmed, i))
+            continue;
+        if (len + 1 + entry.name.len >= sizeof p->path || p->depth == DEPTH_MAX) {
             if (too_deep(p, err) < 0 && give_up(p, err) < 0)
                 return err->code;
             continue;
         }
         p->path[len] = '/';
-        memcpy(p->path + len + 1, entry.ptr, entry.len + 1);
+        memcpy(p->path + len + 1, entry.name.ptr, entry.name.len + 1);
+        p->skimmed = skim_inside(skimmed, i);
 
-        struct visit v = { p->path, p->path + len + 1, dir, type, inherited };
+        struct visit v = { p->path, p->path + len + 1, dir, entry.type, inherited };
         int r = visit(p, &v, err);
         p->path[len] = '\0';
         if (r < 0)
@@ -77,15 +81,17 @@ static int list(struct position *p, const struct visit *v, int *ret_fd, struct b
     struct slice recalled;
     struct stat st;
 
-    if (w->listings && listings_any(w->listings) &&
+    if (w->listings && listings_count(w->listings) > 0 &&
         fstatat(v->dir, v->dir == AT_FDCWD ? v->path : v->name, &st, AT_SYMLINK_NOFOLLOW) == 0 &&
         S_ISDIR(st.st_mode) && listings_recall(w->listings, &st, &recalled)) {
         if (recalled.len > 0 && (*ret_fd = open_visited(v, O_PATH)) < 0)
             return error_sys(err, "cannot open it");
+        p->skimmed = skim_is_of(p->skimmed, &st) ? p->skimmed : NULL;
         buf_add(out, recalled);
         return buf_check(out, err);
     }
-    if (++p->reads == READS_WORTH_A_SCOUT && w->listings && listings_any(w->listings))
+    p->skimmed = NULL;
+    if (++p->reads == READS_WORTH_A_SCOUT && w->listings && listings_count(w->listings) > 0)
         p->scout = scout_start(p->root, w->sieve, w->listings);
     *ret_fd = open_visited(v, O_RDONLY);
     return *ret_fd < 0 ? error_sys(err, "cannot open it")
@@ -114,13 +120,19 @@ static int enter(struct position *p, const struct visit *v, bool may_unlock, str
     return unlocked.dir >= 0 ? enter(p, v, false, err) : w->barred(w->context, p->path, err);
 }
 
+static bool is_worth_a_skim(const struct walker *w)
+{
+    return w->listings && !w->entering && listings_count(w->listings) >= LISTINGS_WORTH_A_SKIM;
+}
+
 static int visit(struct position *p, struct visit *v, struct error *err)
 {
     int r = p->walker->visit(p->walker->context, v, err);
 
     if (r < 0 || v->type != DT_DIR || !v->descend)
         return r;
-    p->depth++;
+    if (p->depth++ == 0 && is_worth_a_skim(p->walker))
+        p->skimmed = p->all_skimmed = skim(p->root, p->walker->sieve, p->walker->listings);
     r = enter(p, v, p->walker->unlocks, err);
     p->depth--;
     return r;
@@ -139,5 +151,6 @@ int walk(const struct walker *w, const char *root, unsigned inherited, struct er
     struct visit v = { p.path, path_name(root), AT_FDCWD, (unsigned char)IFTODT(st.st_mode), inherited };
     int r = visit(&p, &v, err);
     scout_stop(p.scout);
+    skim_free(p.all_skimmed);
     return r;
 }

@@ -25,7 +25,8 @@ struct walker {
     const struct sieve *sieve; /* what is neither a directory nor a link is visited only if it passes */
     struct listings *listings; /* made with that sieve */
 
-    /* Called before a directory is listed, with what its entries will inherit. */
+    /* Called before a directory is listed, with what its entries will inherit. Without it, a directory that
+     * does not pass the sieve may go unvisited, if the listings show only more of its kind beneath it. */
     void (*entering)(void *context, const char *path, unsigned inherited);
 
     /* Told of each directory that cannot be finished. With it, that is no failure, and the walk goes on. */
