@@ -71,14 +71,19 @@ char *arena_copy(struct arena *a, struct slice bytes)
 
 char *arena_printf(struct arena *a, const char *fmt, ...)
 {
+    char brief[256];
     va_list ap;
 
     va_start(ap, fmt);
-    int n = vsnprintf(NULL, 0, fmt, ap);
+    int n = vsnprintf(brief, sizeof brief, fmt, ap);
     va_end(ap);
+    bool fits = n >= 0 && (size_t)n < sizeof brief;
     char *text = n < 0 ? NULL : arena_alloc(a, (size_t)n + 1);
-    if (!text)
-        return NULL;
+    if (text && fits)
+        memcpy(text, brief, (size_t)n);
+    explicit_bzero(brief, sizeof brief);
+    if (!text || fits)
+        return text;
     va_start(ap, fmt);
     (void)vsnprintf(text, (size_t)n + 1, fmt, ap);
     va_end(ap);

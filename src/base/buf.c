@@ -72,15 +72,20 @@ void buf_add_decimal(struct buf *b, uint64_t value)
 
 void buf_vprintf(struct buf *b, const char *fmt, va_list ap)
 {
-    va_list measure;
+    char brief[256];
+    va_list first;
 
-    va_copy(measure, ap);
-    int n = vsnprintf(NULL, 0, fmt, measure);
-    va_end(measure);
-    if (!reserve(b, n < 0 ? SIZE_MAX : (size_t)n))
-        return;
-    (void)vsnprintf((char *)b->data + b->len, (size_t)n + 1, fmt, ap);
-    b->len += (size_t)n;
+    va_copy(first, ap);
+    int n = vsnprintf(brief, sizeof brief, fmt, first);
+    va_end(first);
+    if (reserve(b, n < 0 ? SIZE_MAX : (size_t)n)) {
+        if ((size_t)n < sizeof brief)
+            memcpy(b->data + b->len, brief, (size_t)n + 1);
+        else
+            (void)vsnprintf((char *)b->data + b->len, (size_t)n + 1, fmt, ap);
+        b->len += (size_t)n;
+    }
+    explicit_bzero(brief, sizeof brief);
 }
 
 void buf_printf(struct buf *b, const char *fmt, ...)

@@ -11,6 +11,7 @@ base_lib = static_library(
   'escape.c',
   'fifo.c',
   'file.c',
+  'heap.c',
   'packet.c',
   'path.c',
   'quantity.c',

@@ -3,6 +3,7 @@
 #include <limits.h>
 
 #include "base/buf.h"
+#include "base/file.h"
 #include "base/shortage.h"
 #include "base/text.h"
 
@@ -34,7 +35,12 @@ const char *path_join(struct arena *a, const char *dir, const char *name)
 {
     if (!dir || !name)
         return NULL;
-    return arena_printf(a, "%s/%s", text_is(dir, "/") ? "" : dir, name);
+
+    size_t size = strlen(dir) + strlen(name) + sizeof "/";
+    char *path = arena_alloc(a, size);
+    if (path)
+        TEXT_JOIN(path, size, text_is(dir, "/") ? "" : dir, "/", name);
+    return path;
 }
 
 const char *path_expand(struct arena *a, const char *path, const char *base, const char *home)
@@ -60,6 +66,12 @@ int path_compare(const char *a, const char *b)
     return rank(*a) - rank(*b);
 }
 
+static void add_part(struct buf *path, struct slice part)
+{
+    buf_add_text(path, "/");
+    buf_add(path, part);
+}
+
 static void drop_last(struct buf *path)
 {
     const char *slash = strrchr(buf_text(path), '/');
@@ -78,7 +90,7 @@ const char *path_clean(struct arena *a, const char *path)
         if (slice_is(part, ".."))
             drop_last(&done);
         else if (part.len > 0 && !slice_is(part, "."))
-            buf_printf(&done, "/%.*s", SLICE_ARGS(part));
+            add_part(&done, part);
     }
     return done.failure ? NULL : arena_copy(a, done.len > 0 ? buf_slice(&done) : slice_of("/"));
 }
@@ -110,6 +122,20 @@ static int follow(struct arena *a, struct buf *done, struct slice *todo, struct 
     return 0;
 }
 
+/* Most paths hold no link, and then one look-up tells as much as one for each component. */
+static bool resolve_plain(struct arena *a, const char *path, struct resolved *ret)
+{
+    if (path[0] != '/' || strstr(path, "/..") || text_ends(path, "/") || text_ends(path, "/."))
+        return false;
+
+    AUTO_FD fd = file_open_direct(AT_FDCWD, path, O_PATH);
+    if (fd < 0 ? errno != ENOENT : fstat(fd, &ret->st) < 0)
+        return false;
+    ret->missing = fd < 0 ? ENOENT : 0;
+    ret->path = path_clean(a, path);
+    return ret->path;
+}
+
 int path_resolve(struct arena *a, const char *path, struct resolved *ret, struct error *err)
 {
     AUTO_BUF done = BUF_INIT(MIB);
@@ -119,6 +145,9 @@ int path_resolve(struct arena *a, const char *path, struct resolved *ret, struct
     *ret = (struct resolved){ 0 };
     if (!path)
         return error_nomem(err);
+    if (resolve_plain(a, path, ret))
+        return 0;
+    ret->missing = 0;
     for (todo = slice_of(path); slice_next_field(&todo, '/', &part);) {
         if (part.len == 0 || slice_is(part, "."))
             continue;
@@ -127,7 +156,7 @@ int path_resolve(struct arena *a, const char *path, struct resolved *ret, struct
             drop_last(&done);
             continue;
         }
-        buf_printf(&done, "/%.*s", SLICE_ARGS(part));
+        add_part(&done, part);
         if (ret->missing)
             continue;
         if (shortage_note(lstat(buf_text(&done), &ret->st)) < 0)

@@ -31,9 +31,9 @@ struct link {
 };
 
 struct resolved {
-    const char *path; /* canonical as far as it exists, and clean after that */
-    int missing;      /* 0 if it exists, otherwise the errno that says why not */
-    struct stat st;
+    const char *path;        /* canonical as far as it exists, and clean after that */
+    int missing;             /* 0 if it exists, otherwise the errno that says why not */
+    struct stat st;          /* if it exists */
     LIST(struct link) links; /* every link that was followed */
 };
 

@@ -3,9 +3,12 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
+#include "base/heap.h"
 #include "gateway/gateway.h"
 #include "gateway/jail.h"
 #include "gateway/lookup.h"
+
+enum { START_HEAP_BYTES = 400 * KIB };
 
 /* Each connection takes two, and the usual soft limit is 1024. */
 static void raise_descriptor_limit(void)
@@ -40,9 +43,14 @@ int main(void)
     g.supervisor.peer = PARTY_SUPERVISOR;
     (void)signal(SIGPIPE, SIG_IGN);
     raise_descriptor_limit();
+    heap_expect(START_HEAP_BYTES);
     lookup_prepare();
 
     if (jail_enter(&err) < 0 || gateway_run(&g, &err) < 0)
         gateway_die(&g, &err);
+
+    /* The supervisor returns once the channel closes, and by then every published port must be free. */
+    if (close_range(CHANNEL_FD + 1, ~0U, 0) == 0)
+        (void)close(CHANNEL_FD);
     _exit(EXIT_SUCCESS);
 }

@@ -57,4 +57,8 @@ gateway_lib = static_library(
   filters['gateway'],
   dependencies: [policy, libuv, nghttp2, openssl], include_directories: includes,
 )
-gateway = declare_dependency(link_with: gateway_lib, dependencies: [policy, libuv, nghttp2, openssl], include_directories: includes)
+
+# libcrypto first: the loader looks for thousands of its symbols, in each library in this order.
+gateway = declare_dependency(
+  link_with: gateway_lib, dependencies: [dependency('libcrypto'), openssl, policy, libuv, nghttp2], include_directories: includes,
+)

@@ -57,8 +57,6 @@ int run_gateway_await(struct run *r, struct error *err)
 {
     struct msg m;
 
-    if (logbook_reserve(r->record.book, err) < 0)
-        return err->code;
     if (send_bindings(r, err) < 0 || channel_say(&r->gateway.channel, MSG_SERVE, 0, err) < 0)
         return blame_gateway(r, err);
     return channel_expect(&r->gateway.channel, MSG_READY, &m, err) < 0
@@ -186,6 +184,20 @@ void run_gateway_retry(struct run *r)
         close_network(r, &err);
 }
 
+void run_gateway_dismiss(struct run *r)
+{
+    struct error err;
+
+    if (r->gateway.channel.fd < 0 || channel_say(&r->gateway.channel, MSG_FINISH, 0, &err) == 0)
+        return;
+    if (err.code != -EPIPE)
+        close_network(r, &err);
+
+    /* It has died, which is said after its last words have been heard. */
+    while (r->gateway.channel.fd >= 0)
+        run_gateway_listen(r);
+}
+
 void run_gateway_finish(struct run *r)
 {
     struct pollfd fd = { r->gateway.channel.fd, POLLIN };
@@ -193,13 +205,15 @@ void run_gateway_finish(struct run *r)
 
     if (fd.fd < 0)
         return;
-    bool alive = channel_say(&r->gateway.channel, MSG_FINISH, 0, &err) == 0;
     while (poll(&fd, 1, FINISH_MS + (logins_are_locked(&r->logins) ? TOKENS_TURN_S * 1000 : 0)) > 0) {
         if (hear(r, &err) == 0)
             continue;
-        if (alive && err.code == -EPIPE)
-            break;
-        close_network(r, &err);
+        if (err.code != -EPIPE)
+            close_network(r, &err);
+
+        /* It is not reaped, since the kernel takes a while to free its memory. */
+        logins_release(&r->logins);
+        fd_close(&r->gateway.channel.fd);
         return;
     }
     (void)end_gateway(r);

@@ -85,6 +85,7 @@ int run_command(struct setting *s, const struct options *o, int *ret, struct err
     control_close(&r->control);
     run_limits_finish(r);
     run_rules_finish(r); /* first, since closing the copies reads them */
+    run_gateway_dismiss(r);
     bool copies_are_settled = run_copies_close(r);
 
     /* Before init lets go of the mounts, so that tearing them down falls to it and not to us. */

@@ -2,6 +2,7 @@
 #include "run/state.h"
 
 #include "base/file.h"
+#include "base/heap.h"
 #include "base/path.h"
 #include "base/shortage.h"
 #include "base/text.h"
@@ -14,6 +15,8 @@
 #include "run/vm_image.h"
 #include "sandbox/explain.h"
 #include "workspace/written.h"
+
+enum { START_HEAP_BYTES = 200 * KIB };
 
 /* Only what exists can be hidden, and under a wide grant the workload could otherwise create the user's
  * policy. */
@@ -204,6 +207,7 @@ static int start(struct run *r, struct error *err)
         return err->code;
     if (spawn_init(r->programs.items[PROGRAM_INIT], &mask, &r->init, err) < 0)
         return spawn_diagnose(err);
+    heap_expect(START_HEAP_BYTES); /* after the fork, which would have to copy it */
 
     if (aftermath_settle(r->setting->arena, &r->setting->places, err) < 0 ||
         setting_load(r->setting, r->options, err) < 0 || run_limits_prepare(r, err) < 0)
@@ -212,7 +216,8 @@ static int start(struct run *r, struct error *err)
     /* Without a network, the gateway may still be needed as the SSH agent. */
     bool gateway = r->setting->net.preset != NET_NONE || r->setting->policy.keys[KEY_SSH_KEYS].len > 0;
     if ((gateway && run_gateway_start(r, err) < 0) || plan_run(r, err) < 0 || shortage_check(0, err) < 0 ||
-        run_agent_start(r, err) < 0 || keep_records(r, err) < 0 || run_certificates_compose(r, err) < 0 ||
+        run_agent_start(r, err) < 0 || keep_records(r, err) < 0 ||
+        (gateway && logbook_reserve(r->record.book, err) < 0) || run_certificates_compose(r, err) < 0 ||
         run_proxy_announce(r, err) < 0 || await_init(r, err) < 0 || run_snapshot(r, err) < 0 ||
         run_rules_start(r, err) < 0 || run_stamps_start(r, err) < 0 ||
         (gateway && run_gateway_await(r, err) < 0))

@@ -203,4 +203,5 @@ MUST_USE int run_gateway_take(struct run *r, struct msg socket, struct error *er
 MUST_USE int run_gateway_await(struct run *r, struct error *err);
 void run_gateway_listen(struct run *r);
 void run_gateway_retry(struct run *r);
+void run_gateway_dismiss(struct run *r); /* it winds up, until run_gateway_finish waits for that */
 void run_gateway_finish(struct run *r);

@@ -15,7 +15,8 @@
 enum { WRITING = O_ACCMODE | O_CREAT | O_TRUNC, SOCKET_TYPE = 0xf };
 
 const struct rule rules[] = {
-    { "access close faccessat faccessat2 fstat getdents64 lseek newfstatat pipe2 pread64 read readlink "
+    { "access close close_range faccessat faccessat2 fstat getdents64 lseek newfstatat pipe2 pread64 read "
+      "readlink "
       "readlinkat readv stat statx write writev",
       ALLOW },
     { "open", ALLOW, { ARG_LACKS(1, WRITING) } },
