@@ -86,6 +86,8 @@ foreach name : ['examples/approve', 'tests/e2e/embedder', 'bench/further']
     include_directories: 'include', link_with: libpaddock, dependencies: dependency('threads'), build_by_default: false,
   )
 endforeach
+executable('bench-decide', 'bench/decide.c', dependencies: policy)
+executable('bench-relay', 'bench/bare_relay.c')
 
 subdir('tests/unit')
 if cmocka.found()

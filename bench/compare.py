@@ -27,12 +27,16 @@ class Comparison:
     baseline: Sequence[float]
     at_most: float | None = None
     at_least: float | None = None
+    limit: float | None = None  # on the median itself
 
     @property
     def ratio(self) -> float:
         return statistics.median(self.paddock) / statistics.median(self.baseline)
 
     def target(self) -> str:
+        if self.limit is not None:
+            met = statistics.median(self.paddock) <= self.limit
+            return f"at most {self.limit:g} {self.unit}: {'met' if met else 'MISSED'}"
         if self.at_most is not None:
             return f"at most {self.at_most:g}: {'met' if self.ratio <= self.at_most else 'MISSED'}"
         if self.at_least is not None:
@@ -50,7 +54,7 @@ def _spread(samples: Sequence[float], unit: str) -> str:
 
 def table(comparisons: Sequence[Comparison]) -> str:
     """Markdown: medians, with the first and third quartiles."""
-    rows = [("measure", "paddock", "baseline", "ratio", "target"), ("---",) * 5]
+    rows = [("measure", "result", "baseline", "ratio", "target"), ("---",) * 5]
     rows += [(each.title, _spread(each.paddock, each.unit), _spread(each.baseline, each.unit),
               f"**{each.ratio:.2f}**", each.target()) for each in comparisons]
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)

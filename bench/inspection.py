@@ -10,14 +10,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from compare import Comparison, interleave
-from relay import MIB, SMALL_BYTES, Transfer, seconds_for
+from relay import CLIENTS, MIB, SMALL_BYTES, Transfer, requests_a_second, seconds_for
 from testnet import CA_FILE, Box, Network
 
 ORIGIN, PROXY, SINK = "origin.example", "proxy.example", "sink.example"
 # They choose the protocol between the gateway and the server. nginx as a proxy can speak only the first.
 HTTP1_PORT, HTTP2_PORT = 443, 8443
+CREDENTIAL = '-H "Authorization: Bearer $TOKEN"'
 SECRET = "made-up-3f9a1c07d2b84e65a0c1"
-CLIENTS = 32
 
 NGINX_CONFIG = """
 daemon off;
@@ -113,7 +113,7 @@ def discard_upload(context: ssl.SSLContext, connection: socket.socket) -> None:
 
 def run(box: Box, way: str, command: str) -> str:
     """`command` finds the host in $HOST. The origin answers only to the real secret."""
-    script = f'HOST={PROXY if way == "nginx" else ORIGIN}; {command} -H "Authorization: Bearer $TOKEN"'
+    script = f'HOST={PROXY if way == "nginx" else ORIGIN}; {command} {CREDENTIAL}'
     return str((box.run if way == "paddock" else box.native)(script, env={"TOKEN": SECRET}, timeout=600).ok())
 
 
@@ -124,7 +124,7 @@ def fetch(box: Box, way: str, options: str) -> list[Transfer]:
 
 def peak_mib(box: Box, transfers: Sequence[str]) -> list[float]:
     """The gateway's peak resident memory after each of these calls of curl, all in one run."""
-    curl = 'curl -sS --fail -o /dev/null -H Expect: -H "Authorization: Bearer $TOKEN"'
+    curl = f"curl -sS --fail -o /dev/null -H Expect: {CREDENTIAL}"
     process = box.start("set -e; " + "".join(f"{curl} {each}; echo done; read _; " for each in transfers),
                         env={"TOKEN": SECRET})
     peaks = []
@@ -163,12 +163,13 @@ def measure(box: Box, net: Network, sizes: Sizes) -> list[Comparison]:
         transfers = fetch(box, way, f"{version} https://$HOST:{port}/large")
         return sizes.large_mib / seconds_for(transfers, 1, sizes.large_mib * MIB)
 
-    def requests_a_second(port: int, way: str) -> float:
+    def rate(port: int, way: str) -> float:
         shape = f"--h1 -c {CLIENTS}" if port == HTTP1_PORT else f"-m {CLIENTS}"
-        report = run(box, way, f"h2load {shape} -n {sizes.requests} https://$HOST:{port}/small")
-        if f"status codes: {sizes.requests} 2xx" not in report:
-            raise RuntimeError(report)
-        return float(re.findall(r"finished in \S+ ([0-9.]+) req/s", report)[0])
+        load = f"h2load {shape} https://$HOST:{port}/small"
+        # The first load opens the connections to the server, which nginx keeps from one round to the next.
+        warm_up = f"{load} -n {10 * CLIENTS} {CREDENTIAL} >/dev/null"
+        report = run(box, way, f"{warm_up}; {load} -n {sizes.requests}")
+        return requests_a_second(report, sizes.requests)
 
     def milliseconds_each(path: str, way: str) -> float:
         transfers = fetch(box, way, "--http1.1 --no-sessionid -H 'Connection: close' "
@@ -185,9 +186,9 @@ def measure(box: Box, net: Network, sizes: Sizes) -> list[Comparison]:
     comparisons = []
     for protocol, port in ("HTTP/1.1", HTTP1_PORT), ("HTTP/2", HTTP2_PORT):
         comparisons += compare(f"inspected {protocol} download of {sizes.large_mib} MiB", "MiB/s",
-                               functools.partial(mib_a_second, port), at_least=0.9)
+                               functools.partial(mib_a_second, port), at_least=1)
         comparisons += compare(f"inspected {protocol} requests, {CLIENTS} at a time", "a second",
-                               functools.partial(requests_a_second, port), at_least=0.9)
+                               functools.partial(rate, port), at_least=1)
     for reuse, path, most in ("with", "small", 1.5), ("without", "last", 2.5):
         comparisons += compare(f"a new inspected connection, {reuse} upstream reuse", "ms",
                                functools.partial(milliseconds_each, path), at_most=most)

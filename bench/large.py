@@ -1,11 +1,10 @@
 """A repository of 100,000 files in 2,000 directories, and what it costs a live run."""
 
-import json
-import shutil
 from pathlib import Path
 
+import rivals
 from compare import Comparison, interleave
-from startup import BWRAP_OPTIONS, TRUE
+from startup import TRUE, against_bwrap
 from testnet import Box
 
 FILES_IN_EACH, DIRECTORIES_IN_EACH = 50, 40
@@ -26,27 +25,22 @@ def repository(box: Box, directories: int = 2000) -> Path:
     return root
 
 
-def _timed(box: Box, cwd: Path, commands: dict[str, list[str]], rounds: int,
-           *cold: Path) -> dict[str, list[float]]:
-    timer = ["python3", "-B", Path(__file__).with_name("spawn.py"), str(rounds), *cold]
-    return dict(json.loads(box.native(timer, cwd=cwd, input=json.dumps(commands), timeout=600).ok()))
+def start_up(box: Box, directories: int, rounds: int, at_most: float,
+             others: dict[str, list[str]]) -> list[Comparison]:
+    root, ours = repository(box, directories), {"paddock": box.sandboxed(TRUE)}
+    first = against_bwrap(box, ours, 1 + rounds // 4, root, box.state / "listings")
+    later = against_bwrap(box, ours | others, rounds, root)
+    title = f"start-up in a repository of {directories * FILES_IN_EACH:,} files, against bwrap"
+    return [Comparison(title, "ms", later["paddock"], later["bwrap"], at_most=at_most),
+            *rivals.comparisons("ms", later, "bwrap"),
+            Comparison("the same for paddock, the first time", "ms", first["paddock"], first["bwrap"])]
 
 
-def start_up(box: Box, root: Path, rounds: int, files: str, warm: float,
-             cold: float) -> list[Comparison]:
-    commands = {"bwrap": [str(shutil.which("bwrap")), *BWRAP_OPTIONS, *TRUE], "paddock": box.sandboxed(TRUE)}
-    first = _timed(box, root, commands, rounds, box.state / "listings")
-    later = _timed(box, root, commands, rounds)
-    title = f"start-up in a repository of {files} files"
-    return [Comparison(f"{title}, against bwrap", "ms", later["paddock"], later["bwrap"], at_most=warm),
-            Comparison(f"{title}, the first time, against bwrap", "ms", first["paddock"], first["bwrap"],
-                       at_most=cold)]
-
-
-def work(box: Box, root: Path, title: str, command: str, rounds: int, at_most: float) -> Comparison:
+def work(box: Box, root: Path, title: str, command: str, rounds: int, at_most: float,
+         after: str = "") -> Comparison:
     """Times the command from inside, in a run that has been going for a moment, as an agent's has."""
     script = ["bash", "-ec",
-              f"sleep 0.2; start=$EPOCHREALTIME; {command} > /dev/null; echo $start $EPOCHREALTIME"]
+              f"sleep 0.2; start=$EPOCHREALTIME; {command} > /dev/null; echo $start $EPOCHREALTIME; {after}"]
 
     def milliseconds(argv: list[str]) -> float:
         start, end = map(float, box.native(argv, cwd=root, timeout=300).ok().split())
@@ -61,6 +55,6 @@ def work(box: Box, root: Path, title: str, command: str, rounds: int, at_most: f
 def measure(box: Box, directories: int, rounds: int) -> list[Comparison]:
     root, files = repository(box, directories), f"{directories * FILES_IN_EACH:,}"
     build = "(cd package0/module0 && cc -O2 -c *.c && ar rc lib.a *.o && rm lib.a *.o)"
-    return [*start_up(box, root, 4 * rounds, files, warm=4, cold=8),
-            work(box, root, f"`git status` of {files} files", "git status", rounds, at_most=1.1),
-            work(box, root, f"a C build of {FILES_IN_EACH} files there", build, rounds, at_most=1.05)]
+    return [*start_up(box, directories, 4 * rounds, 3, rivals.commands(box, TRUE)),
+            work(box, root, f"`git status` of {files} files", "git status", rounds, at_most=1.08),
+            work(box, root, f"a C build of {FILES_IN_EACH} files there", build, rounds, at_most=1.03)]

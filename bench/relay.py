@@ -2,13 +2,17 @@
 
 import functools
 import os
+import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple
 
+import rivals
 from compare import Comparison, interleave
-from testnet import Box, Network
+from testnet import BIN, Box, Network
 
-HOST = "files.example"
+HOST, BARE_RELAY = "files.example", "relay.example"
+CLIENTS = 32
 MIB = 1 << 20
 SMALL_BYTES = 100
 NGINX_CONFIG = """
@@ -18,6 +22,7 @@ pid nginx.pid;
 events {{}}
 http {{
     access_log off;
+    keepalive_requests 10000000;
     client_body_temp_path temp;
     fastcgi_temp_path temp;
     proxy_temp_path temp;
@@ -40,25 +45,40 @@ class Transfer(NamedTuple):
     seconds: float
 
 
-def start_nginx(net: Network, large_mib: int) -> None:
-    root = net.directory()
-    (root / "small").write_bytes(os.urandom(SMALL_BYTES))
-    block = os.urandom(MIB)
-    with open(root / "large", "wb") as large:
-        large.writelines([block] * large_mib)
-    certificate, key = net.certificate(HOST)
+def start_nginx(net: Network, name: str, root: Path) -> None:
+    certificate, key = net.certificate(name)
     config = root / "nginx.conf"
     config.write_text(
-        NGINX_CONFIG.format(address=net.host(HOST), certificate=certificate, key=key, root=root))
-    net.daemon(["nginx", "-e", "stderr", "-p", root, "-c", config], HOST, 443)
+        NGINX_CONFIG.format(address=net.host(name), certificate=certificate, key=key, root=root))
+    net.daemon(["nginx", "-e", "stderr", "-p", root, "-c", config], name, 443)
 
 
-def fetch(box: Box, sandboxed: bool, path: str) -> list[Transfer]:
+def start_servers(net: Network, large_mib: int) -> None:
+    root = net.directory()
+    (root / "small").write_bytes(os.urandom(SMALL_BYTES))
+    with open(root / "large", "wb") as large:
+        large.writelines([os.urandom(MIB)] * large_mib)
+    start_nginx(net, HOST, root)
+    net.daemon([BIN / "bench-relay", net.host(BARE_RELAY), net.host(HOST)], BARE_RELAY, 443)
+
+
+def requests_a_second(report: str, requests: int) -> float:
+    """From what h2load has printed."""
+    if f"status codes: {requests} 2xx" not in report:
+        raise RuntimeError(report)
+    return float(re.findall(r"finished in \S+ ([0-9.]+) req/s", report)[0])
+
+
+def run(box: Box, way: str, argv: list[str]) -> str:
+    confined = {"paddock": box.sandboxed(argv, "--allow", HOST), **rivals.commands(box, argv, HOST)}
+    return str(box.native(confined.get(way, argv), timeout=600).ok())
+
+
+def fetch(box: Box, way: str, path: str) -> list[Transfer]:
     """The times are curl's own, so they leave out the start of the sandbox."""
     curl = ["curl", "-sS", "--fail", "--fail-early", "-H", "Connection: close", "-o", "/dev/null",
             "-w", r"%{size_download} %{num_connects} %{time_total}\n", f"https://{HOST}/{path}"]
-    result = box.run(curl, "--allow", HOST) if sandboxed else box.native(curl)
-    return [Transfer(*map(float, line.split())) for line in result.ok().splitlines()]
+    return [Transfer(*map(float, line.split())) for line in run(box, way, curl).splitlines()]
 
 
 def seconds_for(transfers: list[Transfer], count: int, size: int) -> float:
@@ -67,25 +87,34 @@ def seconds_for(transfers: list[Transfer], count: int, size: int) -> float:
     return sum(each.seconds for each in transfers)
 
 
-def measure(box: Box, net: Network, rounds: int, large_mib: int, connections: int) -> list[Comparison]:
-    start_nginx(net, large_mib)
+def measure(box: Box, net: Network, rounds: int, large_mib: int, requests: int,
+            connections: int) -> list[Comparison]:
+    start_servers(net, large_mib)
 
-    def mib_a_second(sandboxed: bool) -> float:
-        return large_mib / seconds_for(fetch(box, sandboxed, "large"), 1, large_mib * MIB)
+    def mib_a_second(way: str) -> float:
+        return large_mib / seconds_for(fetch(box, way, "large"), 1, large_mib * MIB)
 
-    def milliseconds_each(sandboxed: bool) -> float:
+    def rate(way: str) -> float:
+        url = f"https://{HOST if way == 'paddock' else BARE_RELAY}/small"
+        report = run(box, way, ["h2load", "--h1", f"-c{CLIENTS}", f"-n{requests}", url])
+        return requests_a_second(report, requests)
+
+    def milliseconds_each(way: str) -> float:
         # The mean, since a median would hide a stall that hits only some connections.
-        transfers = fetch(box, sandboxed, f"small?[1-{connections}]")
+        transfers = fetch(box, way, f"small?[1-{connections}]")
         return 1000 * seconds_for(transfers, connections, SMALL_BYTES) / connections
 
-    def both_ways(sample: Callable[[bool], float]) -> tuple[list[float], list[float]]:
-        samples = interleave({"paddock": functools.partial(sample, True),
-                              "direct": functools.partial(sample, False)}, rounds)
-        return samples["paddock"], samples["direct"]
+    def each_way(sample: Callable[[str], float], *ways: str) -> dict[str, list[float]]:
+        return interleave({way: functools.partial(sample, way) for way in ("paddock", *ways)}, rounds)
 
+    bulk = each_way(mib_a_second, "direct", *(["srt"] if rivals.versions() else []))
+    rates, short = each_way(rate, "bare"), each_way(milliseconds_each, "direct")
     return [
-        Comparison(f"HTTPS download of {large_mib} MiB, against direct", "MiB/s", *both_ways(mib_a_second),
-                   at_least=0.7),
-        Comparison(f"each of {connections} short HTTPS connections, against direct", "ms",
-                   *both_ways(milliseconds_each)),
+        Comparison(f"relayed download of {large_mib} MiB, against direct", "MiB/s", bulk["paddock"],
+                   bulk["direct"], at_least=0.8),
+        *rivals.comparisons("MiB/s", bulk, "direct"),
+        Comparison(f"relayed requests, {CLIENTS} at a time, against a bare TCP relay", "a second",
+                   rates["paddock"], rates["bare"], at_least=0.9),
+        Comparison("a new relayed connection, against direct", "ms", short["paddock"], short["direct"],
+                   at_most=1.2),
     ]

@@ -1,14 +1,11 @@
 """What a review costs: start-up, a build, `git status`, and `paddock diff`."""
 
-import json
-import shutil
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import large
 from compare import Comparison, interleave
-from startup import BWRAP_OPTIONS, TRUE
+from startup import TRUE, against_bwrap, timed
 from testnet import PADDOCK, Box
 
 SOURCES, FUNCTIONS_IN_EACH, CHANGES = 20, 40, 10
@@ -34,13 +31,6 @@ os.execvp(sys.argv[2], sys.argv[2:])' $layer "$@"
 """
 
 
-def spawn(box: Box, commands: dict[str, Any], rounds: int, cwd: Path) -> dict[str, list[float]]:
-    timer = ["python3", "-B", Path(__file__).with_name("spawn.py"), str(rounds)]
-    times: dict[str, list[float]] = json.loads(
-        box.native(timer, input=json.dumps(commands), cwd=cwd, timeout=600).ok())
-    return times
-
-
 def side_by_side(box: Box, commands: dict[str, list[str]], rounds: int, cwd: Path) -> dict[str, list[float]]:
     def sample(command: list[str]) -> float:
         return float(box.native(command, cwd=cwd, timeout=300).ok())
@@ -49,8 +39,7 @@ def side_by_side(box: Box, commands: dict[str, list[str]], rounds: int, cwd: Pat
 
 
 def start_up(box: Box, root: Path, rounds: int) -> Comparison:
-    times = spawn(box, {"bwrap": [shutil.which("bwrap"), *BWRAP_OPTIONS, *TRUE],
-                        "review": box.sandboxed(TRUE, "--review")}, rounds, root)
+    times = against_bwrap(box, {"review": box.sandboxed(TRUE, "--review")}, rounds, root)
     return Comparison("start-up of a review in the large repository, against bwrap", "ms", times["review"],
                       times["bwrap"], at_most=4)
 
@@ -81,7 +70,7 @@ def diff(box: Box, root: Path, rounds: int) -> Comparison:
     for name, where in (("small", large.repository(box, 1)), ("large", root)):
         box.run(edit, "--review", "--name", name, cwd=where).ok()
         assert box.paddock("diff", name).ok().count("+changed") == CHANGES
-    times = spawn(box, {name: ["/bin/sh", "-c", f"exec {PADDOCK} diff {name} > /dev/null"]
+    times = timed(box, {name: ["/bin/sh", "-c", f"exec {PADDOCK} diff {name} > /dev/null"]
                         for name in ("small", "large")}, rounds, root)
     return Comparison(f"`diff` of {CHANGES} changes in the large repository, against one of 50 files", "ms",
                       times["large"], times["small"], at_most=1.5)

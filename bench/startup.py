@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import rivals
 from compare import Comparison
 from testnet import CA_FILE, Box
 
@@ -13,6 +14,13 @@ DIRECTORIES, FILES_IN_EACH = 10, 10
 BUNDLE_BYTES = 220_000  # as on Debian 12
 
 
+def timed(box: Box, commands: dict[str, list[str]], rounds: int, cwd: Path,
+          *cold: Path) -> dict[str, list[float]]:
+    """Milliseconds from spawn to exit. Each of `cold` is removed before every sample."""
+    timer = ["python3", "-B", Path(__file__).with_name("spawn.py"), str(rounds), *cold]
+    return dict(json.loads(box.native(timer, cwd=cwd, input=json.dumps(commands), timeout=600).ok()))
+
+
 def fill_workspace(box: Box) -> None:
     for directory in range(DIRECTORIES):
         for file in range(FILES_IN_EACH):
@@ -20,24 +28,29 @@ def fill_workspace(box: Box) -> None:
     box.native("git add -A && git commit -qm 'Add sources'").ok()
 
 
+def against_bwrap(box: Box, commands: dict[str, list[str]], rounds: int, cwd: Path,
+                  *cold: Path) -> dict[str, list[float]]:
+    return timed(box, {"bwrap": [str(shutil.which("bwrap")), *BWRAP_OPTIONS, *TRUE], **commands}, rounds, cwd,
+                 *cold)
+
+
 def measure(box: Box, rounds: int) -> list[Comparison]:
     fill_workspace(box)
     roots = CA_FILE.read_bytes()
     box.write(CA_FILE, roots * (BUNDLE_BYTES // len(roots)))
     commands = {
-        "bwrap": [shutil.which("bwrap"), *BWRAP_OPTIONS, *TRUE],
         "closed": box.sandboxed(TRUE, "--network", "none"),
         "gateway": box.sandboxed(TRUE, "--network", "locked", "--allow", "example.com"),
         "default": box.sandboxed(TRUE),
     }
-    timer = ["python3", "-B", Path(__file__).with_name("spawn.py"), str(rounds)]
-    times = json.loads(box.native(timer, input=json.dumps(commands), timeout=300).ok())
+    times = against_bwrap(box, commands | rivals.commands(box, TRUE), rounds, box.work)
     CA_FILE.write_bytes(roots)  # or every later client would spend its time parsing copies
     return [
         Comparison("start-up, `--network none`, against bwrap", "ms", times["closed"], times["bwrap"],
-                   at_most=1.25),
+                   at_most=1),
         Comparison("start-up with the gateway, against bwrap", "ms", times["gateway"], times["bwrap"],
                    at_most=2),
         Comparison("start-up with the default policy, against bwrap", "ms", times["default"], times["bwrap"],
-                   at_most=2.5),
+                   at_most=2),
+        *rivals.comparisons("ms", times, "bwrap"),
     ]

@@ -42,6 +42,7 @@ def main():
         parser.error("name a command, such as: python3 -m pytest")
     programs = [args.bin.absolute() / name for name in layout.PROGRAMS]
     programs += filter(Path.exists, map(args.bin.absolute().joinpath, (layout.VM_PROGRAM, layout.LIBRARY)))
+    programs += filter(Path.is_file, args.bin.absolute().glob("bench-*"))
     shared = {CHECKOUT, *(path.resolve() for path in args.share)}
     for path in (*programs, *shared):
         if not path.exists():
