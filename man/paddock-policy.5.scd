@@ -188,6 +188,9 @@ not expanded. Patterns are those of *gitignore*(5).
 *vm.accel*
 	*kvm*, or *tcg* for emulation.
 
+*vm.files*
+	*virtiofs*, *9p*, or *auto* for the first where it can be had.
+
 *vm.root*, *vm.docker*
 	*true* makes the command root in the guest; gives it a Docker engine.
 

@@ -33,6 +33,7 @@ def pytest_addoption(parser):
                      help="run every Nth test, from the Kth; N test networks can then work side by side")
     parser.addoption("--tier", choices=["process", "vm"], default="process",
                      help="where Box.run and Box.start put their command")
+    parser.addoption("--vm-files", choices=["9p", "virtiofs"], default="9p", help="how files reach a guest")
 
 
 def pytest_collection_modifyitems(config, items):
@@ -45,20 +46,27 @@ def pytest_sessionstart(session):
         raise pytest.UsageError("run these in the test network: python3 tests/testnet python3 -m pytest")
 
 
+def guest_flags(box, config):
+    files = config.getoption("--vm-files")
+    if tier.missing(files):
+        pytest.skip(tier.missing(files))
+    if files == "virtiofs":
+        tier.install_virtiofsd(box)
+    return tier.prepare(box, files)
+
+
 @pytest.fixture
 def box(request, monkeypatch):
     with testnet.Box() as made:
         if request.config.getoption("--tier") == "vm":
-            monkeypatch.setattr(testnet.Box, "tier_flags", tier.prepare(made))
+            monkeypatch.setattr(testnet.Box, "tier_flags", guest_flags(made, request.config))
         yield made
 
 
 @pytest.fixture
-def vm(box):
+def vm(box, request):
     """The flags that put a run in a guest."""
-    if tier.missing():
-        pytest.skip(tier.missing())
-    return tier.prepare(box)
+    return guest_flags(box, request.config)
 
 
 @pytest.fixture

@@ -48,6 +48,7 @@ enum key {
     KEY_VM_MEMORY,
     KEY_VM_CPUS,
     KEY_VM_ACCEL,
+    KEY_VM_FILES,
     KEY_VM_ROOT,
     KEY_VM_DOCKER,
     KEY_RULES,

@@ -19,28 +19,44 @@
 
 enum { DEPTH_MAX = 16 };
 
-static const char *const drivers[] = { "virtio_pci", "virtio_net", "9pnet_virtio", "9p", "overlay" };
+/* Each has an archive, so that a guest loads only what it uses. */
+static const struct group {
+    const char *archive;
+    enum { NEEDS_ALL, ALL_OR_NONE, TAKES_ANY } need;
+    const char *drivers;
+} groups[] = {
+    { VM_MODULES, NEEDS_ALL, "virtio_pci virtio_net 9pnet_virtio 9p overlay" },
 
-/* Kernels differ in which of these they have, so one that is missing is left to the engine to complain of. */
-static const char engine_drivers[] =
-    "crc32c_generic crc32c virtio_blk ext4 veth br_netfilter nft_compat nft_chain_nat nft_counter nft_ct "
-    "nft_masq nft_nat iptable_filter iptable_nat iptable_raw nf_conntrack_netlink xt_addrtype xt_conntrack "
-    "xt_MASQUERADE xt_nat xt_set xt_tcpudp";
+    /* Kernels differ in which of these they have, so the engine is left to complain of one that is missing.
+     */
+    { VM_ENGINE_MODULES, TAKES_ANY,
+      "crc32c_generic crc32c virtio_blk ext4 veth br_netfilter nft_compat nft_chain_nat nft_counter nft_ct "
+      "nft_masq nft_nat iptable_filter iptable_nat iptable_raw nf_conntrack_netlink xt_addrtype xt_conntrack "
+      "xt_MASQUERADE xt_nat xt_set xt_tcpudp" },
+    { VM_VIRTIOFS_MODULES, ALL_OR_NONE, "virtiofs" },
+};
 
 static const struct {
     const char *suffix, *program;
 } forms[] = { { ".ko" }, { ".ko.xz", "xz" }, { ".ko.zst", "zstd" }, { ".ko.gz", "gzip" } };
 
-/* Lists the kernel package that linux-image-amd64 stands for, and unpacks it into the directory $1. */
+/* Unpacks into the directory $1 the kernel that Debian's or Ubuntu's name for the latest one stands for. Its
+ * modules may be a package of their own. */
 static const char fetch_script[] =
-    "cd \"$1\" && package=$(apt-cache depends linux-image-amd64 | awk '/Depends/ { print $2; exit }') && "
-    "[ -n \"$package\" ] && apt-get download \"$package\" && dpkg -x ./*.deb .";
+    "parts() { LC_ALL=C apt-cache depends \"$@\" 2>/dev/null |\n"
+    "    awk '$1 == \"Depends:\" && $2 ~ /^linux-(image|modules)-[0-9]/ { print $2 }'; }\n"
+    "image=$(parts linux-image-amd64 linux-image-virtual) && [ -n \"$image\" ] && cd \"$1\" &&\n"
+    "    apt-get download $image $(parts $image) || exit\n"
+    "for package in ./*.deb; do dpkg -x \"$package\" . || exit; done";
 
 struct maker {
     const struct setting *setting;
     struct strings files, taken; /* every module's path; the names of those that are seen to */
     struct buf kernel, unpacked, built_in, archive;
-    size_t engine_at; /* where the engine's modules start in the archive */
+    struct {
+        size_t start, end; /* in `archive` */
+        bool lacking;
+    } parts[COUNT(groups)];
     unsigned count;
 };
 
@@ -79,7 +95,8 @@ static int read_module(const struct maker *m, const char *name, struct buf *out,
             if (!forms[f].program)
                 return file_read(AT_FDCWD, path, out, err);
             if (host_program_run(&(struct host){ m->setting }, &call, err) < 0 || call.status != 0)
-                return error_set(err, -EIO, "cannot unpack %s. Is %s installed?", path, forms[f].program);
+                return error_set(err, -EIO, "cannot unpack %s. It is damaged, or %s is not installed", path,
+                                 forms[f].program);
             return 0;
         }
     }
@@ -120,9 +137,24 @@ static int add_module(struct maker *m, const char *name, struct error *err)
          slice_next_field(&rest, ',', &needed);)
         if (add_module(m, arena_copy(m->setting->arena, needed), err) < 0)
             return err->code;
+    if (m->count == VM_MODULES_MAX)
+        return error_set(err, -E2BIG, "its drivers need more than %d modules", VM_MODULES_MAX);
     text_format(file, sizeof file, "module.%u", m->count++);
     cpio_add(&m->archive, file, buf_slice(&bytes));
     return buf_check(&m->archive, err);
+}
+
+static int add_group(struct maker *m, size_t i, struct error *err)
+{
+    m->parts[i].start = m->archive.len;
+    for (struct slice name, rest = slice_of(groups[i].drivers); slice_next_field(&rest, ' ', &name);) {
+        int r = add_module(m, arena_copy(m->setting->arena, name), err);
+        if (r < 0 && (r != -ENOENT || groups[i].need == NEEDS_ALL))
+            return r;
+        m->parts[i].lacking |= r < 0 && groups[i].need == ALL_OR_NONE;
+    }
+    m->parts[i].end = m->archive.len;
+    return 0;
 }
 
 /* An emulated processor would spend most of a boot on this. It only saves time, so it may come to nothing. */
@@ -161,12 +193,8 @@ static int gather(struct maker *m, const char *kernel, const char **ret_version,
     }
     if (m->built_in.len == 0)
         return error_set(err, -ENOENT, "its modules are not in ../lib/modules/%s", *ret_version);
-    for (size_t i = 0; i < COUNT(drivers); i++)
-        if (add_module(m, drivers[i], err) < 0)
-            return err->code;
-    m->engine_at = m->archive.len;
-    for (struct slice name, rest = slice_of(engine_drivers); slice_next_field(&rest, ' ', &name);)
-        if (add_module(m, arena_copy(a, name), err) < 0 && err->code != -ENOENT)
+    for (size_t i = 0; i < COUNT(groups); i++)
+        if (add_group(m, i, err) < 0)
             return err->code;
     unpack_kernel(m);
     return 0;
@@ -176,19 +204,21 @@ static int gather(struct maker *m, const char *kernel, const char **ret_version,
 static int store(int state, const char *name, const struct maker *m, struct error *err)
 {
     static const char fresh[] = "new";
-    struct slice engine = buf_slice(&m->archive), modules;
 
-    if (!slice_take(&engine, m->engine_at, &modules))
-        return error_nomem(err);
     if (tree_remove(state, fresh, err) < 0)
         return err->code;
     AUTO_FD dir = mkdirat(state, fresh, 0700) < 0 ? -1 : file_open_direct(state, fresh, O_PATH);
     if (dir < 0)
         return error_sys(err, "cannot keep the image");
+    for (size_t i = 0; i < COUNT(groups); i++) {
+        struct slice part =
+            slice_from(buf_text(&m->archive) + m->parts[i].start, m->parts[i].end - m->parts[i].start);
+        if (!m->parts[i].lacking && file_replace(dir, groups[i].archive, part, err) < 0)
+            return err->code;
+    }
     if (file_replace(dir, VM_KERNEL, buf_slice(&m->kernel), err) < 0 ||
         (m->unpacked.len > 0 && file_replace(dir, VM_UNPACKED_KERNEL, buf_slice(&m->unpacked), err) < 0) ||
-        file_replace(dir, VM_MODULES, modules, err) < 0 ||
-        file_replace(dir, VM_ENGINE_MODULES, engine, err) < 0 || tree_remove(state, name, err) < 0)
+        tree_remove(state, name, err) < 0)
         return err->code;
     return renameat(state, fresh, state, name) < 0 ? error_sys(err, "cannot keep the image") : 0;
 }
@@ -231,8 +261,18 @@ static int fetch(const struct setting *s, const char *dir, const char **ret_kern
     globfree(&found);
     return ok ? 0
               : error_set(err, -ENOENT,
-                          "cannot fetch linux-image-amd64 with apt. Unpack your distribution's kernel "
-                          "package, and name its vmlinuz as `vm: {kernel: PATH}` in your policy");
+                          "cannot fetch a kernel with apt. Run `apt-get update` as root; or unpack your "
+                          "distribution's kernel package, and name its vmlinuz as `vm: {kernel: PATH}` in "
+                          "your policy");
+}
+
+/* Fedora and Arch keep a copy with the modules, and Arch has none in /boot that is named for its release. */
+static const char *running_kernel(struct arena *a, const char *release)
+{
+    const char *with_modules = arena_printf(a, "/usr/lib/modules/%s/vmlinuz", release);
+
+    return with_modules && access(with_modules, R_OK) == 0 ? with_modules
+                                                           : arena_printf(a, "/boot/vmlinuz-%s", release);
 }
 
 int vm_image_prepare(const struct setting *s, const char **ret_version, struct error *err)
@@ -250,8 +290,8 @@ int vm_image_prepare(const struct setting *s, const char **ret_version, struct e
     AUTO_FD state = open(dir, O_PATH | O_CLOEXEC);
     if (*kernel)
         return prepare_from(s, kernel, state, path_name(image), ret_version, err);
-    if (prepare_from(s, arena_printf(s->arena, "/boot/vmlinuz-%s", running.release), state, path_name(image),
-                     ret_version, err) == 0)
+    if (prepare_from(s, running_kernel(s->arena, running.release), state, path_name(image), ret_version,
+                     err) == 0)
         return 0;
     say("%s. Fetching the distribution's, which is not installed by that", err->text);
 

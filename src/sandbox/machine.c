@@ -9,30 +9,65 @@
 #include "sandbox/vm/spec.h"
 
 enum { MEMORY_KIB = 2 * 1024 * 1024, CPUS_MAX = 4, ACCEL_KVM = 0 };
+enum { FILES_AUTO, FILES_VIRTIOFS, FILES_9P };
 
 static const char rule[] = "the virtual machine";
 
-static int find_qemu(struct draft *d, const char **ret, struct error *err)
+/* *ret stays as it is if no directory of `search` has a program of that name which can be trusted. */
+static int find_program(struct draft *d, const char *search, const char *name, const char **ret,
+                        struct error *err)
 {
-    const char *search = getenv("PATH");
-    struct utsname machine = { 0 };
-    struct slice dir;
-
-    if (uname(&machine) < 0 || !text_is(machine.machine, "x86_64"))
-        return error_set(err, -ENOTSUP, "--vm works only on x86-64 so far");
-    for (struct slice dirs = slice_of(search ? search : "/usr/bin"); slice_next_field(&dirs, ':', &dir);) {
+    for (struct slice dir, dirs = slice_of(search ? search : "/usr/bin");
+         !*ret && slice_next_field(&dirs, ':', &dir);) {
         struct resolved r;
         if (dir.len == 0 || dir.ptr[0] != '/')
             continue;
-        if (draft_resolve(d, arena_printf(d->arena, "%.*s/qemu-system-x86_64", SLICE_ARGS(dir)), &r, err) < 0)
+        if (draft_resolve(d, arena_printf(d->arena, "%.*s/%s", SLICE_ARGS(dir), name), &r, err) < 0)
             return err->code;
-        *ret = r.path;
         if (!r.missing && !draft_is_tainted(d, r.path))
-            return 0;
+            *ret = r.path;
     }
-    return error_set(
-        err, -ENOENT,
-        "--vm needs qemu-system-x86_64, which is not on PATH. Install QEMU (in Debian, qemu-system-x86)");
+    return 0;
+}
+
+static int find_qemu(struct draft *d, struct error *err)
+{
+    struct utsname machine = { 0 };
+
+    if (uname(&machine) < 0 || !text_is(machine.machine, "x86_64"))
+        return error_set(err, -ENOTSUP, "--vm works only on x86-64 so far");
+    if (find_program(d, getenv("PATH"), "qemu-system-x86_64", &d->qemu, err) < 0)
+        return err->code;
+    return d->qemu ? 0
+                   : error_set(err, -ENOENT,
+                               "--vm needs qemu-system-x86_64, which is not on PATH. Install QEMU (in "
+                               "Debian, qemu-system-x86)");
+}
+
+/* Only paddock-vm can tell whether it is the right one, since that takes running it. */
+static int offer_virtiofsd(struct draft *d, struct buf *spec, struct error *err)
+{
+    const struct request *r = d->request;
+    const char *drivers = path_join(d->arena, vm_image(r->policy, r->places), VM_VIRTIOFS_MODULES),
+               *daemon = NULL;
+    unsigned wish = vm_number(r->policy, KEY_VM_FILES, FILES_AUTO);
+
+    if (wish == FILES_9P)
+        return 0;
+    if (!drivers)
+        return error_nomem(err);
+    if (find_program(d, getenv("PATH"), "virtiofsd", &daemon, err) < 0 ||
+        find_program(d, "/usr/libexec:/usr/lib", "virtiofsd", &daemon, err) < 0)
+        return err->code;
+    if (daemon && file_exists(AT_FDCWD, drivers)) {
+        spec_add(spec, "virtiofsd", "%s", daemon);
+        spec_add(spec, "virtiofs-only", "%d", wish == FILES_VIRTIOFS);
+    } else if (wish == FILES_VIRTIOFS) {
+        return error_set(err, -ENOENT, "vm.files: %s",
+                         daemon ? "the guest's kernel has no virtiofs driver. Run: paddock vm setup"
+                                : "virtiofsd is not installed");
+    }
+    return 0;
 }
 
 static int add_kvm(struct draft *d, struct error *err)
@@ -75,7 +110,7 @@ int draft_machine(struct draft *d, struct error *err)
     if (!is_wanted(d))
         return 0;
     d->plan.in_machine = true;
-    if (vm_check_policy(r->policy, err) < 0 || find_qemu(d, &d->qemu, err) < 0 ||
+    if (vm_check_policy(r->policy, err) < 0 || find_qemu(d, err) < 0 ||
         add_own(d, VM_PROGRAM, program,
                 "--vm needs paddock-vm, which is built only where there is a static C library", err) < 0 ||
         add_own(d, VM_IMAGE, vm_image(r->policy, r->places), "--vm has no kernel yet. Run: paddock vm setup",
@@ -140,7 +175,7 @@ int draft_machine_spec(struct draft *d, struct error *err)
                        !kvm || here < 1  ? 1
                        : here > CPUS_MAX ? CPUS_MAX
                                          : (unsigned)here));
-    if (draft_machine_root_spec(d, &spec, err) < 0)
+    if (offer_virtiofsd(d, &spec, err) < 0 || draft_machine_root_spec(d, &spec, err) < 0)
         return err->code;
     add_mounts(&d->plan, &spec);
     for (size_t i = 0; i < net->publish.len; i++)

@@ -73,7 +73,7 @@ agent:
   endpoints: [{url: [$ACME_URL], secrets: [A], variables: [v], allow: true}]
 limits: {memory: 8G, processes: 100, cpus: 2, time: 1h, tmp: 1G}
 devices: {gpu: true}
-vm: {enabled: true, kernel: /boot/k, memory: 4G, cpus: 2, accel: tcg, root: true, docker: true}
+vm: {enabled: true, kernel: /boot/k, memory: 4G, cpus: 2, accel: tcg, files: 9p, root: true, docker: true}
 rules:
   - name: a
     match: {host: [a.example], request: [POST /x], git: push, graphql: {}, jsonrpc: {methods: [m]},

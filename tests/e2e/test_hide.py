@@ -111,7 +111,8 @@ def test_three_hundred_worktrees(box):
     count = ("cat trees/*/key.pem | wc -l; cat trees/*/README.md | wc -l;"
              "grep -cE '/trees/[0-9]+/.git |/commondir ' /proc/self/mountinfo | cat")
     assert box.native(count).ok().split() == ["300", "300", "0"]
-    assert box.run(count, "--hide", "*.pem").ok().split() == ["0", "300", "600"]
+    covers = "0" if box.in_guest else "600"  # a guest has a mount table of its own
+    assert box.run(count, "--hide", "*.pem").ok().split() == ["0", "300", covers]
 
 
 def test_a_scan_that_cannot_finish_is_an_error(box):

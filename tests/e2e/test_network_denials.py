@@ -13,7 +13,8 @@ from testnet import PUBLIC_IPV6, UID
 def test_plain_http_gets_a_403_that_explains(box, net):
     result = box.run(["curl", "-si", "http://example.com:8080/"], "--quiet")
     assert result.ok().startswith("HTTP/1.1 403 ") and result.err == ""
-    why = box.paddock("why", "--program", "curl", "connect", "example.com:8080").out
+    asker = () if box.in_guest else ("--program", "curl")  # a guest's connections are all QEMU's
+    why = box.paddock("why", *asker, "connect", "example.com:8080").out
     assert "--allow example.com:8080" in why and result.out.endswith(why)
 
 
@@ -90,7 +91,15 @@ def test_udp_fails_at_once(box, net, address):
     server = net.enter_context(socket.socket(family, socket.SOCK_DGRAM))
     server.bind((net.host(address), 443))
     send = python(f"socket.socket({int(family)}, socket.SOCK_DGRAM).sendto(b'x', ('{address}', 443))")
-    assert "PermissionError" in box.assert_stopped(send, "--network", "open").err
+    if box.in_guest:  # its kernel sends the datagram, and QEMU's network answers with an error
+        ask = python(f"""
+            s = socket.socket({int(family)}, socket.SOCK_DGRAM)
+            s.connect(("{address}", 443))
+            print(outcome(lambda: (s.send(b"y"), s.recv(1))))""")
+        assert box.run(ask, "--network", "open").ok() in ("ENETUNREACH\n", "EHOSTUNREACH\n")
+        box.native(send).ok()
+    else:
+        assert "PermissionError" in box.assert_stopped(send, "--network", "open").err
     assert server.recv(9) == b"x"
     with pytest.raises(BlockingIOError):
         server.recv(9, socket.MSG_DONTWAIT)

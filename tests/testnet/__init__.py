@@ -33,6 +33,7 @@ for `sh -c`; each call also takes cwd=, env= (additions; None removes), input=, 
     box.policy(**keys)              writes the user's policy
     box.log(*flags)                 `paddock log --json`, parsed; the closing totals only with traffic=True
     box.home  box.work  box.env     DECOY is part of every decoy's content
+    box.in_guest                    whether `pytest --tier vm` puts each run in a virtual machine
     Box(root=True)                  the same for real root; needs has_real_root()
     Terminal(box)                   an interactive shell in tmux: .enter(line) .press(key) .expect(text)
 

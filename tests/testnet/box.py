@@ -51,6 +51,10 @@ class Box(contextlib.ExitStack):
         self.write("README.md", "# project\n")
         self.native("git init -q && git add -A && git commit -qm 'First commit'").ok()
 
+    @property
+    def in_guest(self):
+        return "--vm" in self.tier_flags
+
     def path(self, path):
         text = os.fspath(path)
         return self.home / text[2:] if text == "~" or text.startswith("~/") else self.work / text

@@ -5,6 +5,7 @@
 #include "sandbox/vm/vm.h"
 
 #include <arpa/inet.h>
+#include <linux/ipv6.h>
 #include <net/if.h>
 #include <net/route.h>
 #include <pthread.h>
@@ -22,18 +23,19 @@ static struct buf spec = BUF_INIT(SPEC_BYTES_MAX);
 
 static int load_modules(struct error *err)
 {
-    for (unsigned n = 0;; n++) {
+    for (unsigned n = 0; n < VM_MODULES_MAX; n++) {
         char name[32];
 
         text_format(name, sizeof name, "/module.%u", n);
         AUTO_FD fd = open(name, O_RDONLY | O_CLOEXEC);
         if (fd < 0)
-            return 0;
+            continue;
         if (syscall(SYS_finit_module, fd, "", 0) < 0 && errno != EEXIST)
             return error_sys(
                 err, "the guest's kernel refuses one of its modules, so run `paddock vm setup` again");
         (void)unlink(name);
     }
+    return 0;
 }
 
 static struct sockaddr address_of(const char *text)
@@ -45,6 +47,19 @@ static struct sockaddr address_of(const char *text)
 
     (void)inet_pton(AF_INET, text, &address.v4.sin_addr);
     return address.any;
+}
+
+/* By hand, since a router's advertisement would be waited for. A kernel may have no IPv6. */
+static void add_ipv6(int index)
+{
+    AUTO_FD fd = socket(AF_INET6, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    struct in6_ifreq own = { .ifr6_prefixlen = 64, .ifr6_ifindex = index };
+    struct in6_rtmsg route = { .rtmsg_flags = RTF_UP | RTF_GATEWAY, .rtmsg_ifindex = index };
+
+    (void)inet_pton(AF_INET6, LINE_GUEST_V6, &own.ifr6_addr);
+    (void)inet_pton(AF_INET6, LINE_HOST_IN_GUEST_V6, &route.rtmsg_gateway);
+    if (fd >= 0 && ioctl(fd, SIOCSIFADDR, &own) == 0)
+        (void)ioctl(fd, SIOCADDRT, &route);
 }
 
 static int bring_network_up(struct error *err)
@@ -64,6 +79,7 @@ static int bring_network_up(struct error *err)
             0 ||
         ioctl(fd, SIOCADDRT, &route) < 0)
         return error_sys(err, "the guest has no network");
+    add_ipv6((int)if_nametoindex("eth0"));
     return 0;
 }
 

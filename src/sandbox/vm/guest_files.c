@@ -3,6 +3,7 @@
 #include "sandbox/vm/vm.h"
 
 #include <limits.h>
+#include <poll.h>
 #include <sys/mount.h>
 
 #include "base/file.h"
@@ -13,6 +14,8 @@
 #define LIVE "/live"
 #define OWN "/own"
 #define SHARE_OPTIONS "trans=virtio,version=9p2000.L,access=any,msize=512000,cache="
+
+enum { FORGET_STEP_MS = 100 };
 
 static const struct {
     const char *type, *path, *options;
@@ -68,11 +71,21 @@ static int show(const char *source, const char *inside, struct error *err)
     return mount(source, path, NULL, MS_BIND, NULL) < 0 ? error_sys(err, "cannot show %s", inside) : 0;
 }
 
-/* For root or an engine, the system can be written, and the changes end with the guest. */
-static int mount_system(bool writable, struct error *err)
+static int mount_share(struct slice spec, const char *tag, const char *path, const char *options_of_9p,
+                       struct error *err)
 {
-    if (mount_new("system", "9p", writable ? "/system" : ROOT, SHARE_OPTIONS "loose", err) < 0 ||
-        mount_new("live", "9p", LIVE, SHARE_OPTIONS "mmap", err) < 0 ||
+    const char *type = spec_text(spec, tag);
+
+    return mount_new(tag, type, path, text_is(type, "9p") ? options_of_9p : NULL, err);
+}
+
+/* For root or an engine, the system can be written, and the changes end with the guest. */
+static int mount_system(struct slice spec, struct error *err)
+{
+    bool writable = spec_has_own_system(spec);
+
+    if (mount_share(spec, SHARE_SYSTEM, writable ? "/system" : ROOT, SHARE_OPTIONS "loose", err) < 0 ||
+        mount_share(spec, SHARE_LIVE, LIVE, SHARE_OPTIONS "mmap", err) < 0 ||
         mount_new("tmpfs", "tmpfs", OWN, "mode=755", err) < 0)
         return err->code;
     if (writable &&
@@ -130,9 +143,41 @@ static int point_at_resolver(struct error *err)
                                                           : 0;
 }
 
+/* The second number of dentry-state counts the names that are cached, and not in use. */
+static uint64_t count_idle_names(void)
+{
+    AUTO_BUF text = BUF_INIT(KIB);
+    struct slice rest, word;
+    struct error unknown;
+    uint64_t count;
+
+    if (file_read(AT_FDCWD, "/proc/sys/fs/dentry-state", &text, &unknown) < 0)
+        return 0;
+    rest = buf_slice(&text);
+    return slice_cut(&rest, '\t', &word) && slice_cut(&rest, '\t', &word) && slice_to_u64(word, &count)
+               ? count
+               : 0;
+}
+
+/* virtiofsd holds a descriptor for each file that the guest remembers, and would run out in a large tree. */
+static void *keep_forgetting(void *most)
+{
+    for (;;) {
+        (void)poll(NULL, 0, FORGET_STEP_MS);
+        AUTO_FD fd = count_idle_names() > *(uint64_t *)most / 2
+                         ? open("/proc/sys/vm/drop_caches", O_WRONLY | O_CLOEXEC)
+                         : -1;
+        if (fd >= 0 && write(fd, "2", 1) < 0)
+            return NULL;
+    }
+}
+
 int guest_files_enter(struct slice spec, struct error *err)
 {
-    if (mount_system(spec_number(spec, "root") || *spec_text(spec, "disk"), err) < 0)
+    static uint64_t inodes;
+
+    inodes = spec_number(spec, "inodes");
+    if (mount_system(spec, err) < 0)
         return err->code;
     for (const char *key, *value; spec_next(&spec, &key, &value);)
         if (follow(key, value, err) < 0)
@@ -144,5 +189,5 @@ int guest_files_enter(struct slice spec, struct error *err)
     for (size_t i = 0; i < COUNT(links); i++)
         if (symlink(links[i][0], links[i][1]) < 0)
             return error_sys(err, "cannot create %s", links[i][1]);
-    return 0;
+    return inodes > 0 ? line_spawn(keep_forgetting, &inodes, err) : 0;
 }

@@ -1,64 +1,42 @@
 /* Starts QEMU, waits for the guest, and opens the doors on the host's side. */
 #include "sandbox/vm/vm.h"
 
-#include <limits.h>
 #include <poll.h>
 #include <signal.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/utsname.h>
 
-#include "base/arena.h"
 #include "base/clock.h"
-#include "base/confine.h"
 #include "base/file.h"
 #include "sandbox/vm/bell.h"
 #include "sandbox/vm/cpio.h"
 #include "sandbox/vm/door.h"
 
-enum { KVM_DEADLINE_S = 20, EMULATION_DEADLINE_S = 300, INITRAMFS_FD = 3 };
+enum { KVM_DEADLINE_S = 20, EMULATION_DEADLINE_S = 300 };
+
+struct machine {
+    struct buf spec;      /* the planner's. The doors borrow from it */
+    struct buf for_guest; /* the same, and what the launcher adds */
+    int console;
+    int qemu, daemons[SHARES]; /* pidfds */
+};
 
 /* The init is this very executable, so a cached image never goes stale. */
-static int make_initramfs(struct slice spec, int *ret, struct error *err)
+static int make_initramfs(const struct machine *m, int *ret, struct error *err)
 {
+    struct slice spec = buf_slice(&m->for_guest);
     AUTO_BUF archive = BUF_INIT(256 * MIB);
     AUTO_BUF self = BUF_INIT(64 * MIB);
 
     if (file_read(AT_FDCWD, VM_IMAGE "/" VM_MODULES, &archive, err) < 0 ||
+        (text_is(spec_text(spec, SHARE_LIVE), "virtiofs") &&
+         file_read(AT_FDCWD, VM_IMAGE "/" VM_VIRTIOFS_MODULES, &archive, err) < 0) ||
         (*spec_text(spec, "disk") &&
          file_read(AT_FDCWD, VM_IMAGE "/" VM_ENGINE_MODULES, &archive, err) < 0) ||
         file_read(AT_FDCWD, VM_PROGRAM, &self, err) < 0)
         return err->code;
     cpio_add(&archive, "init", buf_slice(&self));
     return buf_check(&archive, err) < 0 ? err->code : file_in_memory(buf_slice(&archive), ret, err);
-}
-
-/* QEMU serves the guest any file that it can open, and /proc would have its own memory among them. */
-static int give_up_proc(struct error *err)
-{
-    static const char *const devices[] = { "/dev/kvm", "/dev/null", "/dev/urandom" };
-    AUTO_DIR top = dir_open(AT_FDCWD, "/");
-    struct landlock rules;
-
-    if (!top)
-        return error_sys(err, "cannot list /");
-    if (landlock_begin_nested(&rules, err) < 0 ||
-        landlock_allow(&rules, dirfd(top), LANDLOCK_READ_DIR, err) < 0)
-        return err->code;
-    for (struct dirent *e; (e = dir_next(top));) {
-        AUTO_FD fd = e->d_type == DT_LNK || text_among(e->d_name, "proc dev")
-                         ? -1
-                         : file_open_direct(dirfd(top), e->d_name, O_PATH);
-        if (fd >= 0 && landlock_allow(&rules, fd, UINT64_MAX, err) < 0)
-            return err->code;
-    }
-    for (size_t i = 0; i < COUNT(devices); i++) {
-        AUTO_FD fd = open(devices[i], O_PATH | O_CLOEXEC);
-        if (fd >= 0 &&
-            landlock_allow(&rules, fd, LANDLOCK_READ | LANDLOCK_WRITE | LANDLOCK_DEVICE_IOCTL, err) < 0)
-            return err->code;
-    }
-    return landlock_enforce(&rules, err);
 }
 
 /* A kernel picks its random address as it unpacks itself. Under KVM that is worth the time. */
@@ -68,98 +46,73 @@ static const char *choose_kernel(bool kvm)
                                                                           : VM_IMAGE "/" VM_KERNEL;
 }
 
-/* One export is cached by the guest, and one is not. Both are the whole of the sandbox's view. */
-static int make_arguments(struct arena *a, struct slice spec, struct strings *ret, struct error *err)
+static int describe_machine(struct arena *a, struct slice spec, int initramfs, struct child *qemu,
+                            struct error *err)
 {
     bool kvm = text_is(spec_text(spec, "accel"), "kvm");
-    const char *const words[] = {
-        spec_text(spec, "qemu"),
-        "-nodefaults",
-        "-no-user-config",
-        "-no-reboot",
-        "-display",
-        "none",
-        "-machine",
-        "q35,sata=off,smbus=off,vmport=off,usb=off",
-        "-accel",
-        kvm ? "kvm" : "tcg",
-        "-cpu",
-        kvm ? "host" : "max,la57=off",
-        "-m",
-        arena_printf(a, "%sk", spec_text(spec, "memory")),
-        "-smp",
-        spec_text(spec, "cpus"),
-        "-kernel",
-        choose_kernel(kvm),
-        "-initrd",
-        arena_printf(a, "/proc/self/fd/%d", INITRAMFS_FD),
-        "-append",
-        "console=ttyS0 quiet panic=-1 no_timer_check cryptomgr.notests",
-        "-serial",
-        "stdio",
-        "-netdev",
-        arena_printf(a, "user,id=net,ipv6=off,hostfwd=tcp:" LINE_GUEST_ON_HOST ":%d-" LINE_GUEST ":%d",
-                     LINE_PORT, LINE_PORT),
-        "-device",
-        "virtio-net-pci,netdev=net,romfile=",
-        "-virtfs",
-        "local,path=/,mount_tag=system,security_model=none,multidevs=remap,readonly=on",
-        "-virtfs",
-        "local,path=/,mount_tag=live,security_model=none,multidevs=remap",
+    const char *const options[][2] = {
+        { "-display", "none" },
+        { "-machine", "q35,sata=off,smbus=off,vmport=off,usb=off" },
+        { "-accel", kvm ? "kvm" : "tcg" },
+        { "-cpu", kvm ? "host" : "max,la57=off" },
+        { "-m", arena_printf(a, "%sk", spec_text(spec, "memory")) },
+        { "-smp", spec_text(spec, "cpus") },
+        { "-kernel", choose_kernel(kvm) },
+        { "-initrd", arena_printf(a, "/proc/self/fd/%d", initramfs) },
+        { "-append", "console=ttyS0 quiet panic=-1 no_timer_check cryptomgr.notests "
+                     "sysctl.net.ipv6.conf.default.accept_dad=0 sysctl.net.ipv6.conf.default.accept_ra=0" },
+        { "-serial", "stdio" },
+        { "-netdev", arena_printf(a, "user,id=net,hostfwd=tcp:" LINE_GUEST_ON_HOST ":%d-" LINE_GUEST ":%d",
+                                  LINE_PORT, LINE_PORT) },
+        { "-device", "virtio-net-pci,netdev=net,romfile=" },
     };
 
-    for (size_t i = 0; i < COUNT(words); i++)
-        if (strings_add(a, ret, words[i], err) < 0)
+    if (child_words(a, qemu, "-nodefaults -no-user-config -no-reboot", err) < 0)
+        return err->code;
+    for (size_t i = 0; i < COUNT(options); i++)
+        if (child_option(a, qemu, options[i][0], options[i][1], err) < 0)
             return err->code;
 
     /* Raw, so that QEMU never takes what the guest wrote for a format to parse. */
-    if (*spec_text(spec, "disk") &&
-        (strings_add(a, ret, "-drive", err) < 0 ||
-         strings_add(a, ret, "file=" VM_DISK ",format=raw,if=virtio,discard=unmap,werror=report", err) < 0))
-        return err->code;
-    return LIST_PUSH(a, ret) ? 0 : error_nomem(err);
+    return *spec_text(spec, "disk")
+               ? child_option(a, qemu, "-drive",
+                              "file=" VM_DISK ",format=raw,if=virtio,discard=unmap,werror=report", err)
+               : 0;
 }
 
-/* In a session of its own, so that the terminal's signals are the command's alone. */
-static int become_qemu(const struct strings *argv, int initramfs, int console, struct error *err)
+/* A guest would wait for ever on a file server that has died. */
+static void *end_together(void *machine)
 {
-    struct rlimit files;
-    int null = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    struct machine *m = machine;
+    struct pollfd fds[SHARES];
 
-    if (null < 0 || dup2(null, STDIN_FILENO) < 0 || dup2(console, STDOUT_FILENO) < 0 ||
-        dup2(console, STDERR_FILENO) < 0 || dup2(initramfs, INITRAMFS_FD) < 0 ||
-        fcntl(INITRAMFS_FD, F_SETFD, 0) < 0 || close_range(INITRAMFS_FD + 1, ~0U, 0) < 0 ||
-        prctl(PR_SET_PDEATHSIG, (long)SIGKILL, 0L, 0L, 0L) < 0 || setsid() < 0 || chdir("/") < 0 ||
-        getrlimit(RLIMIT_NOFILE, &files) < 0)
-        return error_sys(err, "cannot prepare QEMU");
-    files.rlim_cur = files.rlim_max;
-    (void)setrlimit(RLIMIT_NOFILE, &files);
-    if (give_up_proc(err) < 0)
-        return err->code;
-    execve(argv->items[0], (char *const *)argv->items, (char *const[]){ NULL });
-    return error_sys(err, "cannot run %s", argv->items[0]);
+    for (size_t i = 0; i < SHARES; i++)
+        fds[i] = (struct pollfd){ m->daemons[i], POLLIN };
+    if (TEMP_FAILURE_RETRY(poll(fds, SHARES, -1)) > 0)
+        (void)syscall(SYS_pidfd_send_signal, m->qemu, SIGKILL, NULL, 0);
+    return NULL;
 }
 
-static int start_qemu(struct slice spec, int *ret_console, struct error *err)
+static int start_machine(struct machine *m, struct error *err)
 {
     AUTO(arena) a = arena_new();
-    AUTO_FD initramfs = -1;
-    struct strings argv = { 0 };
-    int ends[2];
+    struct slice spec = buf_slice(&m->spec);
+    int ends[2], initramfs = -1;
 
     if (!a)
         return error_nomem(err);
-    if (make_initramfs(spec, &initramfs, err) < 0 || make_arguments(a, spec, &argv, err) < 0)
-        return err->code;
     if (pipe2(ends, O_CLOEXEC) < 0)
         return error_sys(err, "cannot make a pipe");
-    *ret_console = ends[0];
+    m->console = ends[0];
 
     AUTO_FD console = ends[1];
-    pid_t pid = fork();
-    if (pid == 0 && become_qemu(&argv, initramfs, console, err) < 0)
-        _exit(write(STDERR_FILENO, err->text, strlen(err->text)) < 0 ? 126 : 125);
-    return pid < 0 ? error_sys(err, "cannot create a process") : 0;
+    struct child qemu = { .output = console };
+    if (strings_add(a, &qemu.argv, spec_text(spec, "qemu"), err) < 0 ||
+        shares_serve(a, spec, &qemu, m->daemons, &m->for_guest, err) < 0 ||
+        make_initramfs(m, &initramfs, err) < 0 || child_keep(a, &qemu, initramfs, err) < 0 ||
+        describe_machine(a, spec, initramfs, &qemu, err) < 0 || child_start(a, &qemu, &m->qemu, err) < 0)
+        return err->code;
+    return line_spawn(end_together, m, err);
 }
 
 /* The guest's own complaint if it made one, and else the last that anyone said. */
@@ -231,32 +184,30 @@ static int open_door(const char *key, const char *value, struct buf *for_guest, 
     return door_open((struct door){ listener, TO_SOCKET, .path = value, .packets = packets }, err);
 }
 
-static int set_guest_up(struct slice spec, struct error *err)
+static int set_guest_up(struct slice spec, struct buf *full, struct error *err)
 {
-    AUTO_BUF full = BUF_INIT(SPEC_BYTES_MAX);
     struct utsname names = { 0 };
     struct timespec now = { 0 };
     const struct timeval patience = { deadline_of(spec) +
                                       (*spec_text(spec, "disk") ? ENGINE_DEADLINE_S : 0) };
     struct frame answer;
 
-    buf_add(&full, spec);
     for (const char *key, *value; spec_next(&spec, &key, &value);)
-        if (open_door(key, value, &full, err) < 0)
+        if (open_door(key, value, full, err) < 0)
             return error_wrap(err, "%s %s", key, value);
     (void)uname(&names);
     (void)clock_gettime(CLOCK_REALTIME, &now);
-    spec_add(&full, "uid", "%u", getuid());
-    spec_add(&full, "gid", "%u", getgid());
-    spec_add(&full, "time", "%jd%09ld", (intmax_t)now.tv_sec, now.tv_nsec);
-    spec_add(&full, "hostname", "%s", names.nodename);
+    spec_add(full, "uid", "%u", getuid());
+    spec_add(full, "gid", "%u", getgid());
+    spec_add(full, "time", "%jd%09ld", (intmax_t)now.tv_sec, now.tv_nsec);
+    spec_add(full, "hostname", "%s", names.nodename);
 
     AUTO_FD line = line_dial(LINE_GUEST_ON_HOST, LINE_PORT);
     if (line < 0 || setsockopt(line, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) < 0)
         return error_sys(err, "cannot reach the virtual machine");
-    if (buf_check(&full, err) < 0 ||
-        line_send(line, (struct frame){ FRAME_SETUP, .body = buf_slice(&full) }, err) < 0 ||
-        line_receive(line, &full, &answer, err) < 0)
+    if (buf_check(full, err) < 0 ||
+        line_send(line, (struct frame){ FRAME_SETUP, .body = buf_slice(full) }, err) < 0 ||
+        line_receive(line, full, &answer, err) < 0)
         return err->code;
     return answer.type == FRAME_DONE
                ? 0
@@ -265,16 +216,17 @@ static int set_guest_up(struct slice spec, struct error *err)
 
 int vm_launch(struct error *err)
 {
-    static struct buf spec = BUF_INIT(SPEC_BYTES_MAX); /* the doors borrow from it */
-    static int console = -1;
+    static struct machine m = { BUF_INIT(SPEC_BYTES_MAX), BUF_INIT(SPEC_BYTES_MAX) };
     int bell = bell_listen();
 
     if (bell < 0)
         return error_sys(err, "cannot listen");
-    if (file_read(AT_FDCWD, "/.paddock/" VM_SPEC_NAME, &spec, err) < 0 ||
-        start_qemu(buf_slice(&spec), &console, err) < 0 || await_guest(buf_slice(&spec), console, err) < 0)
+    if (file_read(AT_FDCWD, "/.paddock/" VM_SPEC_NAME, &m.spec, err) < 0)
         return err->code;
-    if (line_spawn(discard_console, &console, err) < 0 || set_guest_up(buf_slice(&spec), err) < 0)
+    buf_add(&m.for_guest, buf_slice(&m.spec));
+    if (start_machine(&m, err) < 0 || await_guest(buf_slice(&m.spec), m.console, err) < 0 ||
+        line_spawn(discard_console, &m.console, err) < 0 ||
+        set_guest_up(buf_slice(&m.spec), &m.for_guest, err) < 0)
         return err->code;
     return door_answer_bell(bell, err);
 }

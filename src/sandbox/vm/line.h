@@ -13,6 +13,8 @@
 #define LINE_HOST_IN_GUEST "10.0.2.2" /* which is the sandbox's 127.0.0.1 */
 #define LINE_RESOLVER "10.0.2.3"
 #define LINE_GUEST "10.0.2.15"
+#define LINE_HOST_IN_GUEST_V6 "fec0::2"
+#define LINE_GUEST_V6 "fec0::15"
 #define LINE_GUEST_ON_HOST                                                                                   \
     "127.77.0.1" /* an address of its own, so that it takes none of the workload's ports */
 #define LINE_READY "paddock-vm: ready" /* on the console */

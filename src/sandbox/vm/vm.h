@@ -4,6 +4,7 @@
 #include <sys/ioctl.h>
 #include <termios.h>
 
+#include "sandbox/vm/child.h"
 #include "sandbox/vm/line.h"
 #include "sandbox/vm/spec.h"
 
@@ -21,6 +22,14 @@ enum { STREAM_TERMINAL = 3, STREAMS };
 
 /* launch.c: starts QEMU, and returns once the guest is set up. QEMU dies with the calling thread. */
 MUST_USE int vm_launch(struct error *err);
+
+/* shares.c: gives `qemu` the file shares, and tells the guest what they are. `daemons` receives a pidfd for
+ * each share's own server, or -1. */
+#define SHARE_SYSTEM "system-share"
+#define SHARE_LIVE "live-share"
+enum { SHARES = 2 };
+MUST_USE int shares_serve(struct arena *a, struct slice spec, struct child *qemu, int daemons[SHARES],
+                          struct buf *for_guest, struct error *err);
 
 /* client.c: runs `argv` in the guest, as if this process were it. *ret is its wait status. */
 MUST_USE int vm_run(char **argv, bool is_main, int *ret, struct error *err);
