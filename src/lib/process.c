@@ -38,11 +38,11 @@ static int pass_stream(struct paddock_process *p, int stream, int source, struct
         if (pipe2(ends, O_CLOEXEC) < 0)
             return error_sys(err, "cannot make a pipe");
         p->ends[stream] = ends[stream == STDIN_FILENO];
-        source = made = ends[stream != STDIN_FILENO];
-    } else if (source == PADDOCK_NULL && (source = made = open("/dev/null", O_RDWR | O_CLOEXEC)) < 0) {
+        made = ends[stream != STDIN_FILENO];
+    } else if (source == PADDOCK_NULL && (made = open("/dev/null", O_RDWR | O_CLOEXEC)) < 0) {
         return error_sys(err, "cannot open /dev/null");
     }
-    return tell(p, (struct msg){ MSG_PASS_FD, (uint32_t)stream, .fd = source }, err);
+    return tell(p, (struct msg){ MSG_PASS_FD, (uint32_t)stream, .fd = made >= 0 ? made : source }, err);
 }
 
 /* Before any descriptor is made, which could take the number of one that is wrongly closed. */

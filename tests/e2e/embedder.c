@@ -117,7 +117,7 @@ static void *attend(void *reply)
         const char *id = paddock_event_field(e, "id");
         print_event(e);
         if (paddock_event_kind(e) == PADDOCK_EVENT_QUESTION) {
-            CHECK(paddock_answer(sandbox, id, *(int *)reply, &err) == 0);
+            CHECK(paddock_answer(sandbox, id, *(enum paddock_reply *)reply, &err) == 0);
             CHECK(paddock_answer(sandbox, id, PADDOCK_RUN, &err) == -ENOENT);
         }
         paddock_event_free(e);
@@ -152,7 +152,7 @@ static void scene_run(char **args)
 /* REPLY SCRIPT... */
 static void scene_ask(char **args)
 {
-    int reply = args[0][0] - '0';
+    enum paddock_reply reply = (enum paddock_reply)(args[0][0] - '0');
     pthread_t thread;
 
     paddock_policy_set_asking(policy, 1);
@@ -280,7 +280,7 @@ static void scene_bad_commands(char **args)
 
 static void scene_endings(char **args)
 {
-    static const char stubborn[] = "trap '' TERM; echo ready; exec sleep 1000";
+    static const char stubborn[] = "trap '' TERM; read x; kill -STOP -1; echo ready; exec sleep 1000";
     int status;
 
     (void)args;
@@ -302,7 +302,9 @@ static void scene_endings(char **args)
     paddock_close(sandbox);
 
     open_sandbox();
-    await_output(p = start(sandbox, shell(stubborn)), "ready");
+    p = start(sandbox, shell(stubborn));
+    close(paddock_process_take_stream(p, 0));
+    await_output(p, "ready");
     paddock_close(sandbox);
     sandbox = NULL;
     CHECK(WTERMSIG(finish(p)) == SIGKILL);
@@ -355,7 +357,7 @@ static void interrupt(int signal)
 
 static void forked(void)
 {
-    CHECK(!"the library forked its caller");
+    check(0, __LINE__, "that the library never forks");
 }
 
 static void *open_and_leave(void *unused)

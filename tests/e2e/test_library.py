@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from testnet import BIN, DECOY, wait_until
+from testnet import BIN, DECOY, has_real_root, wait_until
 from testnet.layout import LIBRARY
 from testnet.library import INCLUDE, build_with_library
 
@@ -153,6 +153,40 @@ def test_a_bad_policy_is_an_error_with_its_cause(play, word, message):
 def test_an_untrusted_workspace_file_widens_nothing(box, play):
     box.write("paddock.yaml", "version: 1\nnetwork: {preset: open}\n")
     assert "paddock policy trust" in play("refused").lines[0]
+
+
+@pytest.mark.skipif(not has_real_root(), reason="only root can own a managed policy")
+def test_the_managed_policy_holds_over_options_texts_and_answers(box, net, play):
+    sites = net.serve_https("inside.example"), net.serve_https("beyond.example")
+    scene = ["text={version: 1, network: {allow: [beyond.example]}}", "ask", RUN,
+             *(f"curl -sf {site.url}" for site in sites)]
+    managed = box.write("/etc/paddock/managed.yaml", "version: 1\nnetwork: {allow: [inside.example]}\n")
+    for place in managed, managed.parent:
+        os.chown(place, 0, 0)
+    assert [each["target"] for each in play(*scene).events(QUESTION)] == ["inside.example:443"]
+    assert [len(site.connections) for site in sites] == [1, 0]
+    assert f"{managed}:2" in play("allow=beyond.example", "refused").lines[0]
+
+    managed.unlink()
+    play(*scene)
+    assert [len(site.connections) for site in sites] == [2, 1]
+
+
+def test_a_review_waits_under_the_sandboxs_id(box, embedder):
+    owner = box.start_native([embedder, "review=", "linger", "echo new >made; echo ready"])
+    run = owner.finish().ok().split()[1]
+    assert not box.path("made").exists()
+    box.paddock("apply", run, "--yes").ok()
+    assert box.path("made").read_text() == "new\n"
+
+
+def test_a_rule_that_needs_the_trees_stamp_is_decided(box, play):
+    box.policy(checks={"tests": ["true"]}, network={"allow": ["example.com"]}, rules=[
+        {"name": "tested", "match": {"host": "example.com"},
+         "only_after": {"check": "tests", "unchanged": True}}])
+    assert play("decide", CONNECT, "example.com:443").lines == ["0 deny"] * 2
+    assert play("run", "paddock check tests").lines == ["status 0"]
+    assert play("decide", CONNECT, "example.com:443").lines == ["1 allow"] * 2
 
 
 def test_a_bad_command_is_an_error_and_the_sandbox_goes_on(play):
