@@ -86,6 +86,11 @@ foreach name : ['examples/approve', 'tests/e2e/embedder', 'bench/further']
     include_directories: 'include', link_with: libpaddock, dependencies: dependency('threads'), build_by_default: false,
   )
 endforeach
+static_library(
+  'addon', 'sdk/node/addon/addon.c', 'sdk/node/addon/task.c',
+  c_args: '-isystem/usr/include/node', include_directories: 'include', build_by_default: false,
+)
+
 executable('bench-decide', 'bench/decide.c', dependencies: policy)
 executable('bench-relay', 'bench/bare_relay.c')
 

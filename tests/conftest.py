@@ -10,8 +10,9 @@ from testnet import tier
 
 
 def sanitizable(item):
-    """The tests of the tools build a paddock of their own or time one, and a guest's is never sanitized."""
-    return not item.path.name.startswith(("test_tools_", "test_vm"))
+    """The tests of the tools build a paddock of their own or time one, and a guest's is never sanitized.
+    Node cannot load a sanitized library."""
+    return not item.path.name.startswith(("test_sdk_", "test_tools_", "test_vm"))
 
 
 def in_sanitized_half(item):

@@ -52,3 +52,13 @@ lint_mypy() {
     sources '*.py' ':!tests/' |
         xargs -0 python3 -m mypy --strict --config-file tools/mypy.ini --cache-dir "$cache/mypy"
 }
+
+# On a copy, beside the tools: Node looks for them above the sources, and the checkout is to hold no programs.
+lint_typescript() {
+    local copy status
+    install_node_tools && copy=$(mktemp -d "$node_tools_dir/sdk.XXXXXX") || return
+    cp -r sdk/node/{src,package.json,tsconfig.json,eslint.config.js} "$copy" && (cd "$copy" && npm run --silent lint)
+    status=$?
+    rm -rf "$copy"
+    return $status
+}
