@@ -300,7 +300,7 @@ before it is held. The manual's *threat-model.md* has the whole list.
 
 # SEE ALSO
 
-*paddock-policy*(5), *user_namespaces*(7), *landlock*(7)
+*paddock-policy*(5), *libpaddock*(3), *user_namespaces*(7), *landlock*(7)
 
 The manual is in the source's *docs/*; the Debian package has it in
 */usr/share/doc/paddock/*.

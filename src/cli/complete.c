@@ -12,6 +12,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "cli/usage.h"
+#include "import/import.h"
 #include "policy/shipped.h"
 #include "run/runs.h"
 
@@ -44,13 +45,13 @@ static void offer(struct completion *k, const char *word, const char *descriptio
     buf_add_text(&k->words, "\n");
 }
 
-static void offer_each(struct completion *k, const char *list, uint8_t separator)
+/* `list` is "a b c", "a|b|c" or "a, b or c". */
+static void offer_each(struct completion *k, const char *list)
 {
-    struct slice item;
     char word[64];
 
-    for (struct slice rest = slice_of(list); slice_next_field(&rest, separator, &item);)
-        if (slice_to_text(item, word, sizeof word))
+    for (size_t n; (n = strcspn(list, " |,")) > 0; list += n + strspn(list + n, " |,"))
+        if (slice_to_text(slice_from(list, n), word, sizeof word) && !text_is(word, "or"))
             offer(k, word, "");
 }
 
@@ -108,12 +109,12 @@ static int offer_runs(struct completion *k, struct error *err)
 
 static int offer_value(struct completion *k, const char *option, const char *value, struct error *err)
 {
-    const char *choices = cli_option_choices(option);
+    const char *choices = text_is(value, "FORMAT") ? IMPORT_FORMATS : cli_option_choices(option);
 
     if (choices)
-        offer_each(k, choices, ' ');
+        offer_each(k, choices);
     else if (!usage_is_value(value))
-        offer_each(k, value, '|');
+        offer_each(k, value);
     else if (text_is(option, "--profile") || text_is(value, "AGENT"))
         offer_profiles(k, text_is(value, "AGENT"));
     else if (text_is(value, "COMMAND"))

@@ -32,9 +32,15 @@ def test_each_page_is_built_and_has_no_stray_markup(page):
     assert not re.search(r"\\|```|\+\+$", render(page), re.MULTILINE)
 
 
+def forms(usages):
+    """A page may give each form of a command an entry of its own."""
+    return sorted((usage.split()[1], form) for usage in usages
+                  for form in " ".join(usage.split()[2:]).split(" | "))
+
+
 def test_the_commands_are_those_of_the_help(box):
     commands = re.findall(r"^  (paddock [a-z-].*)\n      ", box.paddock("--help").ok(), re.MULTILINE)
-    assert len(commands) > 20 and sorted(entries("paddock.1", "COMMANDS")) == sorted(commands)
+    assert len(commands) > 20 and forms(entries("paddock.1", "COMMANDS")) == forms(commands)
 
 
 def test_so_are_the_options(box):
@@ -47,6 +53,13 @@ def test_the_keys_are_those_of_the_loader():
     keys = ["version", "extends", *(".".join(filter(None, row)) for row in rows)]
     described = ", ".join(entries("paddock-policy.5", "KEYS")).split(", ")
     assert len(keys) > 50 and sorted(described) == sorted(keys)
+
+
+def test_the_functions_are_those_of_the_header():
+    header = (CHECKOUT / "include/paddock.h").read_text()
+    declared = re.findall(r"^\w.*\b(paddock_\w+)\(", header, re.MULTILINE)
+    described = ", ".join(entries("libpaddock.3", "FUNCTIONS")).split(", ")
+    assert len(declared) > 30 and sorted(described) == sorted(declared)
 
 
 def test_the_example_policy_is_valid(box):

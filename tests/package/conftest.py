@@ -99,6 +99,13 @@ def machine(request):
 
 
 @pytest.fixture
+def compiling_machine(machine):
+    if not any((machine.top / "srv/pool").glob("meson_*")):
+        pytest.skip("only the host's own release has the build's packages in its pool")
+    return machine
+
+
+@pytest.fixture
 def main_job(net):
     """Checks that the machine's paddock confines a command, denies a host, allows one and holds a change."""
     allowed, unlisted = net.serve_https("example.com"), net.serve_https("unlisted.example")

@@ -29,10 +29,24 @@ def test_it_does_its_job_and_leaves_nothing(machine, deb, main_job):
     main_job(machine)
     assert machine.root("dpkg --verify paddock").ok() == ""
     assert {"/usr/share/man/man1/paddock.1.gz", "/usr/share/man/man5/paddock-policy.5.gz",
+            "/usr/share/man/man3/libpaddock.3.gz",
             "/usr/share/bash-completion/completions/paddock", "/usr/share/zsh/vendor-completions/_paddock",
             "/usr/share/fish/vendor_completions.d/paddock.fish"} <= machine.files()
     machine.root("apt-get remove -y paddock").ok()
     assert machine.files() == before
+
+
+def test_the_example_builds_against_it_and_answers_a_question(compiling_machine, deb, net):
+    machine = compiling_machine
+    net.serve_https("example.com")
+    machine.install_clients()
+    machine.install(machine.copy_in(deb), "gcc", "libc6-dev", "pkg-config")
+    source = machine.copy_in(CHECKOUT / "examples/approve.c")
+    output = machine.user(f"""
+        cc -o approve {source} $(pkg-config --cflags --libs paddock)
+        mkdir project; cd project
+        ../approve example.com:443 'curl -sS https://example.com/' 'cat ~/.ssh/id_ed25519'""")
+    assert output.ok() == "asked about example.com:443: yes\nhello from example.com\nstatus 0\nstatus 1\n"
 
 
 def test_the_apparmor_profile_is_switched_on_only_where_it_parses(machine, deb):

@@ -3,14 +3,11 @@
 import re
 import subprocess
 
-import pytest
-
 from checkout import CHECKOUT, copy_checkout
 
 
-def test_the_readmes_commands(machine, main_job, tmp_path):
-    if not any((machine.top / "srv/pool").glob("meson_*")):
-        pytest.skip("only this machine's own release has the build's packages in its pool")
+def test_the_readmes_commands(compiling_machine, main_job, tmp_path):
+    machine = compiling_machine
     source = copy_checkout(tmp_path / "paddock")
     subprocess.run("git init -q && git add -A && git -c user.name=t -c user.email=t@example.com commit -qm t "
                    "&& git clone -q --bare . ../paddock.git", shell=True, check=True, cwd=source)
