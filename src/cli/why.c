@@ -81,7 +81,8 @@ static int answer_inside(struct cli *c, const struct asked *q, struct error *err
         channel_expect(&supervisor, MSG_ANSWER, &answer, err) < 0)
         return err->code;
     buf_add(&c->out, answer.body);
-    if (!answer.number && origin_is_cited(buf_text(&c->out), LAYER_MANAGED)) {
+    if (!answer.number && origin_is_cited(buf_text(&c->out), LAYER_MANAGED) &&
+        !strstr(buf_text(&c->out), "to allow: ")) {
         buf_add_text(&c->out,
                      "This is a paddock sandbox. Only this machine's administrator can allow that.\n");
         return 1;

@@ -279,7 +279,9 @@ static int study_need(struct study *s, const struct need *n, enum key key, struc
 
     struct grant g = { key, r.path, n->tally,
                        .is_passage = text_is(n->kind, "stat") && S_ISDIR(r.st.st_mode) };
-    if (!decision_wants_grant(&d) || is_paddocks(s, r.path))
+    if (!*d.cure && origin_is_cited(d.rule, LAYER_MANAGED))
+        withhold(&g, "the managed policy does not allow it");
+    else if (!decision_wants_grant(&d) || is_paddocks(s, r.path))
         withhold(&g, "it is hidden or guarded, and no grant changes that");
     else if (path_is_credential(spelt) || path_is_credential(r.path))
         withhold(&g, "RISK: credentials");

@@ -102,6 +102,8 @@ int setting_load(struct setting *s, const struct options *o, struct error *err)
     if ((s->managed && setting_impose(s, &s->policy, err) < 0) || mention_overruled(s, err) < 0 ||
         policy_network(&s->policy, &s->net, err) < 0)
         return err->code;
+    if (o->served) /* a check speaks for the agent's tree, which a server does not see */
+        s->policy.keys[KEY_CHECKS] = (struct entries){ 0 };
     if (o->permissive && managed_forbids(s->managed, OWN_PERMISSIVE))
         return managed_refuse(managed_forbids(s->managed, OWN_PERMISSIVE), err, "--permissive");
     if ((o->trace_files || o->permissive) && policy_uses_vm(&s->policy))

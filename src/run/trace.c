@@ -3,6 +3,7 @@
 #include "base/escape.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "policy/managed/managed.h"
 #include "proto/channel.h"
 #include "proto/miss.h"
 #include "run/denials.h"
@@ -124,7 +125,12 @@ static bool judge(const struct trace *t, const struct miss *m, struct decision *
                 &(struct file_question){ path, q.write && !(mount && mount->kind == MOUNT_SCRATCH) }, d);
     if (d->allow || !host_would_allow(a, m->access, path))
         return false;
-    if (decision_wants_grant(d))
+
+    const struct origin *by =
+        m->access == ACCESS_SOCKET ? managed_forbids_path(t->plan->managed, KEY_SOCKETS, path) : NULL;
+    if (by)
+        managed_deny(by, "files.sockets", d);
+    else if (decision_wants_grant(d))
         suggest(a, &q, m->access == ACCESS_SOCKET, d);
     plan_decide(t->plan, &q, &as_run);
     d->allow = d->audited = as_run.allow && text_is(as_run.rule, plan_lent_rule);

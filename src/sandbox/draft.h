@@ -54,7 +54,7 @@ bool draft_is_too_wide(const struct draft *d, const char *path);
 /* Shows such a path read-only, if it is there, safe to show, and beneath the managed policy's files.read. */
 MUST_USE int draft_offer(struct draft *d, const char *path, const char *rule, struct error *err);
 
-/* Whatever files.read says: for a fixed path of the system's, which another key has asked for. */
+/* Whatever files.read says: for what another key needs, and is of a fixed place or kind. */
 MUST_USE int draft_offer_fixed(struct draft *d, const char *path, const char *rule, struct error *err);
 
 /* Asks for a path to be covered, wherever it leads, if it turns out to be there and visible. */

@@ -55,7 +55,7 @@ int draft_public_key(struct draft *d, const char *path, const char **ret, struct
     if (!ssh_key_parse_line(buf_slice(&text), &blob, &key))
         return error_set(err, -EINVAL, "%s is not an OpenSSH public key", file);
     *ret = arena_copy(d->arena, slice_of(key.fingerprint));
-    return *ret ? draft_offer(d, file, "a public key for SSH", err) : error_nomem(err);
+    return *ret ? draft_offer_fixed(d, file, "a public key for SSH", err) : error_nomem(err);
 }
 
 static int add_key(struct draft *d, const struct entry *e, struct error *err)

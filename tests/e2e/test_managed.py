@@ -1,37 +1,21 @@
 """The managed policy: a ceiling that nothing of the user's can raise. Each control is the same without it."""
 
-import contextlib
 import json
 import os
 import socket
-from pathlib import Path
 
 import jsonschema
 import pytest
 
 import testnet
+from managing import FILE, manager
 from schemas import EVERY_KEY
 from testnet import DECOY, PRIVATE_ADDRESS
-
-FILE = "/etc/paddock/managed.yaml"
 
 
 @pytest.fixture
 def manage(box):
-    """Within `with manage(text)`, root has put the text in a managed file. Its first line is line 2."""
-    if not testnet.has_real_root():
-        pytest.skip("only root can own a managed policy: start the test network as root")
-
-    @contextlib.contextmanager
-    def managed(text, path=FILE):
-        path = box.write(path, f"version: 1\n{text}\n")
-        for place in (path, path.parent, Path("/etc/paddock")):
-            os.chown(place, 0, 0)
-        try:
-            yield path
-        finally:
-            path.unlink()
-    return managed
+    return manager(box)
 
 
 def curl(url, *more):
@@ -74,6 +58,12 @@ def test_it_grants_nothing(box, net, manage):
     with manage("network: {allow: [inside.example]}\nfiles: {read: [~/other-project]}"):
         assert "--allow inside.example" in box.run(curl(site.url)).failed()
         box.assert_stopped("cat ~/other-project/notes.txt")
+
+
+def test_what_the_user_may_allow_is_still_offered(box, manage):
+    with manage("network: {preset: locked}"):
+        told = box.run("paddock why connect a.example:443").out
+        assert "--allow a.example" in told and "administrator" not in told
 
 
 def test_requests_and_private_addresses_are_capped(box, net, manage):
@@ -135,6 +125,8 @@ def test_a_forced_deny_comes_before_the_users_own(box, manage):
     with manage("network:\n  deny: [bad.example, {host: api.example, requests: DELETE /**}]"):
         assert_explained(box.paddock("why", "connect", "bad.example:443"), 3)
         assert_explained(box.paddock("why", "request", "DELETE", "https://api.example/x"), 3)
+        unlisted = box.paddock("why", "--network=locked", "request", "DELETE", "https://api.example/x")
+        assert_explained(unlisted, 3)
     box.paddock("why", "request", "DELETE", "https://api.example/x").ok()
 
 
@@ -171,8 +163,8 @@ def test_what_is_forced_wins_over_every_file(box, manage):
                 "desktop: {x11: false, clipboard: none}\nnetwork: {proxy: 'http://proxy.example:3128'}"):
         shown = box.paddock("policy", "show").ok()
     lines = [" ".join(line.split()) for line in shown.splitlines() if not line.startswith("#")]
-    for value, line in (("enabled: true", 2), ("time: 1h", 3), ("syslog: true", 4), ("sign_commits: false", 5),
-                        ("x11: false", 6), ("clipboard: none", 6)):
+    for value, line in (("enabled: true", 2), ("time: 1h", 3), ("syslog: true", 4),
+                        ("sign_commits: false", 5), ("x11: false", 6), ("clipboard: none", 6)):
         assert f"{value} # managed: {FILE}:{line}" in lines
     assert any("proxy.example" in line for line in lines) and not any("a.example" in line for line in lines)
 
@@ -233,6 +225,16 @@ def test_workspaces_and_sockets(box, manage):
             box.run("test -S ~/service").failed()
             box.run("true", cwd="~/other-project").refused("as a workspace", f"{FILE}:2")
         box.run("test -S ~/service", cwd="~/other-project").ok()
+
+
+def test_a_variable_cannot_pass_a_socket_off_as_the_desktops(box, manage):
+    with socket.socket(socket.AF_UNIX) as service:
+        service.bind(os.fspath(box.claim("~/service")))
+        box.env["DBUS_SESSION_BUS_ADDRESS"] = f"unix:path={box.home}/service"
+        box.policy(desktop={"bus": True})
+        with manage("files: {sockets: []}"):
+            box.run("test -S ~/service").failed()
+        box.run("test -S ~/service").ok()
 
 
 def test_variables(box, manage):

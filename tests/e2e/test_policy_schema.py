@@ -30,7 +30,9 @@ def test_the_manuals_examples_are_valid(box):
     for page in [TOP / "README.md", *TOP.glob("docs/**/*.md")]:
         for text in re.findall(r"^```yaml\n(.*?)^```", page.read_text(), re.M | re.S):
             example = yaml.safe_load(text)
-            if isinstance(example, dict) and example.keys() & check.schema["properties"].keys():
+            if text.startswith("# /etc/paddock/managed"):
+                box.paddock("policy", "check", "--managed", box.write("~/managed.yaml", text)).ok()
+            elif isinstance(example, dict) and example.keys() & check.schema["properties"].keys():
                 assert not [error.message for error in check.iter_errors({"version": 1, **example})], page
                 seen += 1
     assert seen > 20

@@ -33,6 +33,7 @@ unit_tests = {
   'limits': policy,
   'json_relaxed': proto,
   'line_diff': proto,
+  'managed': policy,
   'msg': proto,
   'names': gateway,
   'net_rules': policy,

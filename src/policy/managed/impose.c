@@ -6,6 +6,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/checks.h"
 #include "policy/managed/network.h"
 #include "policy/shipped.h"
 
@@ -97,33 +98,40 @@ static int lower(struct imposing *im, enum key key, const struct entry *most, st
     return choose(im, key, &lowered, err);
 }
 
-/* Of two denials the first is cited, and of two values for one name the last holds. */
+static int push_forced(struct imposing *im, enum key key, struct entries *out, struct error *err)
+{
+    for (size_t i = 0; i < im->managed->ceilings.len; i++) {
+        const struct entries *forced = &im->managed->ceilings.items[i].policy.keys[key];
+        for (size_t k = 0; k < forced->len; k++)
+            if (push(im->policy->arena, out, &forced->items[k], err) < 0)
+                return err->code;
+    }
+    return 0;
+}
+
+/* They come first: of two denials, that is the one that is cited. Others of the same name are gone by now. */
 static int add_forced(struct imposing *im, enum key key, struct error *err)
 {
-    struct entries *all = &im->policy->keys[key], parts[2] = { { 0 } };
-    struct entries *forced = &parts[policy_keys[key].shape == SHAPE_MAP], *others = &parts[forced == parts];
-    struct arena *a = im->policy->arena;
+    struct entries *all = &im->policy->keys[key], merged = { 0 };
 
-    for (size_t i = 0; i < im->managed->ceilings.len; i++) {
-        const struct entries *own = &im->managed->ceilings.items[i].policy.keys[key];
-        for (size_t k = 0; k < own->len; k++)
-            if (push(a, forced, &own->items[k], err) < 0)
-                return err->code;
-    }
-    for (size_t i = 0; i < all->len; i++) {
-        const struct entry *e = &all->items[i];
-        for (size_t k = 0; policy_keys[key].shape == SHAPE_MAP && k < forced->len; k++)
-            if (text_is(forced->items[k].text, e->text) &&
-                overrule(im, key, e, &forced->items[k].origin, err) < 0)
-                return err->code;
-        if (e->origin.layer != LAYER_MANAGED && push(a, others, e, err) < 0)
+    if (push_forced(im, key, &merged, err) < 0)
+        return err->code;
+    for (size_t i = 0; i < all->len; i++)
+        if (all->items[i].origin.layer != LAYER_MANAGED &&
+            push(im->policy->arena, &merged, &all->items[i], err) < 0)
             return err->code;
-    }
-    for (size_t i = 0; i < parts[1].len; i++)
-        if (push(a, &parts[0], &parts[1].items[i], err) < 0)
-            return err->code;
-    *all = parts[0];
+    *all = merged;
     return 0;
+}
+
+static const struct origin *forces_name(const struct managed *m, enum key key, const char *name)
+{
+    for (size_t i = 0; i < m->ceilings.len; i++) {
+        const struct entry *forced = named_find(&m->ceilings.items[i].policy, key, slice_of(name));
+        if (forced)
+            return &forced->origin;
+    }
+    return NULL;
 }
 
 /* A host's entry without a user is for any. */
@@ -174,8 +182,12 @@ static int judge(const struct imposing *im, enum key key, const struct entry *e,
     case KEY_PASS:
         *ret = strchr(e->text, '*') ? NULL : managed_forbids_variable(im->managed, e->text);
         return 0;
-    case KEY_SET: /* or a value could be copied in. A shipped profile's are nobody's secret */
-        if (e->origin.layer != LAYER_MANAGED && !(e->origin.file && shipped_as_file(e->origin.file)))
+    case KEY_CHECKS:
+        *ret = forces_name(im->managed, key, e->text);
+        return 0;
+    case KEY_SET: /* `pass` caps it, or a value could be copied in. A shipped profile's are nobody's secret */
+        *ret = forces_name(im->managed, key, e->text);
+        if (!*ret && !(e->origin.file && shipped_as_file(e->origin.file)))
             *ret = managed_forbids_variable(im->managed, e->text);
         return 0;
     case KEY_ALLOW:

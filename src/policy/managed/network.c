@@ -137,18 +137,21 @@ bool ceilings_judge_requests(const struct net_ceilings *all, const struct net_ta
     return false;
 }
 
-int ceilings_decide_request(const struct net_ceilings *all, const struct net_request *q,
-                            struct request_verdict *ret, struct error *err)
+int ceilings_deny_request(const struct net_ceilings *all, const struct net_request *q,
+                          struct request_verdict *ret, struct error *err)
 {
-    ret->decision.allow = true;
-    for (size_t i = 0; ret->decision.allow && i < all->len; i++) {
+    for (size_t i = 0; i < all->len; i++) {
         const struct net_ceiling *c = &all->items[i];
-        int status = judges_requests(c, q->target) ? request_decide(&c->most, q, ret, err) : 0;
+        if (!judges_requests(c, q->target))
+            continue;
 
+        int status = request_decide(&c->most, q, ret, err);
         if (status < 0)
             return status;
-        if (!ret->decision.allow)
+        if (!ret->decision.allow) {
             deny_because(c, &ret->decision);
+            return 1;
+        }
     }
     return 0;
 }

@@ -26,10 +26,10 @@ bool ceilings_allow(const struct net_ceilings *all, const struct net_target *t, 
 bool ceilings_allow_tls_name(const struct net_ceilings *all, const struct net_target *t, struct slice name,
                              struct decision *d);
 
-/* For request_rules_apply and request_decide. */
+/* For request_rules_apply and request_decide. The second returns 1 for a denial, which *ret then has. */
 bool ceilings_judge_requests(const struct net_ceilings *all, const struct net_target *t);
-MUST_USE int ceilings_decide_request(const struct net_ceilings *all, const struct net_request *q,
-                                     struct request_verdict *ret, struct error *err);
+MUST_USE int ceilings_deny_request(const struct net_ceilings *all, const struct net_request *q,
+                                   struct request_verdict *ret, struct error *err);
 
 /* The rest return the line that forbids the thing, or NULL. They are for refusing it early and clearly. */
 

@@ -142,17 +142,17 @@ static int read_key(struct reader *r, const struct node *section, const struct n
 
 static int read_section(struct reader *r, const struct node *section, struct error *err)
 {
-    const char *names = "";
+    const char *only_key = NULL; /* of a section that no other policy has */
+    bool has_keys = false;
 
     for (enum key key = 0; key < KEYS; key++)
-        if (text_is(policy_keys[key].section, section->key))
-            names = *policy_keys[key].name ? NULL : "";
-    for (enum managed_own_key key = 0; names && key < OWN_KEYS; key++)
+        has_keys |= *policy_keys[key].name && text_is(policy_keys[key].section, section->key);
+    for (enum managed_own_key key = 0; !has_keys && key < OWN_KEYS; key++)
         if (text_is(managed_own_keys[key].section, section->key))
-            names = managed_own_keys[key].name;
-    if (names && !*names)
+            only_key = managed_own_keys[key].name;
+    if (!has_keys && !only_key)
         return read_key(r, section, section, err);
-    if (node_expect_map(section, section->key, names, err) < 0)
+    if (node_expect_map(section, section->key, only_key, err) < 0)
         return err->code;
     for (size_t i = 0; i < section->children.len; i++)
         if (read_key(r, section, &section->children.items[i], err) < 0)
@@ -221,6 +221,17 @@ static int bound_network(struct ceiling *c, struct error *err)
                : 0;
 }
 
+/* Which socket each of these opens is up to a variable, so it could be any. */
+static int close_desktop(struct ceiling *c, struct error *err)
+{
+    const struct entry closed = { "false", .origin = c->bounds[KEY_SOCKETS].origin };
+
+    for (enum key key = KEY_X11; closed.origin.file && key <= KEY_SOUND; key++)
+        if (c->policy.keys[key].len == 0 && policy_add(&c->policy, key, closed, err) < 0)
+            return err->code;
+    return 0;
+}
+
 static int bound_all(struct reader *r, struct error *err)
 {
     static const enum key paths[] = { KEY_READ, KEY_WRITE, KEY_SOCKETS, KEY_REVEAL };
@@ -234,26 +245,32 @@ static int bound_all(struct reader *r, struct error *err)
         if (by && !c->bounds[closures[i][1]].origin.file)
             close_list(c, closures[i][1], closures[i][0], by);
     }
-    return bound_network(c, err);
+    return close_desktop(c, err) < 0 ? err->code : bound_network(c, err);
+}
+
+/* The earlier file's entry that says otherwise than `e`, or NULL. */
+static const struct entry *find_rival(const struct policy *earlier, enum key key, const struct entry *e)
+{
+    if (managed_keys[key].how == MANAGED_ADDS && policy_keys[key].shape == SHAPE_MAP)
+        return named_find(earlier, key, slice_of(e->text));
+    if (managed_keys[key].how != MANAGED_FIXES || earlier->keys[key].len == 0)
+        return NULL;
+
+    const struct entry *other = policy_choice(earlier, key);
+    return e->node || other->node || !text_is(e->text, other->text) ? other : NULL;
 }
 
 /* Neither may win, or a further file could undo an earlier one. */
-static int check_agreement(const struct ceiling *earlier, const struct ceiling *c, struct error *err)
+static int check_agreement(const struct policy *earlier, const struct policy *p, struct error *err)
 {
-    for (enum key key = 0; key < KEYS; key++) {
-        const struct entries *ours = &c->policy.keys[key], *theirs = &earlier->policy.keys[key];
-        bool by_name = managed_keys[key].how == MANAGED_ADDS && policy_keys[key].shape == SHAPE_MAP;
-        char name[KEY_TEXT_MAX];
+    char name[KEY_TEXT_MAX];
 
-        for (size_t i = 0; (by_name || managed_keys[key].how == MANAGED_FIXES) && i < ours->len; i++) {
-            const struct entry *e = &ours->items[i];
-            const struct entry *other = by_name ? named_find(&earlier->policy, key, slice_of(e->text))
-                                        : theirs->len > 0 ? theirs->items
-                                                          : NULL;
-            if (other && (by_name || e->node || other->node || !text_is(e->text, other->text)) &&
-                error_set(err, -EINVAL, "%s%s%s is set by %s:%u too. Keep one of the two",
-                          key_text(&policy_keys[key], name), by_name ? "." : "", by_name ? e->text : "",
-                          other->origin.file, other->origin.line) < 0)
+    for (enum key key = 0; key < KEYS; key++) {
+        for (size_t i = 0; i < p->keys[key].len; i++) {
+            const struct entry *e = &p->keys[key].items[i], *rival = find_rival(earlier, key, e);
+            if (rival &&
+                error_set(err, -EINVAL, "%s:%u sets this part of %s too. Keep one of the two",
+                          rival->origin.file, rival->origin.line, key_text(&policy_keys[key], name)) < 0)
                 return policy_blame(e, err);
         }
     }
@@ -278,7 +295,7 @@ int managed_read(struct managed *m, struct arena *a, const char *file, const cha
     if (checks_cover_rules(&r.ceiling.policy, err) < 0 || bound_all(&r, err) < 0)
         return err->code;
     for (size_t i = 0; i < m->ceilings.len; i++)
-        if (check_agreement(&m->ceilings.items[i], &r.ceiling, err) < 0)
+        if (check_agreement(&m->ceilings.items[i].policy, &r.ceiling.policy, err) < 0)
             return err->code;
 
     struct ceiling *slot = LIST_PUSH(a, &m->ceilings);

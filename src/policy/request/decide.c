@@ -413,9 +413,9 @@ static int audit(struct hearing *h, struct request_verdict *ret, struct error *e
 int request_decide(const struct net_policy *p, const struct net_request *q, struct request_verdict *ret,
                    struct error *err)
 {
-    int status = ceilings_decide_request(&p->ceilings, q, ret, err);
-    if (status < 0 || !ret->decision.allow)
-        return status;
+    int status = ceilings_deny_request(&p->ceilings, q, ret, err);
+    if (status != 0)
+        return status < 0 ? status : 0;
 
     AUTO(arena) a = arena_new();
     struct hearing h = { 0 };

@@ -88,11 +88,16 @@ int typed_request_decide(const struct net_policy *p, const struct typed_request 
                          struct error *err)
 {
     struct request_verdict v;
+    bool refused = !net_decide(p, &q->target, ret) && !ret->askable;
 
-    if ((!net_decide(p, &q->target, ret) && !ret->askable) || !request_rules_apply(p, &q->target))
+    if ((refused && !*ret->cure) || !request_rules_apply(p, &q->target))
         return 0;
     if (request_decide(p, &q->request, &v, err) < 0)
         return err->code;
+
+    /* A cure for the connection is no use if the managed policy would then deny the request. */
+    if (refused && (*v.decision.cure || !origin_is_cited(v.decision.rule, LAYER_MANAGED)))
+        return 0;
     if (ret->allow || !v.decision.allow)
         *ret = v.decision;
     return 0;

@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/kept_hides.h"
+#include "policy/managed/managed.h"
 #include "run/say.h"
 #include "workspace/git/tracked.h"
 
@@ -83,15 +84,16 @@ void run_masks_mention(const struct run *r)
         add_path(r, f, &list);
         if (f->problem)
             buf_printf(&list, " (%s)", f->problem);
-        if (files == 1)
+        if (first.len == 0 && !managed_forbids_path(r->plan.managed, KEY_REVEAL, f->file.path))
             add_path(r, f, &first);
     }
     if (files > FILES_NAMED)
         buf_printf(&list, "; and %zu more files", files - FILES_NAMED);
     if (files > 0)
-        say("masked %s. Show a file with --reveal %s, or bind a value to its host with files.mask: "
-            "[{file: PATH, fields: [NAME], hosts: [HOST]}]",
-            buf_text(&list), buf_text(&first));
+        say("masked %s. %s%s%s a value to its host with files.mask: [{file: PATH, fields: [NAME], hosts: "
+            "[HOST]}]",
+            buf_text(&list), first.len > 0 ? "Show a file with --reveal " : "", buf_text(&first),
+            first.len > 0 ? ", or bind" : "Bind");
 }
 
 /* git ignores masked files inside, but `git add -f` and the repository's own "!.env" overrule that. */
