@@ -15,8 +15,8 @@ SHAPES = [GONE, None, [], [[]], [None], {}, {"unknown": {"unknown": [[]]}}]
 BETWEEN_KEYS = ["which the policy lacks", "first: write", "a login is kept", "name one kind of event"]
 
 
-def validator(box):
-    schema = json.loads(box.paddock("policy", "schema").ok())
+def validator(box, *flags):
+    schema = json.loads(box.paddock("policy", "schema", *flags).ok())
     jsonschema.Draft7Validator.check_schema(schema)
     return jsonschema.Draft7Validator(schema)
 
