@@ -32,6 +32,7 @@ def test_the_manuals_examples_are_valid(box):
             example = yaml.safe_load(text)
             if text.startswith("# /etc/paddock/managed"):
                 box.paddock("policy", "check", "--managed", box.write("~/managed.yaml", text)).ok()
+                validator(box, "--managed").validate(example)
             elif isinstance(example, dict) and example.keys() & check.schema["properties"].keys():
                 assert not [error.message for error in check.iter_errors({"version": 1, **example})], page
                 seen += 1
