@@ -29,6 +29,7 @@ struct stage {
     int granted, other, unix_socket; /* listeners */
     int results, complaints;         /* the run's standard output and error */
     struct probe_facts facts;
+    bool reviewed; /* by the managed policy. An overlay shows no socket, so that probe would tell nothing */
 };
 
 static int listen_on_loopback(int *ret, uint64_t *ret_port, struct error *err)
@@ -181,22 +182,25 @@ static void examine_limits(struct cli *c, struct report *r)
               slice_of(ok ? "a cgroup took limits on memory, processes and CPUs" : err.text));
 }
 
+/* The line that gives the key one of these values, or NULL. */
+static const struct origin *find_setting(const struct managed *m, enum key key, const char *values)
+{
+    for (size_t i = 0; i < m->ceilings.len; i++) {
+        const struct entries *set = &m->ceilings.items[i].policy.keys[key];
+        if (set->len > 0 && text_among(set->items[0].text, values))
+            return &set->items[0].origin;
+    }
+    return NULL;
+}
+
 /* The line that keeps the probes from running as they must, or NULL. */
 static const struct origin *find_obstacle(const struct managed *m, const char *workspace)
 {
-    static const struct {
-        enum key key;
-        const char *values;
-    } obstacles[] = { { KEY_WORKSPACE, "none read clone" }, { KEY_PRESET, "none" }, { KEY_VM, "true" } };
+    const struct origin *by = find_setting(m, KEY_WORKSPACE, "none read clone");
 
-    for (size_t i = 0; i < m->ceilings.len; i++) {
-        for (size_t k = 0; k < COUNT(obstacles); k++) {
-            const struct entries *set = &m->ceilings.items[i].policy.keys[obstacles[k].key];
-            if (set->len > 0 && text_among(set->items[0].text, obstacles[k].values))
-                return &set->items[0].origin;
-        }
-    }
-    return managed_forbids_workspace(m, workspace);
+    by = by ? by : find_setting(m, KEY_PRESET, "none");
+    by = by ? by : find_setting(m, KEY_VM, "true");
+    return by ? by : managed_forbids_workspace(m, workspace);
 }
 
 /* The probes' run is beneath the managed policy like any other. Returns whether it is worth starting. */
@@ -218,6 +222,7 @@ static bool examine_managed(struct cli *c, struct stage *s, struct report *r)
               slice_of("the managed policy is valid, and only root can change it"));
     if (ceilings_forbid_port(&network, KEY_HOST_PORTS, (uint16_t)s->facts.granted_port))
         s->facts.granted_port = 0;
+    s->reviewed = find_setting(m, KEY_WORKSPACE, "review") != NULL;
 
     const struct origin *by = find_obstacle(m, dir.path);
     if (by && managed_refuse(by, &err, "nothing was tried, since the probes' run") < 0)
@@ -253,7 +258,9 @@ static int examine(struct cli *c, struct stage *s, struct report *r, struct erro
              no_port = !s->facts.granted_port && text_is(probes[i].name, "gateway");
         const char *proved =
             no_port ? "a denied host got a 403; no port may be granted to try" : probes[i].proved;
-        add_check(c, r, probes[i].name, held, probes[i].required, slice_of(held ? proved : probes[i].failed));
+        if (!(s->reviewed && text_is(probes[i].name, "sockets")))
+            add_check(c, r, probes[i].name, held, probes[i].required,
+                      slice_of(held ? proved : probes[i].failed));
     }
     examine_limits(c, r);
     return 0;

@@ -110,14 +110,17 @@ static int check(struct cli *c, struct error *err)
     struct policy all;
     struct load load;
 
+    /* Inside, the other layers are hidden. */
+    bool alone = named || file_exists(AT_FDCWD, INSIDE_SOCKET);
+
     strict |= cli_take(c, "--strict");
     if (cli_end(c, usage, err) < 0 ||
-        (named ? policy_defaults(c->arena, &all, err) : layers_load_users(&s->layers, &all, err)) < 0 ||
+        (alone ? policy_defaults(c->arena, &all, err) : layers_load_users(&s->layers, &all, err)) < 0 ||
         layers_begin(&s->layers, named ? LAYER_POLICY_FLAG : LAYER_WORKSPACE, &load, err) < 0)
         return err->code;
     if ((named || !path || file_exists(AT_FDCWD, path)) && load_file(&load, path, err) < 0)
         return err->code;
-    if (policy_merge(&all, &load.policy, err) < 0 || (!named && setting_impose(s, &all, err) < 0) ||
+    if (policy_merge(&all, &load.policy, err) < 0 || (!alone && setting_impose(s, &all, err) < 0) ||
         policy_network(&all, &net, err) < 0 || checks_cover_rules(&all, err) < 0)
         return err->code;
     for (size_t i = 0; i < all.files.len; i++)

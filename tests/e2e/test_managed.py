@@ -359,10 +359,19 @@ def test_doctor_works_beneath_it(box, manage):
     free = verdicts()
     with manage("network: {allow: []}\nfiles: {read: [~/notes]}"):
         assert verdicts() == {**free, "managed": True}
+    with manage("files: {workspace: review}"):
+        assert verdicts().items() <= {**free, "managed": True}.items()
     with manage("files: {workspaces: [~/project]}"):
         assert "nothing was tried" in box.paddock("doctor").ok()
     with manage("broken: true"):
         assert verdicts() == {"managed": False}
+
+
+def test_a_workspaces_file_can_be_checked_inside(box, manage):
+    box.write("paddock.yaml", "version: 1\n")
+    with manage("network: {preset: locked}"):
+        assert "paddock.yaml: valid" in box.run("paddock policy check").ok()
+        assert f"{FILE}: valid" in box.paddock("policy", "check").ok()
 
 
 def test_the_schema_has_the_keys_that_the_loader_takes(box):
