@@ -91,15 +91,7 @@ def test_udp_fails_at_once(box, net, address):
     server = net.enter_context(socket.socket(family, socket.SOCK_DGRAM))
     server.bind((net.host(address), 443))
     send = python(f"socket.socket({int(family)}, socket.SOCK_DGRAM).sendto(b'x', ('{address}', 443))")
-    if box.in_guest:  # its kernel sends the datagram, and QEMU's network answers with an error
-        ask = python(f"""
-            s = socket.socket({int(family)}, socket.SOCK_DGRAM)
-            s.connect(("{address}", 443))
-            print(outcome(lambda: (s.send(b"y"), s.recv(1))))""")
-        assert box.run(ask, "--network", "open").ok() in ("ENETUNREACH\n", "EHOSTUNREACH\n")
-        box.native(send).ok()
-    else:
-        assert "PermissionError" in box.assert_stopped(send, "--network", "open").err
+    assert "PermissionError" in box.assert_stopped(send, "--network", "open").err
     assert server.recv(9) == b"x"
     with pytest.raises(BlockingIOError):
         server.recv(9, socket.MSG_DONTWAIT)

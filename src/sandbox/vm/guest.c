@@ -4,10 +4,6 @@
  * Threads: one for each connection and door. So `kill -1` ends the workload, and not what it has sent. */
 #include "sandbox/vm/vm.h"
 
-#include <arpa/inet.h>
-#include <linux/ipv6.h>
-#include <net/if.h>
-#include <net/route.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -35,51 +31,6 @@ static int load_modules(struct error *err)
                 err, "the guest's kernel refuses one of its modules, so run `paddock vm setup` again");
         (void)unlink(name);
     }
-    return 0;
-}
-
-static struct sockaddr address_of(const char *text)
-{
-    union {
-        struct sockaddr any;
-        struct sockaddr_in v4;
-    } address = { .v4 = { .sin_family = AF_INET } };
-
-    (void)inet_pton(AF_INET, text, &address.v4.sin_addr);
-    return address.any;
-}
-
-/* By hand, since a router's advertisement would be waited for. A kernel may have no IPv6. */
-static void add_ipv6(int index)
-{
-    AUTO_FD fd = socket(AF_INET6, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    struct in6_ifreq own = { .ifr6_prefixlen = 64, .ifr6_ifindex = index };
-    struct in6_rtmsg route = { .rtmsg_flags = RTF_UP | RTF_GATEWAY, .rtmsg_ifindex = index };
-
-    (void)inet_pton(AF_INET6, LINE_GUEST_V6, &own.ifr6_addr);
-    (void)inet_pton(AF_INET6, LINE_HOST_IN_GUEST_V6, &route.rtmsg_gateway);
-    if (fd >= 0 && ioctl(fd, SIOCSIFADDR, &own) == 0)
-        (void)ioctl(fd, SIOCADDRT, &route);
-}
-
-static int bring_network_up(struct error *err)
-{
-    AUTO_FD fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    struct rtentry route = { .rt_dst = address_of("0.0.0.0"),
-                             .rt_genmask = address_of("0.0.0.0"),
-                             .rt_gateway = address_of(LINE_HOST_IN_GUEST),
-                             .rt_flags = RTF_UP | RTF_GATEWAY };
-
-    if (ioctl(fd, SIOCSIFFLAGS, &(struct ifreq){ .ifr_name = "lo", .ifr_flags = IFF_UP }) < 0 ||
-        ioctl(fd, SIOCSIFADDR, &(struct ifreq){ .ifr_name = "eth0", .ifr_addr = address_of(LINE_GUEST) }) <
-            0 ||
-        ioctl(fd, SIOCSIFNETMASK,
-              &(struct ifreq){ .ifr_name = "eth0", .ifr_addr = address_of("255.255.255.0") }) < 0 ||
-        ioctl(fd, SIOCSIFFLAGS, &(struct ifreq){ .ifr_name = "eth0", .ifr_flags = IFF_UP | IFF_BROADCAST }) <
-            0 ||
-        ioctl(fd, SIOCADDRT, &route) < 0)
-        return error_sys(err, "the guest has no network");
-    add_ipv6((int)if_nametoindex("eth0"));
     return 0;
 }
 
@@ -121,6 +72,7 @@ static int set_up(struct slice text, struct error *err)
             return error_wrap(err, "host port %s", value);
     if (guest_files_enter(buf_slice(&spec), err) < 0)
         return err->code;
+    guest_network_refuse_udp();
     return *spec_text(buf_slice(&spec), "disk") ? guest_engine_start(buf_slice(&spec), err) : 0;
 }
 
@@ -178,7 +130,7 @@ int guest_serve(struct error *err)
     (void)signal(SIGCHLD, SIG_IGN); /* which has the kernel reap */
     (void)signal(SIGPIPE, SIG_IGN);
     (void)setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 1 << 16, 1 << 19 });
-    if (load_modules(err) < 0 || bring_network_up(err) < 0)
+    if (load_modules(err) < 0 || guest_network_up(err) < 0)
         return err->code;
 
     AUTO_FD listener = line_listen(LINE_GUEST, LINE_PORT);

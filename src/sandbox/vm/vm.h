@@ -40,6 +40,10 @@ MUST_USE int guest_serve(struct error *err);
 /* guest_files.c: makes the sandbox's file view the root. */
 MUST_USE int guest_files_enter(struct slice spec, struct error *err);
 
+/* guest_network.c. The second needs the new root, and does nothing on a kernel without BPF. */
+MUST_USE int guest_network_up(struct error *err);
+void guest_network_refuse_udp(void);
+
 /* guest_engine.c: returns once the container engine answers. */
 enum { ENGINE_DEADLINE_S = 300 };
 MUST_USE int guest_engine_start(struct slice spec, struct error *err);
