@@ -31,12 +31,20 @@ def make_bare_initramfs(box: Box) -> Path:
     return init.parent.with_name("initramfs")
 
 
+def time_builds(box: Box, flags: tuple[str, ...], rounds: int) -> list[float]:
+    """The first only warms the guest's caches."""
+    out = box.run("; ".join([BUILD] * (1 + rounds)), *flags, timeout=10 * tier.BOOT_LIMIT).ok()
+    return [float(each) for each in out.split()[1:]]
+
+
 def measure(box: Box, rounds: int) -> list[Comparison]:
     flags = tier.prepare(box)
+    bare = ["qemu-system-x86_64", *BARE_OPTIONS, "-initrd", make_bare_initramfs(box),
+            "-append", "console=ttyS0 quiet panic=-1", "-kernel"]
     commands = {
         "paddock": box.sandboxed(f"echo {READY}; read x", *flags),
-        "bare": ["qemu-system-x86_64", *BARE_OPTIONS, "-kernel", tier.kernel(),
-                 "-initrd", make_bare_initramfs(box), "-append", "console=ttyS0 quiet panic=-1"],
+        "bare": [*bare, tier.kernel()],
+        "unpacked": [*bare, next(box.state.glob("vm.1/*/kernel.elf"))],
     }
     memory: dict[str, list[float]] = {name: [] for name in commands}
 
@@ -52,12 +60,17 @@ def measure(box: Box, rounds: int) -> list[Comparison]:
     times = interleave({name: functools.partial(boot, name) for name in commands}, rounds)
     box.write("program.c", '#include <stdio.h>\nint main(void) { return puts("hello") < 0; }\n')
     native = [float(box.native(BUILD).ok()) for _ in range(rounds)]
-    inside = box.run("; ".join([BUILD] * (1 + rounds)), *flags, timeout=10 * tier.BOOT_LIMIT).ok().split()[1:]
+    builds = {"9p": time_builds(box, flags, rounds)}
+    if not tier.missing("virtiofs"):
+        tier.install_virtiofsd(box)
+        builds["virtiofs"] = time_builds(box, tier.prepare(box, "virtiofs"), rounds)
     return [
         Comparison("`--vm`, emulated: time to the command, against a bare boot", "s",
                    times["paddock"], times["bare"], at_most=1.25),
+        Comparison("`--vm`, emulated: the same, if the bare boot has the unpacked kernel too", "s",
+                   times["paddock"], times["unpacked"], at_most=1.25),
         Comparison("`--vm`, emulated: QEMU's memory, against a bare boot", "MiB",
                    memory["paddock"], memory["bare"], at_most=1.25),
-        Comparison("`--vm`, emulated: compiling one C file, against native", "ms",
-                   [float(each) for each in inside], native),
+        *(Comparison(f"`--vm`, emulated: compiling one C file by {files}, against native", "ms", each, native)
+          for files, each in builds.items()),
     ]
