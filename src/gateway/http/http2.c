@@ -339,6 +339,7 @@ int http2_start(struct peer *p, const struct http2_side *side, struct error *err
     };
 
     c->side = side;
+    c->heard_at = uv_now(&p->g->loop);
     TAILQ_INIT(&c->streams);
     if (session_new(p, c) < 0 ||
         nghttp2_submit_settings(c->session, NGHTTP2_FLAG_NONE, settings, COUNT(settings)) < 0 ||
@@ -354,7 +355,11 @@ static ssize_t receive(struct peer *p, struct http2 *c)
         return 0;
 
     struct slice in = fifo_take(&p->wire.in, SIZE_MAX);
-    return in.len > 0 ? nghttp2_session_mem_recv(c->session, in.ptr, in.len) : 0;
+    if (in.len == 0)
+        return 0;
+    c->heard_at = uv_now(&p->g->loop);
+    c->is_doubted = false;
+    return nghttp2_session_mem_recv(c->session, in.ptr, in.len);
 }
 
 static int advance(struct peer *p, struct http2 *c)

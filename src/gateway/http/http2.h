@@ -32,6 +32,10 @@ struct http2 {
     /* Fronts: streams that ended early, since when. */
     unsigned wasted;
     uint64_t wasted_since;
+
+    /* Backs: one that is doubted takes no request until the server has been heard again. */
+    uint64_t heard_at;
+    bool is_doubted;
 };
 
 struct http2_side {

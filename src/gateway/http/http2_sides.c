@@ -10,6 +10,7 @@ enum {
     DROPPED_MAX = 8 * MIB,
     WASTED_MAX = 500,
     WASTED_MS = 10000,
+    SILENCE_MS = 1000,
 };
 
 /* The front. */
@@ -146,10 +147,17 @@ static void spoil_response(struct stream *s, const struct error *fault)
         transit_fail(s->transit, err.text);
 }
 
+/* A client that gives up on a silent server expects its next try to go by a new connection. If this one is
+ * dead, as after a change of network, every later request would wait on it. */
 static void follow_request(struct peer *p, struct stream *s)
 {
-    if (s->transit->cancelled)
-        http2_reset(p, s, NGHTTP2_CANCEL);
+    struct http2 *c = p->state;
+
+    if (!s->transit->cancelled || s->reset)
+        return;
+    http2_reset(p, s, NGHTTP2_CANCEL);
+    if (!c->is_doubted && uv_now(&p->g->loop) - c->heard_at >= SILENCE_MS)
+        c->is_doubted = nghttp2_submit_ping(c->session, NGHTTP2_FLAG_NONE, NULL) == 0;
 }
 
 static void close_back(struct peer *p, struct stream *s, uint32_t code)
@@ -185,7 +193,7 @@ static bool back_has_room(const struct peer *p)
     uint32_t allowed =
         nghttp2_session_get_remote_settings(c->session, NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS);
 
-    return p->active < allowed && p->active < STREAMS_MAX &&
+    return !c->is_doubted && p->active < allowed && p->active < STREAMS_MAX &&
            nghttp2_session_check_request_allowed(c->session);
 }
 
