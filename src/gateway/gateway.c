@@ -190,7 +190,11 @@ static int serve(struct gateway *g, struct error *err)
     struct watch *supervisor;
     struct msg m;
 
-    if (watch_new(&g->loop, g->supervisor.fd, stop_loop, &g->loop, &supervisor, err) < 0)
+    /* A copy, since a failure would close it before it could be told. */
+    int copy = fcntl(g->supervisor.fd, F_DUPFD_CLOEXEC, 0);
+    if (copy < 0)
+        return error_sys(err, "cannot set up the channel");
+    if (watch_new(&g->loop, copy, stop_loop, &g->loop, &supervisor, err) < 0)
         return err->code;
     /* Blocking again, so that a slow log holds the network up rather than losing decisions. */
     if (fcntl(supervisor->fd, F_SETFL, 0) < 0)
@@ -225,7 +229,7 @@ static int finish(struct gateway *g, struct error *err)
     transits_abandon(&g->inspection);
     gateway_flush_reports(g);
     meter_report(g);
-    return 0;
+    return channel_say(&g->supervisor, MSG_FINISH, 0, err);
 }
 
 int gateway_run(struct gateway *g, struct error *err)

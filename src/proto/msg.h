@@ -60,7 +60,7 @@ enum msg_type {
     MSG_HISTORY,        /* number 0, fd: the rules' memory. number n, fd: the alarm of the nth rule */
     MSG_BINDINGS,       /* fd: the encoded bindings, if there are any */
     MSG_SERVE,          /* no more sockets; answered by MSG_READY */
-    MSG_FINISH,         /* the workload has ended: deliver what it sent, report the rest, exit */
+    MSG_FINISH, /* the workload has ended: deliver what it sent, report the rest, say the same, exit */
 
     /* Gateway to supervisor. */
     MSG_AUTHORITY,    /* body: the certificate of the run's authority, as DER */
@@ -72,7 +72,7 @@ enum msg_type {
     MSG_LOGIN_HELD,    /* body: the struct tokens that its file holds */
     MSG_LOGIN_FAILED,  /* body: its name, counted, and the reason */
     MSG_LOGIN_SAVE,    /* body: new struct tokens */
-    MSG_LOGIN_RELEASE, /* body: its name */
+    MSG_LOGIN_RELEASE, /* body: its name; number: whether the server has granted new tokens */
 
     /* Between gateway and init, for published ports. */
     MSG_NEED_SOCKET, /* number: AF_INET or AF_INET6 */

@@ -123,6 +123,8 @@ static int hear(struct run *r, struct error *err)
         run_steer_confirm(r);
         return 0;
     }
+    if (m.type == MSG_FINISH)
+        return error_set(err, -ESHUTDOWN, "it has finished");
     if (m.type != MSG_DECISION)
         return error_set(err, -EBADMSG, "the gateway sent message %u out of turn", m.type);
     return note_batch(r, m.body, err);
@@ -208,7 +210,7 @@ void run_gateway_finish(struct run *r)
     while (poll(&fd, 1, FINISH_MS + (logins_are_locked(&r->logins) ? TOKENS_TURN_S * 1000 : 0)) > 0) {
         if (hear(r, &err) == 0)
             continue;
-        if (err.code != -EPIPE)
+        if (err.code != -ESHUTDOWN)
             close_network(r, &err);
 
         /* It is not reaped, since the kernel takes a while to free its memory. */

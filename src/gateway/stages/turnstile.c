@@ -71,10 +71,10 @@ int turn_save(const struct turn *t, struct tokens tokens, struct error *err)
     return 0;
 }
 
-static void release(const struct turnstile *at)
+static void release(const struct turnstile *at, bool is_spent)
 {
     timer_cancel(at->limit);
-    gateway_tell(at->g, MSG_LOGIN_RELEASE, 0, slice_of(at->login->name));
+    gateway_tell(at->g, MSG_LOGIN_RELEASE, is_spent, slice_of(at->login->name));
 }
 
 void turn_end(struct turn *t)
@@ -82,7 +82,7 @@ void turn_end(struct turn *t)
     if (t->state == TURN_NONE)
         return;
     if (t->state == TURN_GRANTED)
-        release(t->at);
+        release(t->at, t->is_spent);
     t->state = TURN_NONE;
     TAILQ_REMOVE(&t->at->queue, t, link);
     ask_for_first(t->at);
@@ -135,7 +135,7 @@ int turnstile_hear(struct gateway *g, struct msg m, struct error *err)
         exchange_wake(t->x);
     }
     if (held && (!t || t->state != TURN_GRANTED))
-        release(at);
+        release(at, false);
     return 0;
 }
 

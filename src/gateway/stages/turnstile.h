@@ -14,6 +14,7 @@ struct turn {
     enum { TURN_NONE, TURN_WAITING, TURN_GRANTED, TURN_FAILED } state;
     bool logged_in; /* GRANTED: the file holds a login, whose tokens are now the vault's newest */
     uint32_t lasts; /* GRANTED: as in struct tokens */
+    bool is_spent;  /* GRANTED: the server has said yes, so the old token may be dead */
     struct error failure;
 
     /* Private. */

@@ -144,6 +144,12 @@ static int save(const struct logins *all, struct run_login *l, const struct toke
     return record_event(all->record, "login", text, err);
 }
 
+static void mention_if_cut_off(const struct run_login *l)
+{
+    if (l->state == LOCK_HELD && !l->was_answered && !l->was_empty)
+        say("a refresh of the login %s was cut off, so you may have to log in again", l->secret->name);
+}
+
 int logins_hear(struct logins *all, struct msg m, struct error *err)
 {
     struct tokens t = { m.body };
@@ -157,6 +163,8 @@ int logins_hear(struct logins *all, struct msg m, struct error *err)
             continue;
         if (m.type != MSG_LOGIN_RELEASE)
             return m.type == MSG_LOGIN_LOCK ? want_lock(all, l, err) : save(all, l, &t, err);
+        if (m.number)
+            mention_if_cut_off(l);
         release(l);
         return 0;
     }
@@ -227,8 +235,7 @@ void logins_release(struct logins *all)
 {
     for (size_t i = 0; i < all->all.len; i++) {
         struct run_login *l = &all->all.items[i];
-        if (l->state == LOCK_HELD && !l->was_answered && !l->was_empty)
-            say("a refresh of the login %s was cut off, so you may have to log in again", l->secret->name);
+        mention_if_cut_off(l);
         release(l);
     }
 }

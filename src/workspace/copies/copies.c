@@ -53,7 +53,6 @@ static int drop_strays(const struct copies *c, struct error *err)
 int copies_commit(struct copies *c, struct error *err)
 {
     AUTO_BUF list = BUF_INIT(64 * MIB);
-    AUTO_FD run = open(c->run, O_PATH | O_CLOEXEC);
 
     buf_add_text(&list, HEADER);
     for (size_t i = 0; i < c->all.len; i++) {
@@ -66,6 +65,7 @@ int copies_commit(struct copies *c, struct error *err)
         return err->code;
 
     /* The list only grows, so what a crash leaves of it is good as far as it goes. */
+    AUTO_FD run = open(c->run, O_PATH | O_CLOEXEC);
     AUTO_FD fd = run < 0 ? -1 : openat(run, list_name, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     if (fd < 0)
         return error_sys(err, "cannot list the private copies in %s", c->run);
