@@ -98,3 +98,4 @@ subdir('tests/unit')
 if cmocka.found()
   subdir('tests/built')
 endif
+subdir('tests/faults')

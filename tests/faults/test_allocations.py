@@ -1,0 +1,30 @@
+"""The first allocation of each place that allocates fails, in turn. A place is a chain of four callers."""
+
+import re
+
+import pytest
+
+from rigging import RIGGED
+from sweeping import sweep
+from testnet.layout import PROGRAMS
+
+CAUSE = "(?i)out of memory|cannot allocate memory|not enough memory|malloc failure"
+SYMPTOM = r"curl: \(\d+\)|the gateway died"
+
+
+def is_in_a_library(site):
+    """OpenSSL and the resolver's threads, which do not tell why they failed: see docs/faults.md."""
+    return site.program == "paddock-gateway" and (not any(site.callers) or re.search(
+        r"^\S+ \w+ at (wire|tls|roots|authority)\.c", str(site)))
+
+
+@pytest.mark.parametrize("program", PROGRAMS)
+def test_an_allocation_fails(scene, rig, program):
+    def strike(site):
+        rig.order(doomed=site.key)
+        return scene.play((), RIGGED), site if rig.has_struck() else None
+
+    rig.order(lists=True)
+    scene.rehearse((), RIGGED)
+    sites = [site for site in rig.sites() if site.program == program]
+    sweep(scene, sites, strike, lambda site: f"{CAUSE}|{SYMPTOM}" if is_in_a_library(site) else CAUSE)
