@@ -61,6 +61,8 @@ int packet_receive(int sock, void *space, size_t size, struct slice *ret, int *r
         memcpy(&fd, CMSG_DATA(c), sizeof fd);
     if (n == 0)
         return error_set(err, -EPIPE, "the other process is gone");
+    if ((m.msg_flags & MSG_CTRUNC) && fd < 0)
+        return error_set(err, -EMFILE, "cannot receive a descriptor: too many open files");
     if (m.msg_flags & (MSG_TRUNC | MSG_CTRUNC))
         return error_set(err, -EMSGSIZE, "a message or its descriptors did not fit");
     *ret = slice_from(space, (size_t)n);

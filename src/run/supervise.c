@@ -95,6 +95,13 @@ static int suspend(struct run *r, struct error *err)
     return cover_and_thaw(r, err) < 0 ? err->code : run_tell_init(r, MSG_SIGNAL_GROUP, SIGCONT, err);
 }
 
+static int cannot_poll(struct error *err)
+{
+    if (errno == EINVAL)
+        errno = EMFILE; /* the table, gaps and all, is longer than the limit on descriptors */
+    return error_sys(err, "cannot watch the run");
+}
+
 static int turn(struct run *r, struct error *err)
 {
     enum {
@@ -132,7 +139,7 @@ static int turn(struct run *r, struct error *err)
     timeout = clock_sooner(timeout, sentry_watch(&r->sentry, fds + SENTRY));
     run_owner_watch(r, fds + OWNER); /* last, since the others may have had something to say */
     if (poll(fds, ALL, clock_sooner(timeout, logins_timeout(&r->logins))) < 0)
-        return errno == EINTR ? 0 : error_sys(err, "poll");
+        return errno == EINTR ? 0 : cannot_poll(err);
 
     if ((fds[INIT].revents && hear_init(r, &heard, err) < 0) ||
         (fds[SIGNALS].revents && forward_signal(r, err) < 0))

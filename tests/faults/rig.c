@@ -102,8 +102,8 @@ __attribute__((noinline)) static bool fails(void)
     return true;
 }
 
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-inconsistent-*): the
- * linker and the C library chose these names. */
+/* The linker and the C library chose these names. */
+/* NOLINTBEGIN(*-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-inconsistent-*) */
 void *__libc_malloc(size_t size), *__libc_calloc(size_t n, size_t size),
     *__libc_realloc(void *p, size_t size);
 __typeof__(arena_alloc) __real_arena_alloc, __wrap_arena_alloc;
@@ -198,4 +198,4 @@ int gettimeofday(struct timeval *ret, void *zone)
     *ret = (struct timeval){ now.tv_sec, now.tv_nsec / 1000 };
     return 0;
 }
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-inconsistent-*) */
+/* NOLINTEND(*-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-inconsistent-*) */

@@ -24,7 +24,7 @@ def can_fail(call):
 
 def after_loading(calls):
     """Leaves out the dynamic loader's, which ends by setting up the first thread and protecting its pages."""
-    loading = set()
+    loading = {"0"}
     for call in calls:
         if call.name == "execve":
             loading.add(call.task)
@@ -59,4 +59,4 @@ def test_descriptors_run_out(scene):
         return scene.play(["prlimit", f"--nofile={limit}"]), f"{limit} descriptors"
 
     scene.rehearse(["prlimit", "--nofile=256"])
-    sweep(scene, range(4, 48), strike, "(?i)too many open files|error while loading shared libraries")
+    sweep(scene, range(4, 128), strike, "(?i)too many open files|error while loading shared libraries")
