@@ -51,6 +51,24 @@ static int choose_protocol(SSL *tls, const uint8_t **ret, uint8_t *ret_len, cons
     return SSL_TLSEXT_ERR_ALERT_FATAL;
 }
 
+/* Towards the workload nothing leaves this machine, so of the suites that the system allows, the cheapest. */
+static bool prefer_cheapest_suite(SSL_CTX *context)
+{
+    const STACK_OF(SSL_CIPHER) *allowed = SSL_CTX_get_ciphers(context);
+    AUTO_BUF cheapest = BUF_INIT(KIB);
+    AUTO_BUF others = BUF_INIT(KIB);
+
+    for (int i = 0; i < sk_SSL_CIPHER_num(allowed); i++) {
+        const SSL_CIPHER *suite = sk_SSL_CIPHER_value(allowed, i);
+        if (SSL_CIPHER_get_kx_nid(suite) == NID_kx_any) /* one of TLS 1.3 */
+            buf_printf(SSL_CIPHER_get_id(suite) == TLS1_3_CK_AES_128_GCM_SHA256 ? &cheapest : &others, "%s:",
+                       SSL_CIPHER_standard_name(suite));
+    }
+    buf_add(&cheapest, buf_slice(&others));
+    SSL_CTX_set_options(context, SSL_OP_CIPHER_SERVER_PREFERENCE | SSL_OP_PRIORITIZE_CHACHA);
+    return !others.failure && !cheapest.failure && SSL_CTX_set_ciphersuites(context, buf_text(&cheapest));
+}
+
 int tls_accept(struct gateway *g, const struct net_target *t, struct wire *w, struct error *err)
 {
     SSL_CTX **context = &g->inspection.front_context;
@@ -58,8 +76,11 @@ int tls_accept(struct gateway *g, const struct net_target *t, struct wire *w, st
     EVP_PKEY *key;
 
     if (!*context) {
-        if (!(*context = context_new(TLS_server_method())))
+        *context = context_new(TLS_server_method());
+        if (!*context || !prefer_cheapest_suite(*context)) {
+            SSL_CTX_free(MOVE(*context));
             return failed(err);
+        }
         SSL_CTX_set_alpn_select_cb(*context, choose_protocol, NULL);
         SSL_CTX_set_session_cache_mode(*context, SSL_SESS_CACHE_OFF); /* tickets need no memory */
         SSL_CTX_set_num_tickets(*context, 1);
