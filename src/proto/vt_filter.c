@@ -208,16 +208,24 @@ static void condemn(struct vt_filter *f, const char *purpose)
     f->doomed = true;
 }
 
+/* Whether 1000 or 2000 is among the parameters, once the controls between the digits are ignored. */
+static bool names_iterm_mode(struct slice head)
+{
+    unsigned last_four = 0;
+
+    for (size_t i = 0; i < head.len && last_four != 1000 && last_four != 2000; i++)
+        if (!is_ignored(head.ptr[i]))
+            last_four = ascii_is_digit((char)head.ptr[i]) ? last_four % 1000 * 10 + head.ptr[i] - '0' : 0;
+    return last_four == 1000 || last_four == 2000;
+}
+
 static void in_dcs_head(struct vt_filter *f, uint8_t c, struct buf *out)
 {
-    struct slice head = held_body(f);
-
     if (is_ignored(c) || (c >= ' ' && c < '@')) {
         hold(f, c, DCS_HEAD);
     } else if (c == 't') {
         begin_body(f, c, KIND_TMUX);
-    } else if (c == '@' || (c == 'p' && (slice_contains(head, slice_of("1000")) ||
-                                         slice_contains(head, slice_of("2000"))))) {
+    } else if (c == '@' || (c == 'p' && names_iterm_mode(held_body(f)))) {
         begin_body(f, c, KIND_OSC); /* kitty's remote control; iTerm2's tmux and ssh modes */
         condemn(f, "take control of the terminal");
     } else if (is_printable(c) || (c == ESC && !f->wrapped)) {

@@ -71,6 +71,7 @@ static const struct row {
     { "a download whose name says inline", E "]1337;File=name=inline=1:AA\a", "" },
     { "an upload, and a URL", E "]1337;RequestUpload=format=tgz\a" E "]1337;OpenURL=:eA==\a", "" },
     { "iTerm2's ssh mode", E "P2000pdata" ST, "" },
+    { "iTerm2's tmux mode, broken up by a control", E "P1\r000pdata" ST, "" },
     { "a font or a profile", E "]50;Command=sh\a" E "]50;CursorShape=1;Command=sh\a" E "]710;x\a", "" },
     { "printing",
       E "[5ia" E "[?10ib\x9b"
