@@ -27,6 +27,7 @@ enum fields_format {               /* a field's name is: */
                      FIELDS_GIT_LOGINS, /* HOST[:PORT].username and HOST[:PORT].password, from git's
                                            credential store */
                      FIELDS_TOML,       /* as in JSON */
+                     FIELDS_FORMATS
 };
 
 struct field {

@@ -21,6 +21,7 @@ workspace_lib = static_library(
   'copies/copy_config.c',
   'copies/copy_follow.c',
   'copies/copy_hold.c',
+  'copies/copy_list.c',
   'copies/copy_unmask.c',
   'git/base_refs.c',
   'git/config_edit.c',

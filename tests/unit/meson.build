@@ -11,6 +11,7 @@ unit_tests = {
   'code_host': policy,
   'compare': policy,
   'connect': proto,
+  'copy_list': workspace,
   'decide': policy,
   'dns': proto,
   'edit': policy,

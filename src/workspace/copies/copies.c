@@ -8,9 +8,6 @@
 #include "base/text.h"
 #include "workspace/copies/copy.h"
 
-/* After it comes, for each copy: its kind, its format, and its counted path and reason. */
-#define HEADER "paddock-copies 1\n"
-
 static const char store_name[] = "copies", list_name[] = "copies.list";
 
 int copies_open(const char *run, const char *spare, struct copies *ret, struct error *err)
@@ -54,13 +51,7 @@ int copies_commit(struct copies *c, struct error *err)
 {
     AUTO_BUF list = BUF_INIT(64 * MIB);
 
-    buf_add_text(&list, HEADER);
-    for (size_t i = 0; i < c->all.len; i++) {
-        buf_add_uint(&list, 1, c->all.items[i].kind);
-        buf_add_uint(&list, 1, c->all.items[i].format);
-        buf_add_counted(&list, 4, slice_of(c->all.items[i].path));
-        buf_add_counted(&list, 4, slice_of(c->all.items[i].reason));
-    }
+    copies_encode(c, &list);
     if (buf_check(&list, err) < 0 || (!c->in_use && drop_strays(c, err) < 0))
         return err->code;
 
@@ -127,25 +118,11 @@ int copies_close(struct arena *a, struct copies *c, const char *spare, struct er
 static int read_list(struct arena *a, int run, struct copies *c, struct error *err)
 {
     AUTO_BUF bytes = BUF_INIT(64 * MIB);
-    struct slice path, reason;
-    uint32_t kind, format;
 
     if (file_read(run, list_name, &bytes, err) < 0)
         return err->code == -ENOENT ? 0 : err->code;
-
-    struct slice rest = buf_slice(&bytes);
-    if (!slice_skip(&rest, HEADER) && slice_has(rest, '\n'))
-        return error_set(err, -EBADMSG, "%s/%s is damaged, or from a newer paddock", c->run, list_name);
-    while (slice_take_uint(&rest, 1, &kind) && kind <= COPY_MASKED && slice_take_uint(&rest, 1, &format) &&
-           format <= FIELDS_GIT_LOGINS && slice_take_counted(&rest, 4, &path) &&
-           slice_take_counted(&rest, 4, &reason)) {
-        struct copy *copy = LIST_PUSH(a, &c->all);
-        if (!copy)
-            return error_nomem(err);
-        *copy = (struct copy){ arena_copy(a, path), arena_copy(a, reason), NULL, kind, format };
-        if (!copy->path || !copy->reason || !(copy->name = copy_name(a, copy->path, kind)))
-            return error_nomem(err);
-    }
+    if (copies_decode(a, buf_slice(&bytes), c, err) < 0)
+        return error_wrap(err, "%s/%s", c->run, list_name);
     c->in_use = true;
     return 0;
 }

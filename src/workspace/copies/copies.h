@@ -64,6 +64,10 @@ MUST_USE int copies_close(struct arena *a, struct copies *c, const char *spare, 
 /* The same for a run that was killed. It can be repeated. Appends to *notes, unless that is NULL. */
 MUST_USE int copies_settle(struct arena *a, const char *run, struct strings *notes, struct error *err);
 
+/* copy_list.c. Decoding appends to c->all, and takes a list that is cut short as far as it goes. */
+void copies_encode(const struct copies *c, struct buf *out);
+MUST_USE int copies_decode(struct arena *a, struct slice bytes, struct copies *c, struct error *err);
+
 /* copy_follow.c: makes a copy, or gives it the host's changes wherever the workload has made none. */
 MUST_USE int copy_follow(const struct copies *c, const struct copy *copy, struct error *err);
 
