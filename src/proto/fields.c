@@ -13,7 +13,7 @@ static const struct format {
     const char *files; /* patterns for the names of such files */
     int (*read)(struct fields_reader *r, struct error *err);
     const char *plain; /* what needs no quotes, besides letters and digits */
-} formats[] = {
+} formats[FIELDS_FORMATS] = {
     [FIELDS_JSON] = { "json", "*.json", fields_read_json, "" },
     [FIELDS_YAML] = { "yaml", "*.yaml *.yml", fields_read_yaml, "-_.+/=" },
     [FIELDS_INI] = { "ini", "*.ini *.cfg *.conf *.cnf *.toml *.properties *npmrc .pypirc", fields_read_ini,
@@ -149,9 +149,37 @@ static int write_value(const struct fields *f, const struct field *field, struct
     return 0;
 }
 
+static bool is_read_back(const struct field *given, const struct field *read)
+{
+    return read->kind == FIELD_VALUE && text_is(read->name, given->name) &&
+           text_is(read->value, given->replacement);
+}
+
+/* Outside JSON, how a spelling is read depends on what stands around it: "a:b" with "c=" for b has the key
+ * "a:c". */
+static int check_written(const struct fields *f, struct slice text, struct error *err)
+{
+    AUTO(arena) a = arena_new();
+    struct fields again = { 0 };
+    size_t at = 0;
+
+    if (!a || fields_parse(a, f->format, text, &again, err) == -ENOMEM)
+        return error_nomem(err);
+    for (const struct field *given = f->all.items; given < f->all.items + f->all.len; given++) {
+        if (!given->replacement || given->kind != FIELD_VALUE)
+            continue;
+        while (at < again.all.len && !is_read_back(given, &again.all.items[at]))
+            at++;
+        if (at++ == again.all.len)
+            return error_set(err, -EINVAL, "a new value would be misread where it stands in this %s file",
+                             formats[f->format].name);
+    }
+    return 0;
+}
+
 int fields_write(const struct fields *f, struct buf *out, struct error *err)
 {
-    size_t done = 0;
+    size_t done = 0, start = out->len;
 
     for (size_t i = 0; i < f->all.len; i++) {
         const struct field *field = &f->all.items[i];
@@ -164,7 +192,11 @@ int fields_write(const struct fields *f, struct buf *out, struct error *err)
     }
     if (done < f->text.len)
         buf_add(out, slice_from(f->text.ptr + done, f->text.len - done));
-    return buf_check(out, err);
+    if (buf_check(out, err) < 0)
+        return err->code;
+    return done == 0 || f->format == FIELDS_JSON
+               ? 0
+               : check_written(f, slice_from(buf_text(out) + start, out->len - start), err);
 }
 
 bool fields_format_named(const char *name, enum fields_format *ret)

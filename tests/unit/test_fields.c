@@ -203,9 +203,33 @@ static void check_guess(void **state)
     assert_int_equal(fields_format_of(row->path, slice_of(row->text)), row->format);
 }
 
+static const struct misreading {
+    const char *name;
+    enum fields_format format;
+    const char *text, *value; /* for the last field */
+} misreadings[] = {
+    { "it would move the key's end", FIELDS_INI, "token:old", "new=" },
+    { "it would become a key of its own", FIELDS_INI, "list = a\n  b", "c=d" },
+    { "it would close an earlier quote", FIELDS_ENV, "A=\"a\nB=b", "#c d" },
+    { "YAML has no such character", FIELDS_YAML, "a: b", "\x7f" },
+};
+
+static void check_misreading(void **state)
+{
+    const struct misreading *row = *state;
+    AUTO(arena) a = arena_new();
+    AUTO_BUF out = BUF_INIT(MIB);
+    struct fields f;
+    struct error err;
+
+    assert_int_equal(fields_parse(a, row->format, slice_of(row->text), &f, &err), 0);
+    f.all.items[f.all.len - 1].replacement = row->value;
+    assert_int_equal(fields_write(&f, &out, &err), -EINVAL);
+}
+
 int main(void)
 {
     return RUN_ROWS(rows, check_row) + RUN_ROWS(rows, check_any_value_is_read_back) +
            RUN_ROWS(rows, check_cut_at_every_byte) + RUN_ROWS(refusals, check_refusal) +
-           RUN_ROWS(guesses, check_guess);
+           RUN_ROWS(guesses, check_guess) + RUN_ROWS(misreadings, check_misreading);
 }
