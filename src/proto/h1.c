@@ -193,6 +193,9 @@ static int finish_response(struct h1_parser *p, struct http_head *h, struct h1_f
     else
         return malformed(err, "it switches to a protocol other than WebSocket");
 
+    /* Node's parser knows only up to 103 that an interim response has no body. */
+    if (h->status > 103 && h->status < 200 && (f->chunked || f->length > 0))
+        return malformed(err, "an interim response declares a body");
     if (http_is_bodiless(p->answers, h->status) || f->length == 0)
         p->at = h->status < 200 ? H1_AT_HEAD : H1_AT_END;
     else

@@ -83,6 +83,7 @@ static const struct row {
     { "304", "GET", "HTTP/1.1 304 \r\n\r\nx", "HTTP/1.1 304 Not Modified\r\n\r\n|x" },
     { "100 first", "PUT", "HTTP/1.1 100 Go\r\n\r\n" OK CHUNKED "0\r\n\r\n",
       "HTTP/1.1 100 Continue\r\n\r\n" OK CHUNKED "|" },
+    { "a body that only Node would read", "GET", "HTTP/1.1 199 \r\n" CHUNKED, "!declares a body" },
     { "101", "GET", "HTTP/1.1 101 \r\n" UPGRADE "\x81\n",
       "HTTP/1.1 101 Switching Protocols\r\n" UPGRADE "\x81\n" },
     { "101 to something else", "GET", "HTTP/1.1 101 \r\nUpgrade: h2c\r\n\r\n", "!other than WebSocket" },
