@@ -19,6 +19,9 @@ add_project_arguments(
 if get_option('optimization') != '0' and get_option('b_sanitize') == 'none'
   add_project_arguments('-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=2', language: 'c')
 endif
+if get_option('fuzzers')
+  add_project_arguments('-fsanitize=fuzzer-no-link', '-fno-sanitize-recover=all', '-DARENA_BLOCK_BYTES=0', language: 'c')
+endif
 add_project_link_arguments('-Wl,-z,relro,-z,now,-z,noexecstack', language: 'c')
 
 includes = include_directories('src')
@@ -99,3 +102,4 @@ if cmocka.found()
   subdir('tests/built')
 endif
 subdir('tests/faults')
+subdir('tests/fuzz')

@@ -7,7 +7,12 @@
 
 #include "base/shortage.h"
 
-enum { BLOCK_BYTES = 32 * 1024, FIRST_ITEMS = 8 };
+/* The fuzzers are built with 0: in a block of its own, an allocation's overrun is one that ASan can see. */
+#ifndef ARENA_BLOCK_BYTES
+#define ARENA_BLOCK_BYTES (32 * 1024)
+#endif
+
+enum { BLOCK_BYTES = ARENA_BLOCK_BYTES, FIRST_ITEMS = 8 };
 
 struct block {
     struct block *next;
@@ -42,11 +47,11 @@ void arena_free(struct arena *a)
 void *arena_alloc(struct arena *a, size_t size)
 {
     struct block *b = a->blocks;
+    size_t start = b ? (b->used + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1) : 0;
 
     if (size > SIZE_MAX / 2)
         return NULL;
-    size = (size + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
-    if (!b || size > b->size - b->used) {
+    if (!b || start + size > b->size) {
         size_t bytes = size > BLOCK_BYTES ? size : BLOCK_BYTES;
         b = malloc(sizeof *b + bytes);
         if (!b) {
@@ -55,9 +60,10 @@ void *arena_alloc(struct arena *a, size_t size)
         }
         *b = (struct block){ .next = a->blocks, .size = bytes };
         a->blocks = b;
+        start = 0;
     }
-    b->used += size;
-    return memset(b->bytes + b->used - size, 0, size);
+    b->used = start + size;
+    return memset(b->bytes + start, 0, size);
 }
 
 char *arena_copy(struct arena *a, struct slice bytes)
