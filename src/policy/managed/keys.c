@@ -51,6 +51,7 @@ const struct managed_key managed_keys[KEYS] = {
     [KEY_VM_MEMORY] = { MANAGED_NOT, by_limits },
     [KEY_VM_CPUS] = { MANAGED_NOT, by_limits },
     [KEY_VM_ACCEL] = { MANAGED_FIXES },
+    [KEY_VM_FILES] = { MANAGED_FIXES },
     [KEY_VM_ROOT] = { MANAGED_LOWERS },
     [KEY_VM_DOCKER] = { MANAGED_LOWERS },
     [KEY_RULES] = { MANAGED_ADDS },
