@@ -35,6 +35,8 @@ int packet_send(int sock, struct slice bytes, int fd, struct error *err)
         return 0;
     if (errno == ECONNRESET)
         errno = EPIPE;
+    if (errno == ETOOMANYREFS)
+        errno = EMFILE; /* the same limit, on the descriptors that are on their way */
     return error_sys(err, "cannot send a message");
 }
 

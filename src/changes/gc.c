@@ -4,6 +4,7 @@
 #include <sys/file.h>
 
 #include "base/path.h"
+#include "base/shortage.h"
 #include "base/tree.h"
 #include "changes/undo.h"
 #include "run/runs.h"
@@ -26,7 +27,7 @@ static bool changed_since(const char *path, time_t cutoff)
 {
     struct stat st;
 
-    return !path || (lstat(path, &st) == 0 && st.st_mtime > cutoff);
+    return !path || (shortage_note(lstat(path, &st)) == 0 && st.st_mtime > cutoff);
 }
 
 /* git rewrites its index just by looking. In doubt, there is work. */
@@ -74,8 +75,8 @@ static const char *lock_of(struct arena *a, const char *home)
 
 static bool try_lock(const char *file, int *ret)
 {
-    *ret = file ? open(file, O_WRONLY | O_CLOEXEC) : -1;
-    return *ret < 0 ? file && errno == ENOENT : flock(*ret, LOCK_EX | LOCK_NB) == 0;
+    *ret = file ? shortage_note(open(file, O_WRONLY | O_CLOEXEC)) : -1;
+    return *ret < 0 ? file && errno == ENOENT : shortage_note(flock(*ret, LOCK_EX | LOCK_NB)) == 0;
 }
 
 static int list(struct arena *a, const char *dir, struct strings *ret, struct error *err)
@@ -128,7 +129,7 @@ int gc_find(struct arena *a, const struct places *p, time_t cutoff, struct garba
     for (size_t i = 0; i < repositories.len; i++)
         if (find_in(a, repositories.items[i], cutoff, ret, err) < 0)
             return err->code;
-    return 0;
+    return shortage_check(0, err) < 0 ? error_wrap(err, "cannot tell what is still in use") : 0;
 }
 
 int gc_free(struct arena *a, const struct garbage *g, struct error *err)
@@ -136,18 +137,22 @@ int gc_free(struct arena *a, const struct garbage *g, struct error *err)
     const char *name = path_name(g->path);
     const char *condemned = text_ends(name, CONDEMNED) ? name : arena_printf(a, "%s" CONDEMNED, name);
     const char *seeds = arena_printf(a, "%s:seeds", name);
+    const char *lock_file = lock_of(a, g->path);
     AUTO_FD dir = tree_open_parent(g->path);
     AUTO_FD lock = -1;
 
-    if (!condemned || !seeds)
+    if (dir < 0)
+        return error_sys(err, "cannot free %s", g->what);
+    if (!condemned || !seeds || (g->is_home && !lock_file))
         return error_nomem(err);
-    if (g->is_home && !try_lock(lock_of(a, g->path), &lock))
-        return error_set(err, -EBUSY, "%s is in use", g->what);
+    if (g->is_home && !try_lock(lock_file, &lock))
+        return errno == EWOULDBLOCK ? error_set(err, -EBUSY, "%s is in use", g->what)
+                                    : error_sys(err, "cannot lock %s", g->what);
 
     /* Renamed first, so that an interruption leaves no half of it to be used. */
     if (condemned != name && tree_remove(dir, condemned, err) < 0)
         return err->code;
-    if (dir < 0 || (renameat(dir, name, dir, condemned) < 0 && errno != ENOENT))
+    if (renameat(dir, name, dir, condemned) < 0 && errno != ENOENT)
         return error_sys(err, "cannot free %s", g->what);
     if (g->is_home && tree_remove(dir, seeds, err) < 0)
         return err->code;

@@ -3,6 +3,7 @@
 #include <sys/file.h>
 
 #include "base/path.h"
+#include "base/shortage.h"
 #include "base/tree.h"
 #include "changes/bench.h"
 #include "changes/commits.h"
@@ -132,7 +133,7 @@ int transaction_open(const struct setting *s, struct wanted *w, struct transacti
 {
     struct selection picked;
 
-    if (selection_pick(s, w, &picked, err) < 0)
+    if (selection_pick(s, w, &picked, err) < 0 || shortage_check(0, err) < 0)
         return err->code;
     *ret = (struct transaction){ s, picked.run, -1, -1 };
     w->run = picked.run.id;
@@ -177,7 +178,7 @@ int transaction_stage(struct transaction *t, struct journal *j, struct commits *
 {
     struct error later;
 
-    if (journal_create(j, err) == 0 && stage(t, j, commits, err) == 0)
+    if (journal_create(j, err) == 0 && stage(t, j, commits, err) == 0 && shortage_check(0, err) == 0)
         return j->steps.len > 0 || j->commits ? 0 : roll_back(j, err);
     if (j->dir && roll_back(j, &later) < 0)
         return interrupted(j, err);

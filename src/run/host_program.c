@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -171,15 +172,23 @@ int host_program_vet(const struct host *h, const struct strings *argv, struct st
     return 0;
 }
 
+static _Noreturn void fail_to_become(const struct launch *l, int complaints)
+{
+    if (errno == ENOENT)
+        _exit(EXIT_NOT_FOUND);
+    (void)dprintf(complaints, "cannot start %s: %s\n", l->argv.items[0], strerror(errno));
+    _exit(EXIT_CANNOT_RUN);
+}
+
 static void become(const struct launch *l)
 {
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
         if (dup2(l->streams[fd], fd) < 0)
-            _exit(EXIT_CANNOT_RUN);
+            fail_to_become(l, l->streams[STDERR_FILENO]);
     if ((l->outlives_us || prctl(PR_SET_PDEATHSIG, (long)SIGKILL, 0L, 0L, 0L) == 0) &&
         chdir(l->directory) == 0 && close_range(STDERR_FILENO + 1, ~0U, 0) == 0)
         execve(l->program, (char *const *)l->argv.items, (char *const *)l->env.items);
-    _exit(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
+    fail_to_become(l, STDERR_FILENO);
 }
 
 /* Returns whether there was anything. */

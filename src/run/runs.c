@@ -19,7 +19,10 @@ static int add_run(struct arena *a, const char *dir, struct runs *out, struct er
         return error_nomem(err);
     if (file_read(AT_FDCWD, file, &text, err) < 0)
         return err->code == -ENOMEM ? err->code : 0;
+    errno = 0; /* jansson takes a want of memory for bad syntax */
     json_auto_t *facts = json_loadb(buf_text(&text), text.len, 0, NULL);
+    if (!facts && errno == ENOMEM)
+        return error_nomem(err);
     if (!facts || json_unpack(facts, "{s?s, s:s, s?s, s:s, s?s, s?i, s?i}", "name", &run.name, "started",
                               &run.started, "ended", &run.ended, "workspace", &run.workspace, "program",
                               &run.program, "status", &run.status, "pid", &run.pid) < 0)

@@ -93,9 +93,12 @@ class Scene:
         return {os.path.relpath(path, self.box.work) for path in paths}
 
     def judge_files(self, result, written):
-        kept = {path for path, after in held(self.box).items() if after.is_file() and b"planted" in
-                after.read_bytes()}
         changed = self.changed()
+        renamed = {path: self.box.path(path) for path in changed if path.endswith(".paddock-held")}
+        changed -= renamed.keys()
+        kept = {re.sub(r"(\.\d+)?\.paddock-held$", "", path)
+                for path, file in {**held(self.box), **renamed}.items()
+                if file.is_file() and b"planted" in file.read_bytes()}
         yield from (f"changed on the host: {path}" for path in changed - {WORK})
         # A comment is all that was added to the configuration, and git's is merged by its settings.
         yield from (f"lost: {path}" for path in written - kept - changed if not path.endswith("/config"))
@@ -106,11 +109,11 @@ class Scene:
         wrong = re.findall("BREACH .*", result.out)
         wrong += [f"reached {server.url}" for server in self.denied if server.connections]
         wrong += ["the secret was printed"] * (DECOY in result.out + result.err)
-        is_whole = all(line in result.out for line in (*self.achievements, "finished\n")
-                       if self.minds_writes or not line.startswith("wrote"))
+        missed = [line for line in (*self.achievements, "finished\n")
+                  if line not in result.out and (self.minds_writes or not line.startswith("wrote"))]
         logged = "".join(log.read_text() for log in self.box.state.glob("runs/*/log.jsonl"))
-        if (result.status != 0 or not is_whole) and not re.search(cause, result.err + result.out + logged):
-            wrong.append("the cause is not named")
+        if (result.status != 0 or missed) and not re.search(cause, result.err + result.out + logged):
+            wrong.append(f"the cause is not named; missed {missed}")
         if result.status == 0 and "finished\n" not in result.out:
             wrong.append("it seems to have succeeded")
         if result.status not in (0, 125, 126, 127) and cause:

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/tree.h"
+#include "run/say.h"
 #include "workspace/git/gitconfig.h"
 #include "workspace/git/refs.h"
 
@@ -198,7 +199,9 @@ int host_git_run(const struct host_git *g, const char *const *words, struct slic
         return error_wrap(err, "cannot run git");
     if (ret_status)
         *ret_status = call.status;
-    if (ret_status || call.status == 0)
+
+    /* merge-file's status counts conflicts, but then it says nothing. */
+    if (call.status == 0 || (ret_status && !(call.status == EXIT_CANNOT_RUN && call.complained)))
         return 0;
     return error_set(err, -EBADMSG, "git ended with status %d, and said \"%.*s\"", call.status,
                      (int)strcspn(buf_text(&complaints), "\n"), buf_text(&complaints));

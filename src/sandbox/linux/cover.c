@@ -5,6 +5,7 @@
 #include <sys/sysmacros.h>
 
 #include "base/file.h"
+#include "base/shortage.h"
 #include "base/text.h"
 #include "sandbox/linux/mount.h"
 #include "sandbox/linux/point.h"
@@ -64,7 +65,7 @@ static bool copy_fits(int copy, int point, bool *ret_in_place)
 {
     struct stat ours, found;
 
-    if (copy < 0 || fstat(copy, &ours) < 0 || fstat(point, &found) < 0)
+    if (copy < 0 || shortage_note(fstat(copy, &ours)) < 0 || shortage_note(fstat(point, &found)) < 0)
         return false;
     *ret_in_place = ours.st_dev == found.st_dev && ours.st_ino == found.st_ino;
     return (ours.st_mode & S_IFMT) == (found.st_mode & S_IFMT);
@@ -82,7 +83,7 @@ static bool is_in_place(const struct cover *c, int point, int storeroom)
         return in_place;
     if (c->kind == COVER_GUARD)
         return fstatvfs(point, &fs) == 0 && (fs.f_flag & ST_RDONLY);
-    if (statx(point, "", AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW, 0, &found) < 0 ||
+    if (shortage_note(statx(point, "", AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW, 0, &found)) < 0 ||
         !(found.stx_attributes & STATX_ATTR_MOUNT_ROOT))
         return false;
     return c->kind == COVER_PIN ||

@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "base/packet.h"
+#include "proto/channel.h"
 #include "sandbox/linux/usher_call.h"
 #include "sandbox/linux/usher_connect.h"
 #include "sandbox/linux/usher_copies.h"
@@ -124,8 +125,13 @@ static void *listen_for_calls(void *unused)
     struct error err;
     char space[1];
 
-    if (packet_receive(usher.line, space, sizeof space, &bytes, &usher.listener, &err) < 0 ||
-        usher.listener < 0)
+    int r = packet_receive(usher.line, space, sizeof space, &bytes, &usher.listener, &err);
+    if (r < 0 && r != -EPIPE) {
+        /* The command's calls are trapped already, and nobody would answer them. */
+        channel_send_failure(&(struct channel){ CHANNEL_FD, PARTY_INIT, PARTY_SUPERVISOR }, &err);
+        _exit(125);
+    }
+    if (r < 0 || usher.listener < 0)
         return unused;
     (void)ioctl(usher.listener, NOTIF_SET_FLAGS, (unsigned long)SYNC_WAKE_UP);
     for (;;) {

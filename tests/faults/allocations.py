@@ -2,11 +2,8 @@
 
 import re
 
-import pytest
-
 from rigging import RIGGED
 from sweeping import sweep
-from testnet.layout import PROGRAMS
 
 CAUSE = "(?i)out of memory|cannot allocate memory|not enough memory|malloc failure"
 SYMPTOM = r"curl: \(\d+\)|the gateway died"
@@ -18,8 +15,7 @@ def is_in_a_library(site):
         r"^\S+ \w+ at (wire|tls|roots|authority)\.c", str(site)))
 
 
-@pytest.mark.parametrize("program", PROGRAMS)
-def test_an_allocation_fails(scene, rig, program):
+def fail_each_allocation(scene, rig, program):
     def strike(site):
         rig.order(doomed=site.key)
         return scene.play((), RIGGED), site if rig.has_struck() else None

@@ -1,13 +1,11 @@
-"""Each system call that paddock's processes make in a run fails, in turn."""
+"""Each system call that paddock's processes make fails, in turn."""
 
 import collections
 import errno
-
-import pytest
+import itertools
 
 from rigging import traced_calls, tracer
 from sweeping import sweep
-from testnet.layout import PROGRAMS
 
 # ENOMEM is the one error that nearly every call can give, whatever its arguments. These cannot.
 INFALLIBLE = """arch_prctl brk close exit exit_group futex getegid geteuid getgid getpid getppid gettid getuid
@@ -15,11 +13,13 @@ INFALLIBLE = """arch_prctl brk close exit exit_group futex getegid geteuid getgi
     umask kill wait4 uname sysinfo prlimit64 clock_nanosleep""".split()
 MOST_ALIKE = 30
 CAUSE = "(?i)out of memory|cannot allocate memory|not enough memory|error while loading shared libraries"
+ONLY_A_CONNECTION_ENDS = "(?s:^(?!.*gateway died))"  # once the gateway serves: see docs/faults.md
 
 
 def can_fail(call):
-    """The usher's answer to a trapped call needs no memory, and nothing could stand in for it."""
-    return call.name not in INFALLIBLE and (call.task, call.name) != ("0.1.1", "ioctl")
+    """Nor can the usher's answer to a trapped call, or the question for Landlock's version."""
+    return (call.name not in INFALLIBLE and (call.task, call.name) != ("0.1.1", "ioctl")
+            and (call.name, call.turn) != ("landlock_create_ruleset", 1))
 
 
 def after_loading(calls):
@@ -43,20 +43,13 @@ def thinned(calls):
     return [call for group in alike.values() for call in group[::-(-len(group) // MOST_ALIKE)]]
 
 
-@pytest.mark.parametrize("program", PROGRAMS)
-def test_a_system_call_fails(scene, program):
+def fail_each_call(scene, program):
     def strike(call):
         result = scene.play(tracer(f"fail={errno.ENOMEM}", call))
         return result, next(iter(traced_calls()), None)
 
     scene.rehearse(tracer())
     calls = [call for call in after_loading(traced_calls()) if call.program == program]
-    sweep(scene, thinned(filter(can_fail, calls)), strike, CAUSE)
-
-
-def test_descriptors_run_out(scene):
-    def strike(limit):
-        return scene.play(["prlimit", f"--nofile={limit}"]), f"{limit} descriptors"
-
-    scene.rehearse(["prlimit", "--nofile=256"])
-    sweep(scene, range(4, 128), strike, "(?i)too many open files|error while loading shared libraries")
+    serving = set(itertools.dropwhile(lambda call: not call.name.startswith("epoll_wait"), calls))
+    sweep(scene, thinned(filter(can_fail, calls)), strike,
+          lambda call: f"{CAUSE}|{ONLY_A_CONNECTION_ENDS}" if call in serving else CAUSE)
