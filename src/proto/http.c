@@ -53,3 +53,33 @@ struct slice http_media_type(const struct http_head *h)
 
     return slice_trim(slice_cut(&rest, ';', &type) ? type : rest);
 }
+
+/* The others have too many aliases to list: EBCDIC also goes by "cp037" and "037". */
+static bool extends_ascii(struct slice charset)
+{
+    struct slice known =
+        slice_of("utf-8 utf8 us-ascii ascii iso-8859 iso8859 iso_8859 latin windows-125 cp125 "
+                 "gb big5 euc- shift_jis koi8- binary unknown-8bit");
+
+    slice_skip(&charset, "\"");
+    for (struct slice start; slice_next_field(&known, ' ', &start);)
+        if (charset.len >= start.len &&
+            strncasecmp((const char *)charset.ptr, (const char *)start.ptr, start.len) == 0)
+            return true;
+    return charset.len == 0;
+}
+
+bool http_charset_extends_ascii(const struct http_head *h)
+{
+    for (size_t i = 0; i < h->fields.len; i++) {
+        struct slice rest = h->fields.items[i].value, value, name;
+
+        if (!slice_is_nocase(h->fields.items[i].name, "content-type"))
+            continue;
+        while (slice_next_field(&rest, ';', &value))
+            if (slice_cut(&value, '=', &name) && slice_is_nocase(slice_trim(name), "charset") &&
+                !extends_ascii(slice_trim(value)))
+                return false;
+    }
+    return true;
+}

@@ -32,3 +32,6 @@ MUST_USE int http_set(struct arena *a, struct http_head *h, const char *name, st
 
 /* The Content-Type without its parameters; empty if there is none. */
 struct slice http_media_type(const struct http_head *h);
+
+/* False if a Content-Type names a character set that may spell ASCII in other bytes, as UTF-16 does. */
+bool http_charset_extends_ascii(const struct http_head *h);

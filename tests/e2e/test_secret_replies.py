@@ -121,6 +121,20 @@ def test_compression_is_not_asked_for_and_is_undone_or_refused(box, net):
     assert [request.headers["Accept-Encoding"] for request in site.requests] == ["identity"] * 2
 
 
+def test_a_secret_cannot_be_asked_for_in_another_character_set(box, net):
+    def respond(request):
+        charset = request.headers["Accept"].partition("charset=")[2]
+        return 200, {"Content-Type": f"text/plain; Charset={charset}"}, f"{KEY}\n".encode(charset.strip('"'))
+
+    site = net.serve_https(HOST, respond)
+    bind(box)
+    placeholder, text = fetch(box, " --next ".join(
+        f"-s -H 'Accept-Charset: utf-16' -H 'Accept: text/plain; charset={charset}' {URL}"
+        for charset in ('"UTF-8"', "ISO-8859-1", "utf-16le", '"utf-32be"', "037")))
+    assert text.split()[:2] == [placeholder] * 2 and text.count("not known to extend ASCII") == 3
+    assert not any("Accept-Charset" in request.headers for request in site.requests)
+
+
 def test_ranges_cannot_take_a_secret_apart(box, net):
     stored = "." * 300 + KEY + "," * 300
 

@@ -1,7 +1,7 @@
 /* scrubbing: a bound host may echo a secret, so each is turned back into its placeholder on the way in.
  *
  * Trust:     the workload chooses how a reply is asked for, and would ask for one that hides the secret
- *            from us: compressed, or a few bytes at a time.
+ *            from us: compressed, in UTF-16, or a few bytes at a time.
  * Invariant: no byte of a reply reaches the workload unless it was searched, as plain text, in context. */
 #include "gateway/stages/credentials.h"
 
@@ -76,6 +76,7 @@ static int request(struct exchange *x, void *state, struct error *err)
     if (slice_is_nocase(h->method, "TRACE") || slice_is_nocase(h->method, "TRACK"))
         return deny_trace(x, err);
     http_remove(h, "sec-websocket-extensions");
+    http_remove(h, "accept-charset");
     for (size_t i = 0; i < COUNT(offers); i++)
         if (http_find(h, offers[i]) && http_set(x->arena, h, offers[i], slice_of("identity"), err) < 0)
             return err->code;
@@ -183,6 +184,10 @@ static int response(struct exchange *x, void *state, struct error *err)
         return err->code;
     if (slice_is(x->request.head.method, "HEAD") || status == 204 || status == 304)
         return STAGE_PASS;
+    if (!http_charset_extends_ascii(&x->response.head))
+        return error_set(err, -ENOTSUP,
+                         "the reply's character set is not known to extend ASCII, so it cannot be searched "
+                         "for secrets");
     for (size_t i = 0; i < SCRUBBERS; i++)
         s->frames[i].framing = framing_of(x);
     if (status != 101 && start_inflating(x, s, err) < 0)
