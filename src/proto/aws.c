@@ -47,9 +47,25 @@ bool aws_names_calls_in_body(const char *service)
     return false;
 }
 
+/* Smithy's RPC v2, which services offer beside their older protocol, ends the path with the call's name. */
+static void add_rpc_v2_call(struct slice target, struct buf *out)
+{
+    AUTO_BUF decoded = BUF_INIT(target.len);
+    struct slice path, query, name = slice_of("");
+
+    url_split(target, &path, &query);
+    (void)url_decode(path, URL_PATH, &decoded);
+    for (struct slice rest = buf_slice(&decoded), segment; slice_next_field(&rest, '/', &segment);)
+        name = segment.len > 0 ? segment : name;
+    buf_printf(out, " .%.*s Action=%.*s", SLICE_ARGS(name), SLICE_ARGS(name));
+    if (decoded.failure)
+        out->failure = decoded.failure;
+}
+
 static void add_call_text(const struct http_head *h, struct slice body, struct buf *out)
 {
     (void)url_decode(h->target, URL_FORM, out);
+    add_rpc_v2_call(h->target, out);
     for (size_t i = 0; i < h->fields.len; i++)
         if (slice_is_nocase(h->fields.items[i].name, "x-amz-target"))
             buf_printf(out, " .%.*s", SLICE_ARGS(h->fields.items[i].value));

@@ -65,6 +65,26 @@ static void check_claim(void **state)
         assert_int_equal(sigv4_claim_parse(&head, &claim, &err), -EBADMSG);
 }
 
+static const struct call_row {
+    const char *name, *service, *target;
+    bool ok;
+} calls[] = {
+    { "RPC v2", "gamelift", "/service/GameLift/operation/ListFleets", true },
+    { "a credential by RPC v2", "gamelift", "/service/GameLift/operation/GetComputeAccess", false },
+    { "spelt otherwise", "gamelift", "/v1/service/GameLift/operation%2F%47etComputeAccess/?a=/b", false },
+    { "an Action by RPC v2", "iam", "/service/IAM/operation/CreateAccessKey", false },
+    { "an object of that name", "s3", "/operation/GetComputeAccess", true },
+};
+
+static void check_call(void **state)
+{
+    const struct call_row *row = *state;
+    struct http_head head = { slice_of("POST"), slice_of("h"), slice_of(row->target) };
+    struct error err;
+
+    assert_int_equal(aws_check_call(row->service, &head, slice_of(""), &err), row->ok ? 0 : -EPERM);
+}
+
 static const struct sts_row {
     const char *name, *body;
     enum sts_reply want;
@@ -103,6 +123,6 @@ static void check_element(void **state)
 
 int main(void)
 {
-    return RUN_ROWS(targets, check_canonical) + RUN_ROWS(claims, check_claim) +
+    return RUN_ROWS(targets, check_canonical) + RUN_ROWS(claims, check_claim) + RUN_ROWS(calls, check_call) +
            RUN_ROWS(replies, check_reply) + RUN_ROWS(elements, check_element);
 }
