@@ -88,6 +88,27 @@ def test_an_unknown_issuer_is_explained_and_the_cure_works(box, net):
     box.run(curl(URL)).ok()
 
 
+def test_a_common_name_does_not_name_the_host(box, net):
+    certificate, key = box.path("~/own.crt"), box.path("~/own.key")
+    box.native(["openssl", "req", "-x509", "-config", "/dev/null", "-nodes", "-newkey", "ec", "-pkeyopt",
+                "ec_paramgen_curve:P-256", "-subj", f"/CN={HOST}", "-keyout", key, "-out", certificate]).ok()
+    site = serve_with(net, server_context(certificate, key))
+    inspect(box, ca=[str(certificate)])
+    assert "hostname mismatch" in box.run(["curl", "-sS", URL]).ok()
+    assert site.requests == []
+
+
+def test_a_system_that_demands_tls_1_3_is_obeyed(box, net):
+    context = server_context(*net.certificate(HOST))
+    context.maximum_version = ssl.TLSVersion.TLSv1_2
+    site = serve_with(net, context)
+    box.run(curl(URL)).ok()
+    box.write("/etc/ssl/openssl.cnf",
+              "openssl_conf=a\n[a]\nssl_conf=b\n[b]\nsystem_default=c\n[c]\nMinProtocol=TLSv1.3\n")
+    assert "its TLS handshake failed" in box.run(["curl", "-sS", URL]).ok()
+    assert len(site.requests) == 1
+
+
 @pytest.mark.parametrize("way", ["own roots", "pinned key"])
 def test_a_client_that_pins_is_told_the_cause_and_the_cure(box, net, way):
     site = net.serve_https(HOST)

@@ -25,7 +25,9 @@ static SSL_CTX *context_new(const SSL_METHOD *method)
 {
     SSL_CTX *context = SSL_CTX_new(method);
 
-    if (!context || !SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION)) {
+    /* The system's settings may ask for more. */
+    if (!context || (SSL_CTX_get_min_proto_version(context) < TLS1_2_VERSION &&
+                     !SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION))) {
         SSL_CTX_free(context);
         return NULL;
     }
@@ -61,8 +63,8 @@ static bool prefer_cheapest_suite(SSL_CTX *context)
     for (int i = 0; i < sk_SSL_CIPHER_num(allowed); i++) {
         const SSL_CIPHER *suite = sk_SSL_CIPHER_value(allowed, i);
         if (SSL_CIPHER_get_kx_nid(suite) == NID_kx_any) /* one of TLS 1.3 */
-            buf_printf(SSL_CIPHER_get_id(suite) == TLS1_3_CK_AES_128_GCM_SHA256 ? &cheapest : &others, "%s:",
-                       SSL_CIPHER_standard_name(suite));
+            buf_printf(SSL_CIPHER_get_id(suite) == TLS1_3_CK_AES_128_GCM_SHA256 ? &cheapest : &others,
+                       "%s:", SSL_CIPHER_standard_name(suite));
     }
     buf_add(&cheapest, buf_slice(&others));
     SSL_CTX_set_options(context, SSL_OP_CIPHER_SERVER_PREFERENCE | SSL_OP_PRIORITIZE_CHACHA);
@@ -139,7 +141,9 @@ static bool expect_identity(SSL *tls, const struct net_target *t)
 
     if (!*t->name)
         return X509_VERIFY_PARAM_set1_ip(wanted, t->address.bytes, addr_bits(&t->address) / 8);
-    X509_VERIFY_PARAM_set_hostflags(wanted, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
+    /* OpenSSL would fall back on the Common Name, which RFC 9110, 4.3.4, forbids. */
+    X509_VERIFY_PARAM_set_hostflags(wanted, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS |
+                                                X509_CHECK_FLAG_NEVER_CHECK_SUBJECT);
     return X509_VERIFY_PARAM_set1_host(wanted, t->name, 0) && SSL_set_tlsext_host_name(tls, t->name);
 }
 
