@@ -12,6 +12,10 @@
 #define PING V "\"id\":1,\"method\":\"ping\"}\n"
 #define CALL(params) V "\"id\":1,\"method\":\"tools/call\",\"params\":" params "}"
 #define RESULT(value) V "\"id\":1,\"result\":" value "}\n"
+#define OFFER(capabilities)                                                                                  \
+    CALL("{\"name\":\"a\",\"_meta\":{\"io.modelcontextprotocol/clientCapabilities\":{" capabilities "}}}")   \
+    "\n"
+#define SAMPLE "{\"method\":\"sampling/createMessage\"}"
 
 static const char entry[] =
     "{command: [x], tools: [a, b, {name: c, args: {path: docs/*}}], deny: {tools: [b]}}";
@@ -25,6 +29,15 @@ static const struct row {
     { "an unfinished line", CALL("{\"name\":\"a\"}"), "", "", "" },
     { "two on a line", CALL("{\"name\":\"a\"}") PING, "", "", "malformed" },
     { "deny wins", CALL("{\"name\":\"b\"}") "\n", "", "", "\"isError\":true" },
+    { "a refusal has a type", CALL("{\"name\":\"b\"}") "\n", "", "", "\"resultType\":\"complete\"" },
+    { "capabilities in a call", OFFER("\"sampling\":{},\"extensions\":{}"), "", OFFER("\"extensions\":{}"),
+      "" },
+    { "a request in a result", PING, RESULT("{\"inputRequests\":{\"a\":" SAMPLE "}}"), PING, "may not ask" },
+    { "a list of requests", PING, RESULT("{\"inputRequests\":[" SAMPLE "]}"), PING, "may not ask" },
+    { "requests by a look-alike", PING, RESULT("{\"InputRequests\":{\"a\":" SAMPLE "}}"), PING,
+      "may not ask" },
+    { "an error", PING, V "\"id\":1,\"error\":{\"code\":-32602}}\n", PING, "-32602" },
+    { "an error that elicits", PING, V "\"id\":1,\"error\":{\"code\":-32042}}\n", PING, "add elicitation" },
     { "a way out of the path", CALL("{\"name\":\"c\",\"arguments\":{\"path\":\"docs/..\"}}") "\n", "", "",
       "these arguments" },
     { "a NUL in the name", CALL("{\"name\":\"a\\u0000\"}") "\n", "", "", "NUL" },

@@ -73,6 +73,9 @@ static const struct hearing_row graphql[] = {
 #define NO_KEYS "+h.test\n-mcp: {tools: [{name: '*', args: {path: 'keys/**'}}, erase]}"
 #define MCP "POST /mcp"
 #define METHOD(name) "{'jsonrpc': '2.0', 'id': 1, 'method': '" name "'}"
+#define NO_WATCH "+h.test\n-mcp: {methods: [{name: resources/subscribe, args: {uri: key}}]}"
+#define LISTEN(filter)                                                                                       \
+    "{'id': 1, 'method': 'subscriptions/listen', 'params': {'notifications': {" filter "}}}"
 #define CALL(params) "{'jsonrpc': '2.0', 'id': 1, 'method': 'tools/call', 'params': {" params "}}"
 #define READ(arguments) CALL("'name': 'read', 'arguments': {" arguments "}")
 
@@ -91,6 +94,22 @@ static const struct hearing_row rpc[] = {
     { "methods do not lift tools", "+mcp: {methods: '*', tools: a}", MCP, CALL("'name': 'b'"), NO },
     { "a batch", TOOLS, MCP, "[" METHOD("ping") "," CALL("'name': 'erase'") "]", "erase" },
     { "a batch in a batch", TOOLS, MCP, "[[" CALL("'name': 'erase'") "]]", "not a JSON-RPC" },
+    { "headers that mirror the body", TOOLS, MCP "\nMcp-Method: tools/call\nMcp-Name: search",
+      CALL("'name': 'search'") },
+    { "a name in base64", TOOLS, MCP "\nMcp-Name: =?base64?c2VhcmNo?=", CALL("'name': 'search'") },
+    { "another name in base64", TOOLS, MCP "\nMcp-Name: =?base64?ZGVsZXRl?=", CALL("'name': 'search'"),
+      "differs" },
+    { "another name in a second header", TOOLS, MCP "\nMcp-Name: search\nMcp_Name: delete",
+      CALL("'name': 'search'"), "differs" },
+    { "another method in a header", TOOLS, MCP "\nMcp-Method: tools/call", "{'id': 1, 'method': 'ping'}",
+      "differs" },
+    { "listening for lists", TOOLS, MCP, LISTEN("'toolsListChanged': true, 'resourceSubscriptions': []") },
+    { "listening for a resource", TOOLS, MCP, LISTEN("'resourceSubscriptions': ['a']"), NO },
+    { "listening by a look-alike", TOOLS, MCP, LISTEN("'ResourceSubscriptions': ['a']"), NO },
+    { "listening for a denied resource", NO_WATCH, MCP, LISTEN("'resourceSubscriptions': ['a', 'key']"),
+      LISTED },
+    { "listening for another resource", NO_WATCH, MCP, LISTEN("'resourceSubscriptions': ['a']") },
+    { "input for a task", TOOLS, MCP, "{'id': 1, 'method': 'tasks/update'}" },
     { "a call that poses as a reply", TOOLS, MCP, "{'id': 1, 'result': {}, 'Method': 'tools/call'}", "key" },
     { "two names", TOOLS, MCP, CALL("'name': 'search', 'NAME': 'erase'"), "one tool" },
     { "a long s", TOOLS, MCP, CALL("'name': 'search', 'argument\\u017f': {}"), "one set" },

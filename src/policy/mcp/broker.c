@@ -87,8 +87,9 @@ static json_t *refusal(json_t *id, bool as_result, const struct decision *d)
     decision_explain(d, &text);
     if (!as_result)
         return jsonrpc_failure(id, buf_text(&text));
-    return json_pack("{s:s, s:O, s:{s:[{s:s, s:s}], s:b}}", "jsonrpc", "2.0", "id", id, "result", "content",
-                     "type", "text", "text", buf_text(&text), "isError", true);
+    return json_pack("{s:s, s:O, s:{s:[{s:s, s:s}], s:b, s:s}}", "jsonrpc", "2.0", "id", id, "result",
+                     "content", "type", "text", "text", buf_text(&text), "isError", true, "resultType",
+                     "complete");
 }
 
 static bool spell_id(const json_t *id, char key[ID_BYTES_MAX + 1])
@@ -137,7 +138,7 @@ static void pass_response(struct broker *b, struct broker_side *to, const struct
 
     if (json_object_del(to->awaits, p->key) < 0)
         return;
-    if (to == &b->server || mcp_judge_result(b->rules, json_object_get(p->message, "result"), &d)) {
+    if (to == &b->server || mcp_judge_response(b->rules, p->message, &d)) {
         keep(b, p->onward, json_incref(p->message));
         return;
     }

@@ -3,6 +3,8 @@
 #include "base/escape.h"
 #include "base/text.h"
 
+enum { URL_ELICITATION_REQUIRED = -32042 };
+
 static const struct favour {
     const char *capability, *method;
 } favours[] = {
@@ -93,6 +95,8 @@ bool mcp_judge_call(const struct mcp_server *s, struct history *history, const c
         return deny_call(s, &act, false, ret);
     if (text_is(method, "initialize"))
         withhold_capabilities(s, json_object_get(params, "capabilities"));
+    withhold_capabilities(
+        s, json_object_get(json_object_get(params, "_meta"), "io.modelcontextprotocol/clientCapabilities"));
     return !history || ask_history(history, &act, ret);
 }
 
@@ -123,8 +127,9 @@ static bool is_shown(const struct mcp_server *s, const json_t *tool)
            !(s->deny && protocol_mcp.matches(s->deny, &(struct act){ "tools/call", slice_of(name) }));
 }
 
-bool mcp_judge_result(const struct mcp_server *s, json_t *result, struct decision *ret)
+bool mcp_judge_response(const struct mcp_server *s, json_t *response, struct decision *ret)
 {
+    json_t *result = json_object_get(response, "result"), *error = json_object_get(response, "error");
     json_t *tools = json_object_get(result, "tools"), *requests = json_object_get(result, "inputRequests");
 
     /* In any result, so that no play with ids brings a whole list out. */
@@ -132,7 +137,13 @@ bool mcp_judge_result(const struct mcp_server *s, json_t *result, struct decisio
         if (!is_shown(s, json_array_get(tools, i)))
             (void)json_array_remove(tools, i);
 
-    /* Newer servers put their requests in a result. */
+    /* This error has the client send its user to a page of the server's choosing. */
+    if (json_number_value(json_object_get(error, "code")) == URL_ELICITATION_REQUIRED)
+        return mcp_judge_favour(s, "elicitation/create", true, ret);
+
+    /* Newer servers put their requests in a result. A lenient client would also find them in a list. */
+    if (json_is_array(requests) || json_body_has_lookalike(result, "inputRequests"))
+        return mcp_judge_favour(s, "?", true, ret);
     JSON_BODY_EACH (requests, at) {
         const char *method = mcp_text(json_object_get(json_object_iter_value(at), "method"));
         if (!mcp_judge_favour(s, method ? method : "?", true, ret))

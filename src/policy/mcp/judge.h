@@ -13,8 +13,8 @@ bool mcp_judge_call(const struct mcp_server *s, struct history *history, const c
 /* The server's. */
 bool mcp_judge_favour(const struct mcp_server *s, const char *method, bool is_request, struct decision *ret);
 
-/* The server's result, or NULL. *ret is filled in only for a denial. */
-bool mcp_judge_result(const struct mcp_server *s, json_t *result, struct decision *ret);
+/* The server's result or error. *ret is of use only for a denial. */
+bool mcp_judge_response(const struct mcp_server *s, json_t *response, struct decision *ret);
 
 /* NULL unless the value is a string with no NUL in it. */
 const char *mcp_text(const json_t *value);

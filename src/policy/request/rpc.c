@@ -2,6 +2,7 @@
  * jsonrpc: {path, methods} and mcp: {path, tools, methods}. */
 #include "policy/request/protocol.h"
 
+#include "base/base64.h"
 #include "base/text.h"
 #include "policy/request/arguments.h"
 #include "proto/jsonrpc.h"
@@ -11,7 +12,7 @@ static const char housekeeping[] =
     "initialize ping server/discover logging/setLevel tools/list prompts/list resources/list "
     "resources/templates/list tasks/get tasks/result tasks/list tasks/cancel notifications/initialized "
     "notifications/cancelled notifications/progress notifications/roots/list_changed "
-    "notifications/tasks/status";
+    "notifications/tasks/status tasks/update";
 
 /* The verb of what calls no method: a reply to the server, its event stream, the end of a session. */
 static const char no_call[] = "";
@@ -127,6 +128,38 @@ int mcp_read_tool(struct act *act, struct error *err)
     return is_tool_call(act) ? read_tool(act, err) : 0;
 }
 
+/* Whether every header of that name holds `text`, as it is or in MCP's wrapping of base64. */
+static bool mirrors(const struct reading *r, const char *header, struct slice text)
+{
+    const struct http_head *h = r->request->head;
+
+    for (size_t i = 0; i < h->fields.len; i++) {
+        struct slice value = h->fields.items[i].value, encoded;
+        AUTO_BUF decoded = BUF_INIT(value.len);
+
+        if (!json_body_key_is_like(h->fields.items[i].name, header))
+            continue;
+        if (slice_skip(&value, "=?base64?")) {
+            if (!slice_cut(&value, '?', &encoded) || !slice_is(value, "=") ||
+                !base64_decode(&decoded, encoded))
+                return false;
+            value = buf_slice(&decoded);
+        }
+        if (value.len != text.len || !slice_contains(value, text))
+            return false;
+    }
+    return true;
+}
+
+/* What stands before a server may go by these headers, and the rules go by the body. */
+static int check_mirrors(const struct reading *r, const struct act *act, struct error *err)
+{
+    if (mirrors(r, "mcp-method", slice_of(act->verb)) &&
+        (!is_tool_call(act) || mirrors(r, "mcp-name", act->name)))
+        return 0;
+    return error_set(err, -EBADMSG, "its Mcp-Method or Mcp-Name header differs from its body");
+}
+
 static int read_messages(struct reading *r, bool mcp, struct acts *out, struct error *err)
 {
     struct jsonrpc_message m;
@@ -146,7 +179,8 @@ static int read_messages(struct reading *r, bool mcp, struct acts *out, struct e
             return error_set(err, -EBADMSG, "it names no method");
 
         struct act act = { m.method ? m.method : no_call, .params = m.params };
-        if ((mcp && mcp_read_tool(&act, err) < 0) || acts_add(r->arena, out, act, err) < 0)
+        if ((mcp && (mcp_read_tool(&act, err) < 0 || check_mirrors(r, &act, err) < 0)) ||
+            acts_add(r->arena, out, act, err) < 0)
             return err->code;
     }
     return 0;
@@ -193,13 +227,42 @@ static bool matches_jsonrpc(const struct clause *c, const struct act *act)
     return has_call(&t->methods, c->deny, slice_of(act->verb), act->params);
 }
 
+/* Since MCP 2026-07-28, subscriptions/listen stands for both the event stream and resources/subscribe. */
+static const json_t *watched_resources(const struct act *listen)
+{
+    return json_object_get(json_object_get(listen->params, "notifications"), "resourceSubscriptions");
+}
+
+static bool watches_resources(const struct act *act)
+{
+    const json_t *uris = watched_resources(act);
+
+    return json_body_key_is_like(slice_of(act->verb), "subscriptions/listen") &&
+           ((uris && !json_is_null(uris) && (!json_is_array(uris) || json_array_size(uris) > 0)) ||
+            json_body_has_lookalike(act->params, "notifications") ||
+            json_body_has_lookalike(json_object_get(act->params, "notifications"), "resourceSubscriptions"));
+}
+
+static bool is_housekeeping(const struct act *act)
+{
+    return text_is(act->verb, "subscriptions/listen") ? !watches_resources(act)
+                                                      : text_among(act->verb, housekeeping);
+}
+
+static bool denies_subscribing(const struct terms *t, const struct act *listen)
+{
+    json_auto_t *params = json_pack("{s:O}", "uri", watched_resources(listen));
+
+    return !params || has_call(&t->methods, true, slice_of("resources/subscribe"), params);
+}
+
 static bool matches_mcp(const struct clause *c, const struct act *act)
 {
     const struct terms *t = c->terms;
 
     if (act->verb == no_call)
         return !c->deny;
-    if (!c->deny && text_among(act->verb, housekeeping))
+    if (c->deny ? watches_resources(act) && denies_subscribing(t, act) : is_housekeeping(act))
         return true;
     if (!c->deny && is_tool_call(act) && !text_is(act->verb, "tools/call"))
         return false;
@@ -235,7 +298,7 @@ static bool covers(const struct clause *wide, const struct clause *c)
 static bool is_chore(const struct reading *r, const struct act *act)
 {
     (void)r;
-    return act->verb == no_call || text_among(act->verb, housekeeping);
+    return act->verb == no_call || is_housekeeping(act);
 }
 
 bool mcp_names_tool(const struct clause *allow, struct slice tool)
