@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -149,6 +150,14 @@ static void scene_run(char **args)
     attend(NULL);
 }
 
+static void scene_expire(char **args)
+{
+    (void)args;
+    open_sandbox();
+    attend(NULL);
+    stop();
+}
+
 /* REPLY SCRIPT... */
 static void scene_ask(char **args)
 {
@@ -207,7 +216,8 @@ static void scene_streams(char **args)
     CHECK(paddock_write(input, "abc", 3, &written, &err) == 0 && written == 3);
     close(input);
     await_output(p, "ABC");
-    CHECK(paddock_process_wait(p, -1, &status, &err) == 0 && WEXITSTATUS(status) == 3);
+    CHECK(poll(&(struct pollfd){ paddock_process_fd(p), POLLIN, 0 }, 1, -1) == 1);
+    CHECK(paddock_process_wait(p, 0, &status, &err) == 0 && WEXITSTATUS(status) == 3);
     CHECK(paddock_process_signal(p, SIGTERM, &err) == -ESRCH);
     CHECK(finish(p) == status);
 
@@ -491,17 +501,10 @@ int main(int argc, char **argv)
         const char *name;
         void (*play)(char **args);
     } scenes[] = {
-        { "run", scene_run },
-        { "ask", scene_ask },
-        { "decide", scene_decide },
-        { "refused", scene_refused },
-        { "streams", scene_streams },
-        { "pty", scene_pty },
-        { "endings", scene_endings },
-        { "linger", scene_linger },
-        { "threads", scene_threads },
-        { "daemon", scene_daemon },
-        { "bad-commands", scene_bad_commands },
+        { "run", scene_run },         { "ask", scene_ask },         { "expire", scene_expire },
+        { "decide", scene_decide },   { "refused", scene_refused }, { "streams", scene_streams },
+        { "pty", scene_pty },         { "endings", scene_endings }, { "linger", scene_linger },
+        { "threads", scene_threads }, { "daemon", scene_daemon },   { "bad-commands", scene_bad_commands },
     };
     size_t i = 0;
 

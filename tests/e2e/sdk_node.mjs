@@ -123,6 +123,7 @@ test("decisions, with a sandbox and without", async () => {
   const policy = { version: 1, files: { hide: ["README.md"] } };
   assert.equal((await decide("read", "README.md", { policy })).allowed, false);
   assert.equal((await decide("read", "README.md")).allowed, true);
+  assert.equal((await decide("read", "HEAD", { cwd: ".git" })).target, `${process.cwd()}/.git/HEAD`);
 });
 
 test("bad input names its cause", async () => {
@@ -131,6 +132,7 @@ test("bad input names its cause", async () => {
   await assert.rejects(Sandbox.open({ hide: ["secrets"] }), /no option "hide"/);
   await assert.rejects(Sandbox.open({ options: { hide: "a\0b" } }), /NUL/);
   await assert.rejects(Sandbox.open({ options: { hide: undefined } }), TypeError);
+  await assert.rejects(Sandbox.open({ supervisor: "/absent" }), { code: "ENOENT" });
   await assert.rejects(shared.decide("execute", "x"), TypeError);
   assert.throws(() => shared.spawn("echo", ["a\0b"]), /NUL/);
   assert.throws(() => shared.spawn("echo", [], { shell: true }), /no option "shell"/);

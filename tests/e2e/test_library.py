@@ -99,15 +99,25 @@ def test_the_owner_answers_questions(box, net, play, reply, questions, fetched):
     assert (box.paddock("why", "connect", "unlisted.example:443").status == 0) == (reply == ALWAYS)
 
 
+def test_a_question_says_its_kind(box, net, play):
+    site = net.serve_https("api.example")
+    box.policy(network={"allow": [{"host": "api.example", "requests": ["DELETE /**"], "ask": True}]})
+    played = play("ask", NO, "curl -sf -X DELETE https://api.example/a", "xdg-open https://page.example/b")
+    assert [(each["kind"], each["target"]) for each in played.events(QUESTION)] == [
+        ("request", "DELETE https://api.example/a"), ("open", "https://page.example/b")]
+    assert site.requests == []
+
+
 def test_a_command_has_nothing_of_the_owners_channel(play):
-    played = play("ask", RUN, "ls /proc/$$/fd", "ls /proc/1/fd/ /proc/$PPID/fd/ 2>&1 | grep -c denied",
+    played = play("ask", RUN, "ls /proc/$$/fd; :", "ls /proc/1/fd/ /proc/$PPID/fd/ 2>&1 | grep -c denied",
                   "bash -c 'exec -a paddock-owned paddock 1' 2>&1")
     assert played.lines[:6] == ["0", "1", "2", "status 0", "2", "status 0"]
     assert "is started by libpaddock alone" in played.lines[6]
 
 
 def test_a_command_that_kills_everything_leaves_the_sandbox_open(play):
-    assert play("run", "kill -KILL -1; sleep 1000", "echo next").lines == ["status -9", "next", "status 0"]
+    assert play("run", "kill -KILL -1; exec sleep 1000", "echo next").lines == [
+        "status -9", "next", "status 0"]
 
 
 def test_events_wait_for_a_reader_that_comes_late(box, play):
@@ -215,7 +225,7 @@ def test_a_threaded_program(play, children):
 
 
 def test_the_time_limit_is_reported(play):
-    played = play("text={version: 1, limits: {time: 1s}}", "run", "exec sleep 1000")
+    played = play("text={version: 1, limits: {time: 1s}}", "expire")
     assert played.lines[-1].startswith("stop: ETIME: ")
     assert any("limits.time" in each["message"] for each in played.events(NOTICE))
 
