@@ -10,7 +10,7 @@ from sweeping import sweep
 # ENOMEM is the one error that nearly every call can give, whatever its arguments. These cannot.
 INFALLIBLE = """arch_prctl brk close exit exit_group futex getegid geteuid getgid getpid getppid gettid getuid
     madvise munmap rseq rt_sigaction rt_sigprocmask rt_sigreturn sched_yield set_robust_list set_tid_address
-    umask kill wait4 uname sysinfo prlimit64 clock_nanosleep""".split()
+    getrandom umask kill wait4 uname sysinfo prlimit64 clock_nanosleep""".split()
 MOST_ALIKE = 30
 CAUSE = "(?i)out of memory|cannot allocate memory|not enough memory|error while loading shared libraries"
 ONLY_A_CONNECTION_ENDS = "(?s:^(?!.*gateway died))"  # once the gateway serves: see docs/faults.md

@@ -271,9 +271,13 @@ int outset_write(const struct outset *b, const char *draft, const char *file, st
     AUTO_FD fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     if (fd < 0)
         return error_sys(err, "cannot write %s", draft);
-    if (fd_write_all(fd, buf_slice(&bytes), err) < 0)
-        return error_wrap(err, "%s", draft);
-    return rename(draft, file) < 0 ? error_sys(err, "cannot write %s", file) : 0;
+
+    int r = fd_write_all(fd, buf_slice(&bytes), err) < 0 ? error_wrap(err, "%s", draft) : 0;
+    if (r == 0 && rename(draft, file) < 0)
+        r = error_sys(err, "cannot write %s", file);
+    if (r < 0)
+        (void)unlink(draft);
+    return r;
 }
 
 int outset_store(struct arena *a, const char *state, const char *id, const struct outset *b,
