@@ -17,6 +17,7 @@ import recover_window
 import relay
 import review
 import rivals
+import scale
 import startup
 import vm
 import windows
@@ -82,7 +83,8 @@ def measure_vm(box: Box, net: Network, quick: bool) -> list[Comparison]:
 
 PARTS = {"startup": measure_startup, "large": measure_large, "huge": measure_huge,
          "install": measure_install, "decisions": measure_decisions, "windows": measure_windows,
-         "network": measure_network, "history": measure_history, "vm": measure_vm, "library": measure_library}
+         "network": measure_network, "history": measure_history, "vm": measure_vm, "library": measure_library,
+         "scale": scale.measure}
 
 
 def main() -> None:

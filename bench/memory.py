@@ -23,15 +23,22 @@ def family(pid: int) -> Iterator[int]:
             yield from family(int(child))
 
 
+def name_of(pid: int) -> str:
+    return Path(f"/proc/{pid}/comm").read_text().strip()
+
+
+def total_mib(pids: list[int], field: str) -> float:
+    return sum(int(re.findall(rf"^{field}:\s*(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text(), re.M)[0])
+               for pid in pids) / 1024
+
+
 def mib(box: Box, argv: list[str], field: str) -> float:
     process = box.start_native(argv)
     process.expect("ready")
     time.sleep(SETTLE_SECONDS)
-    own = [pid for pid in family(process.pid) if Path(f"/proc/{pid}/comm").read_text() != "cat\n"]
-    kib = sum(int(re.findall(rf"^{field}:\s*(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text(), re.M)[0])
-              for pid in own)
+    total = total_mib([pid for pid in family(process.pid) if name_of(pid) != "cat"], field)
     process.finish().ok()
-    return kib / 1024
+    return total
 
 
 def measure(box: Box, rounds: int) -> list[Comparison]:

@@ -15,7 +15,7 @@
 
 #include "gateway/gateway.h"
 
-enum { CONNECTIONS_MAX = 4096 };
+enum { CONNECTIONS_MAX = 8192 };
 
 /* Both take an accepted socket: from the workload, and from the host for a published port. */
 void connection_add_outbound(struct gateway *g, int fd);

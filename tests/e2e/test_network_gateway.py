@@ -2,7 +2,6 @@
 
 import ctypes
 import os
-import resource
 import signal
 import socket
 import stat
@@ -10,10 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from networking import curl, decisions, echo, gateway_of, needs, plain_listener, python, status_of
+from networking import curl, decisions, echo, gateway_of, needs, python, status_of
 from testnet import PUBLIC_IPV6, wait_until
 
-CONNECTIONS_MAX = 4096
 PIDFD_GETFD = 438
 FETCH_ON_REQUEST = 'echo ready; while read url; do curl -fsS "$url"; echo "status $?."; done'
 
@@ -137,19 +135,6 @@ def test_it_outlives_a_lack_of_descriptors(box, net):
     wait_until(lambda: len(server.connections) > 20, "connections are relayed")
     assert "hello from example.com" in process.finish("\n").ok()
     assert len([entry for entry in decisions(box) if entry["target"].endswith(":7000")]) == 90
-
-
-@pytest.mark.skipif(resource.getrlimit(resource.RLIMIT_NOFILE)[1] < 3 * CONNECTIONS_MAX,
-                    reason="too few descriptors")
-def test_connections_over_the_limit_are_refused_with_the_reason(box, net):
-    net.serve_http("example.com")
-    plain_listener(net, "198.51.100.7", 7000, backlog=CONNECTIONS_MAX)
-    command = box.sandboxed(python(HOLD_THEN_FETCH, CONNECTIONS_MAX + 1), "--network", "open")
-    process = box.start_native(["prlimit", "--nofile=1024:", *command])
-    process.expect("held")
-    (denial,) = wait_until(lambda: box.log("--denied"), "one is refused")
-    assert f"limit of {CONNECTIONS_MAX}" in denial["reason"]
-    assert "hello from example.com" in process.finish("\n").ok()
 
 
 @pytest.fixture

@@ -12,5 +12,5 @@ def test_every_comparison_gives_a_ratio():
                           timeout=300)
     assert done.returncode == 0, done.stderr
     ratios = [float(text) for text in re.findall(r"\| \*\*([0-9.]+)\*\* ", done.stdout)]
-    assert len(ratios) == 40
+    assert len(ratios) == 44
     assert min(ratios) > 0
