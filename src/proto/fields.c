@@ -189,6 +189,8 @@ int fields_write(const struct fields *f, struct buf *out, struct error *err)
         if (write_value(f, field, out, err) < 0)
             return err->code;
         done = field->end;
+        if (field->start == done && done < f->text.len && strchr("#;", f->text.ptr[done]))
+            buf_add_text(out, " "); /* or the comment after an empty value would become part of it */
     }
     if (done < f->text.len)
         buf_add(out, slice_from(f->text.ptr + done, f->text.len - done));

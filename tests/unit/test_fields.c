@@ -42,6 +42,7 @@ static const struct row {
       "[profile a]\r\nk = v#w\r\n; k = old\r\n[b]\r\npassword: p==\r\n",
       "profile a.k=v#w|#profile a.k=old|b.password=p==|", "profile a.k",
       "[profile a]\r\nk = new\r\n; k = old\r\n[b]\r\npassword: p==\r\n" },
+    { "INI, a comment in place of the value", FIELDS_INI, "k = # c\n", "k=|?# c|", "k", "k = new # c\n" },
     { "INI, a list", FIELDS_INI, "[g]\nurls =\n  https://a/?x=1\n  https://b\nk=v",
       "g.urls=|g.urls=https://a/?x=1|g.urls=https://b|g.k=v|", "g.k",
       "[g]\nurls =\n  https://a/?x=1\n  https://b\nk=new" },
