@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "base/path.h"
 #include "base/tree.h"
 
 bool target_run(const struct target *t, struct slice input)
@@ -141,4 +142,18 @@ const char *fuzz_directory(void)
         text_format(pattern, sizeof pattern, "%s/paddock-fuzz.XXXXXX", parent && *parent ? parent : "/tmp"));
     HOLDS(mkdtemp(pattern) && realpath(pattern, directory) && atexit(remove_directory) == 0);
     return directory;
+}
+
+const char *fuzz_file(struct arena *a, const char *name, struct slice bytes)
+{
+    const char *path = path_join(a, fuzz_directory(), name);
+    struct error err;
+
+    /* Anew, since some file systems wait for the disk when a file is emptied. */
+    if (unlink(path) < 0)
+        HOLDS(file_make_directories(path_parent(a, path), &err) == 0);
+
+    AUTO_FD fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    HOLDS(fd >= 0 && fd_write_all(fd, bytes, &err) == 0);
+    return path;
 }

@@ -62,3 +62,6 @@ struct slice damaged(struct arena *a, struct slice good, struct slice edits);
 
 /* Made on first use under $TMPDIR, and removed at exit. */
 const char *fuzz_directory(void);
+
+/* Writes `name` in that directory, and returns its path. */
+const char *fuzz_file(struct arena *a, const char *name, struct slice bytes);

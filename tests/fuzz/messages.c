@@ -1,5 +1,6 @@
 /* What paddock's processes send each other. Whatever decodes must encode, and then decode to the same. */
 #include "base/file.h"
+#include "lib/private.h"
 #include "policies.h"
 #include "policy/proxy.h"
 #include "policy/request/typed.h"
@@ -278,6 +279,20 @@ static void machine(struct arena *a, struct slice in)
     HOLDS(space.len <= in.len && same(buf_slice(&space), slice_from(in.ptr, space.len)));
 }
 
-TARGET(messages, { 'e', envelope }, { 'q', question }, { 'v', machine }, { 'd', decision }, { 't', traffic },
-       { 'k', tokens }, { 'c', caller }, { 'm', miss }, { 'j', job }, { 'a', anchors }, { 's', ssh_policy },
-       { 'n', network }, { 'b', bindings }, { 'x', proxies }, { 'p', plan });
+/* What libpaddock hands to its caller. */
+static void event(struct arena *a, struct slice in)
+{
+    struct paddock_event *e;
+    const char *name;
+
+    (void)a;
+    HOLDS(event_new(&(struct msg){ MSG_EVENT, .body = in }, &e, &err) == 0);
+    for (size_t n = 0; (name = paddock_event_field_name(e, n)); n++)
+        HOLDS(strlen(paddock_event_field(e, name)) < in.len);
+    HOLDS(!paddock_event_allows(e) || slice_contains(in, slice_of("allow")));
+    paddock_event_free(e);
+}
+
+TARGET(messages, { 'l', event }, { 'e', envelope }, { 'q', question }, { 'v', machine }, { 'd', decision },
+       { 't', traffic }, { 'k', tokens }, { 'c', caller }, { 'm', miss }, { 'j', job }, { 'a', anchors },
+       { 's', ssh_policy }, { 'n', network }, { 'b', bindings }, { 'x', proxies }, { 'p', plan });

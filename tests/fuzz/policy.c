@@ -6,10 +6,12 @@
 #include "base/quantity.h"
 #include "policies.h"
 #include "policy/code_host.h"
+#include "policy/compare/compare.h"
 #include "policy/desktop.h"
 #include "policy/document.h"
 #include "policy/edit.h"
 #include "policy/live.h"
+#include "policy/managed/managed.h"
 #include "policy/proxy.h"
 #include "policy/request/typed.h"
 #include "policy/show.h"
@@ -82,6 +84,67 @@ static void whole_policy(struct arena *a, struct slice in)
             HOLDS(policy_choice(&p, key)->number == policy_choice(&again, key)->number);
     HOLDS(again.keys[KEY_HIDE].len == p.keys[KEY_HIDE].len &&
           again.keys[KEY_DENY].len == p.keys[KEY_DENY].len);
+}
+
+/* A bit for each of a few requests that the policy allows. */
+static unsigned allowed_by(const struct policy *p)
+{
+    static const char *const probes[] = { "GET https://h.test/a", "PUT https://h.test/b",
+                                          "GET https://a.h.test/", "GET http://o.test:8/",
+                                          "GET http://192.0.2.1/" };
+    struct typed_request q;
+    struct net_policy net;
+    struct decision d;
+    struct error err;
+    unsigned bits = 0;
+
+    if (!network_of(p, &net))
+        return 0;
+    for (size_t i = 0; i < COUNT(probes); i++) {
+        HOLDS(typed_request_parse(p->arena, slice_of(probes[i]), &q, &err) == 0);
+        HOLDS(typed_request_decide(&net, &q, &d, &err) == 0);
+        bits |= (unsigned)d.allow << i;
+    }
+    return bits;
+}
+
+/* Two policies, between which is "|". If `policy diff` finds no widening, the second allows no more. */
+static void compared(struct arena *a, struct slice in)
+{
+    struct policy first, second;
+    struct comparison c = { 0 };
+    struct error err;
+
+    if (!policy_of(a, take_until(a, &in, '|'), &first) || !policy_of(a, in, &second) ||
+        !accepted(policy_network(&first, &(struct net_policy){ 0 }, &err), &err) ||
+        !accepted(policy_compare(&first, &second, "/work", "/home", &c, &err), &err))
+        return;
+    HOLDS(c.widens.len + c.may_widen.len > 0 || (allowed_by(&second) & ~allowed_by(&first)) == 0);
+}
+
+/* A managed policy, "|", and the user's. The ceiling grants nothing, and no choice stays above it. */
+static void managed(struct arena *a, struct slice in)
+{
+    const char *file = fuzz_file(a, "managed.yaml", take_until(a, &in, '|'));
+    struct managed m = { 0 };
+    struct error err;
+    struct policy p;
+
+    if (!accepted(managed_read(&m, a, file, "/work", &err), &err) || !policy_of(a, in, &p) ||
+        !accepted(policy_network(&p, &(struct net_policy){ 0 }, &err), &err))
+        return;
+
+    unsigned before = allowed_by(&p);
+    if (!accepted(managed_impose(&m, &(struct places){ "/home", "/home" }, "/work", &p, &err), &err))
+        return;
+    HOLDS((allowed_by(&p) & ~before) == 0);
+    for (enum key key = 0; key < KEYS; key++) {
+        const struct policy *ceiling = &m.ceilings.items[0].policy;
+
+        if (managed_keys[key].how == MANAGED_LOWERS && policy_keys[key].choices &&
+            ceiling->keys[key].len > 0 && p.keys[key].len > 0)
+            HOLDS(policy_choice(&p, key)->number <= policy_choice(ceiling, key)->number);
+    }
 }
 
 /* "Always allow": the first line is the item. */
@@ -200,5 +263,5 @@ static void words(struct arena *a, struct slice in)
     HOLDS(shell.len > 0);
 }
 
-TARGET(policy, { 'd', document }, { 'p', whole_policy }, { 'e', edit }, { 'r', rule }, { 'h', host },
-       { 'u', url }, { 'w', words });
+TARGET(policy, { 'd', document }, { 'p', whole_policy }, { 'c', compared }, { 'm', managed }, { 'e', edit },
+       { 'r', rule }, { 'h', host }, { 'u', url }, { 'w', words });

@@ -65,7 +65,7 @@ static void check_format(struct arena *a, struct slice in, enum fields_format fo
     check_fields(&all);
 
     struct field *chosen = &all.all.items[strlen(value) % all.all.len];
-    if (chosen->kind == FIELD_VALUE && *chosen->value && *value && is_ascii(value))
+    if (chosen->kind == FIELD_VALUE && *value && is_ascii(value))
         check_replacing(a, &all, chosen, value);
 }
 

@@ -22,25 +22,13 @@
 
 #define DIGEST "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
 
+/* The fuzzer's directory stands both for the state and for a run's own. */
+
 static struct error err;
-
-/* Writes `name` in the fuzzer's directory, which stands for a run's and for the state. Returns its path. */
-static const char *put(struct arena *a, const char *name, struct slice bytes)
-{
-    const char *path = path_join(a, fuzz_directory(), name);
-
-    /* Anew, since some file systems wait for the disk when a file is emptied. */
-    if (unlink(path) < 0)
-        HOLDS(file_make_directories(path_parent(a, path), &err) == 0);
-
-    AUTO_FD fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    HOLDS(fd >= 0 && fd_write_all(fd, bytes, &err) == 0);
-    return path;
-}
 
 static void journal(struct arena *a, struct slice in)
 {
-    struct journal j = { a, .dir = path_parent(a, put(a, "journal/1/unfinished", in)) }, again = j;
+    struct journal j = { a, .dir = path_parent(a, fuzz_file(a, "journal/1/unfinished", in)) }, again = j;
 
     if (!accepted(journal_load(&j, &err), &err))
         return;
@@ -63,7 +51,7 @@ static bool read_outset(struct arena *a, const char *path, struct outset *ret)
 
 static void outset(struct arena *a, struct slice in)
 {
-    const char *path = put(a, "outset", in);
+    const char *path = fuzz_file(a, "outset", in);
     struct outset b, again;
 
     if (!read_outset(a, path, &b))
@@ -97,10 +85,10 @@ static void layer(struct arena *a, struct slice in)
     struct layers_of_run all;
     struct baseline b;
 
-    (void)put(a, "layers/0/about", take_until(a, &in, '|'));
-    (void)put(a, "layers/0/baseline", take_until(a, &in, '|'));
-    (void)put(a, "layers/refs", take_until(a, &in, '|'));
-    (void)put(a, "layers/0/options", in);
+    (void)fuzz_file(a, "layers/0/about", take_until(a, &in, '|'));
+    (void)fuzz_file(a, "layers/0/baseline", take_until(a, &in, '|'));
+    (void)fuzz_file(a, "layers/refs", take_until(a, &in, '|'));
+    (void)fuzz_file(a, "layers/0/options", in);
     if (accepted(layer_load(a, fuzz_directory(), &all, &err), &err)) {
         HOLDS(all.len == 1 && all.items[0].path[0] == '/');
         if (accepted(baseline_load(a, &all.items[0], &b, &err), &err))
@@ -125,28 +113,28 @@ static void records(struct arena *a, struct slice in)
     struct runs runs;
     bool trusted;
 
-    (void)put(a, "held/x/about", in);
+    (void)fuzz_file(a, "held/x/about", in);
     if (accepted(held_load(a, places.state, &held, &err), &err) && held.len > 0)
         HOLDS(held.items[0].path[0] == '/' && !strchr(held.items[0].reason, '\n'));
-    (void)put(a, arena_printf(a, "%s/masks/" DIGEST, repository), in);
+    (void)fuzz_file(a, arena_printf(a, "%s/masks/" DIGEST, repository), in);
     if (accepted(remembered_load(a, &places, &(struct workspace){ .identity = "/w" }, &masks, &err), &err))
         HOLDS(masks.len == 1 && masks.items[0].path[0] == '/');
-    (void)put(a, "trust", in);
+    (void)fuzz_file(a, "trust", in);
     if (accepted(trust_check(places.state, &load, &trusted, &err), &err))
         HOLDS(!trusted || slice_contains(in, slice_of("\n" DIGEST "\n")));
-    (void)put(a, "hides/" DIGEST, in);
+    (void)fuzz_file(a, "hides/" DIGEST, in);
     if (accepted(kept_hides_recall(places.state, &(struct entries){ 0 }, NULL, &load.policy, &err), &err))
         HOLDS(load.policy.keys[KEY_HIDE].len > 0);
-    (void)put(a, "snapshot/about", in);
+    (void)fuzz_file(a, "snapshot/about", in);
     (void)accepted(snapshot_trees(a, places.state, &trees, &err), &err);
-    (void)put(a, "runs/0123456789ab/run.json", in);
+    (void)fuzz_file(a, "runs/0123456789ab/run.json", in);
     HOLDS(runs_list(a, &places, &runs, &err) == 0 && runs.len <= 1);
 }
 
 /* No text of the log becomes markup in the report. */
 static void report(struct arena *a, struct slice in)
 {
-    AUTO_FD log = open(put(a, "log.jsonl", in), O_RDONLY | O_CLOEXEC);
+    AUTO_FD log = open(fuzz_file(a, "log.jsonl", in), O_RDONLY | O_CLOEXEC);
     AUTO_BUF page = BUF_INIT(64 * MIB);
     struct tally t;
 
@@ -174,8 +162,8 @@ static void chained_log(struct arena *a, struct slice in)
     chain_encode(&c, &head);
 
     struct slice stored = damaged(a, buf_slice(&log), in);
-    (void)put(a, "log.head", buf_slice(&head));
-    (void)put(a, "log.jsonl", stored);
+    (void)fuzz_file(a, "log.head", buf_slice(&head));
+    (void)fuzz_file(a, "log.jsonl", stored);
     HOLDS(accepted(logbook_verify(fuzz_directory(), "id", false, &lines, &err), &err) ==
           same(stored, buf_slice(&log)));
 }
@@ -207,7 +195,7 @@ static void memory(struct arena *a, struct slice in)
 
     HOLDS(history_rules_collect(&(struct policy){ a, { [KEY_RULES] = policy()->keys[KEY_RULES] } }, &rules,
                                 &err) == 0);
-    HOLDS((fd = open(put(a, "history", slice_of("")), O_RDWR | O_CLOEXEC)) >= 0);
+    HOLDS((fd = open(fuzz_file(a, "history", slice_of("")), O_RDWR | O_CLOEXEC)) >= 0);
     HOLDS(history_open(a, fd, &rules, true, &h, &err) == 0);
     deed_of_connection(&rules, &(struct net_target){ "h.test", 443 }, &deed);
     for (size_t n = 0; n < rules.len && in.len <= sizeof(struct memory_cell) - skipped; n++) {
@@ -224,7 +212,7 @@ static void login(struct arena *a, struct slice in)
 {
     const struct secret *s = policy_next_secret(policy(), &(size_t){ 0 });
     struct tokens issued = { .value = { take_until(a, &in, '\n') }, .lasts = 60 }, read;
-    const char *path = put(a, "login", in);
+    const char *path = fuzz_file(a, "login", in);
     struct fields f;
 
     if (!accepted(login_file_read(a, path, &f, &err), &err) ||
