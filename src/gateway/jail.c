@@ -8,6 +8,7 @@
 
 #include "base/cleanup.h"
 #include "base/confine.h"
+#include "base/shortage.h"
 #include "base/text.h"
 
 extern const struct sock_fprog gateway_filter;
@@ -47,7 +48,7 @@ static const char *const resolver_files[] = { "/etc/resolv.conf", "/etc/hosts" }
 /* What cannot be opened is not there to be needed. */
 static int allow(const struct landlock *l, const char *path, uint64_t rights, struct error *err)
 {
-    AUTO_FD fd = open(path, O_PATH | O_CLOEXEC);
+    AUTO_FD fd = shortage_note(open(path, O_PATH | O_CLOEXEC));
 
     return fd < 0 ? 0 : landlock_allow(l, fd, rights, err);
 }
@@ -88,7 +89,7 @@ int jail_enter(struct error *err)
 {
     if (prctl(PR_SET_DUMPABLE, 0L, 0L, 0L, 0L) < 0 || chdir("/") < 0)
         return error_sys(err, "cannot confine the gateway");
-    if (confine_drop_privileges(err) < 0 || restrict_files(err) < 0 ||
+    if (confine_drop_privileges(err) < 0 || restrict_files(err) < 0 || shortage_check(0, err) < 0 ||
         confine_system_calls(&gateway_filter, err) < 0)
         return error_wrap(err, "cannot confine the gateway");
     return 0;

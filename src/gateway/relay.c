@@ -61,6 +61,12 @@ static void note_broken(struct relay_end *end, struct relay_end *other)
     end->broken = true;
     end->aborted = errno != EPIPE; /* the kernel's word for a reset that came after a close */
 
+    /* The fault is this machine's. The peer knows of none, and would wait for ever. */
+    if (errno == ENOMEM || errno == ENOBUFS) {
+        end->flow = FLOW_DONE;
+        other->broken = true;
+    }
+
     /* `other` is read no more. If it is stuck writing, it will never take those last bytes. */
     other->flow = FLOW_DONE;
     set_option(other->watch, IPPROTO_TCP, TCP_USER_TIMEOUT, LAST_BYTES_MS);
@@ -128,7 +134,7 @@ static void forward(struct relay *r, struct relay_end *from, struct relay_end *t
     size_t sent = n > 0 ? offer(r, from, to, slice_from(scratch, (size_t)n)) : 0;
     if (sent > 0)
         (void)receive(from, to, sent, MSG_TRUNC); /* drops them without a copy */
-    if (n < 0)
+    if (n < 0 && from->flow != FLOW_DONE)
         from->flow = FLOW_ENDING;
 }
 

@@ -72,7 +72,7 @@ enum msg_type {
     MSG_LOGIN_HELD,    /* body: the struct tokens that its file holds */
     MSG_LOGIN_FAILED,  /* body: its name, counted, and the reason */
     MSG_LOGIN_SAVE,    /* body: new struct tokens */
-    MSG_LOGIN_RELEASE, /* body: its name; number: whether the server has granted new tokens */
+    MSG_LOGIN_RELEASE, /* body: its name; number: whether the server may have issued new tokens */
 
     /* Between gateway and init, for published ports. */
     MSG_NEED_SOCKET, /* number: AF_INET or AF_INET6 */

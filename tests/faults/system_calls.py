@@ -19,7 +19,7 @@ ONLY_A_CONNECTION_ENDS = "(?s:^(?!.*gateway died))"  # once the gateway serves: 
 def can_fail(call):
     """Nor can the usher's answer to a trapped call, or the question for Landlock's version."""
     return (call.name not in INFALLIBLE and (call.task, call.name) != ("0.1.1", "ioctl")
-            and (call.name, call.turn) != ("landlock_create_ruleset", 1))
+            and (call.name, call.turn) != ("landlock_create_ruleset", "1"))
 
 
 def after_loading(calls):

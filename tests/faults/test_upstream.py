@@ -225,6 +225,6 @@ def test_half_of_a_refresh_is_neither_shown_nor_saved(box, net, fault):
     FaultyEndpoint(net, provider, "body", fault)
     result = box.run(agent(ATTEMPT))
     assert result.ok().startswith("502 paddock: ")
-    assert fault is reset or "log in again" in result.err  # a reset may overtake the head
+    assert "log in again" in result.err
     assert not any(token[:24] in result.out for token in provider.secrets())
     assert box.path("~/.agent/login.json").read_bytes() == before

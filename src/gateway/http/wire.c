@@ -216,6 +216,8 @@ static void send_some(struct wire *w)
         return;
     ssize_t n = send(w->watch->fd, bytes.ptr, bytes.len, 0);
     w->broken = n < 0 && errno != EAGAIN;
+    if (n < 0 && (errno == ENOMEM || errno == ENOBUFS))
+        w->ended = w->cut = true; /* the peer knows of no fault, and would wait for ever */
     if (n > 0 && w->traffic)
         w->traffic->sent += (size_t)n;
     (void)fifo_take(&w->out, n > 0 ? (size_t)n : 0);

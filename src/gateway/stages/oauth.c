@@ -254,7 +254,7 @@ static int mask_tokens(struct exchange *x, struct state *s, struct form *form, s
         if (!token_is_valid(tokens.value[i]) && s->login)
             return error_set(err, -EBADMSG, "the server issued a token that is not printable ASCII");
     }
-    s->turn.is_spent = names != NULL; /* some servers refuse with status 200 */
+    s->turn.is_refused = !names; /* some servers refuse with status 200 */
     if (!names)
         return 0;
     tokens.lasts = lifetime(form, names);
@@ -295,10 +295,10 @@ static int response(struct exchange *x, void *state, struct error *err)
     struct form form;
 
     if (x->response.head.status / 100 != 2 || !(s->login || may_hold_tokens(x))) {
+        s->turn.is_refused = true;
         turn_end(&s->turn);
         return STAGE_PASS;
     }
-    s->turn.is_spent = true;
     if (!x->response.complete)
         return STAGE_HOLD;
     if (!s->login && (x->response.held.len == 0 || (!mentions(buf_slice(&x->response.held), "oken") &&

@@ -71,10 +71,10 @@ int turn_save(const struct turn *t, struct tokens tokens, struct error *err)
     return 0;
 }
 
-static void release(const struct turnstile *at, bool is_spent)
+static void release(const struct turnstile *at, bool may_be_spent)
 {
     timer_cancel(at->limit);
-    gateway_tell(at->g, MSG_LOGIN_RELEASE, is_spent, slice_of(at->login->name));
+    gateway_tell(at->g, MSG_LOGIN_RELEASE, may_be_spent, slice_of(at->login->name));
 }
 
 void turn_end(struct turn *t)
@@ -82,7 +82,7 @@ void turn_end(struct turn *t)
     if (t->state == TURN_NONE)
         return;
     if (t->state == TURN_GRANTED)
-        release(t->at, t->is_spent);
+        release(t->at, transit_of(t->x)->up.delivered && !t->is_refused);
     t->state = TURN_NONE;
     TAILQ_REMOVE(&t->at->queue, t, link);
     ask_for_first(t->at);

@@ -12,9 +12,9 @@
 /* One exchange's place in the queue. Zeroed, it has none. */
 struct turn {
     enum { TURN_NONE, TURN_WAITING, TURN_GRANTED, TURN_FAILED } state;
-    bool logged_in; /* GRANTED: the file holds a login, whose tokens are now the vault's newest */
-    uint32_t lasts; /* GRANTED: as in struct tokens */
-    bool is_spent;  /* GRANTED: the server has said yes, so the old token may be dead */
+    bool logged_in;  /* GRANTED: the file holds a login, whose tokens are now the vault's newest */
+    uint32_t lasts;  /* GRANTED: as in struct tokens */
+    bool is_refused; /* GRANTED: the server has issued nothing, so the old token is as it was */
     struct error failure;
 
     /* Private. */
