@@ -15,15 +15,31 @@
 
 #include "base/file.h"
 #include "base/packet.h"
+#include "base/path.h"
+
+/* The name that it was loaded by may be relative, and the caller may since have changed to a workspace. The
+ * loader has kept the directory that was meant. */
+static bool find_own_file(char out[PATH_MAX])
+{
+    static const char within_this_library;
+    char dir[PATH_MAX], file[PATH_MAX];
+    Dl_info self;
+    void *map;
+
+    if (!dladdr1(&within_this_library, &self, &map, RTLD_DL_LINKMAP))
+        return false;
+    if (self.dli_fname[0] == '/')
+        return realpath(self.dli_fname, out);
+    return dlinfo(map, RTLD_DI_ORIGIN, dir) == 0 && dir[0] == '/' &&
+           TEXT_JOIN(file, sizeof file, dir, "/", path_name(self.dli_fname)) && realpath(file, out);
+}
 
 /* Found from this library's own file, as paddock finds its helpers: never on PATH, or by a variable. */
 static int find_supervisor(char out[PATH_MAX], struct error *err)
 {
-    static const char within_this_library;
     char dir[PATH_MAX];
-    Dl_info self;
 
-    if (!dladdr(&within_this_library, &self) || !realpath(self.dli_fname, dir))
+    if (!find_own_file(dir))
         return error_set(err, -ENOENT, "cannot find libpaddock's own file, and so not paddock either");
     *strrchr(dir, '/') = '\0';
 

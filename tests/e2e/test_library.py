@@ -250,3 +250,22 @@ def test_the_owner_hears_that_the_supervisor_was_killed(box, embedder):
     owner.expect("running")
     os.kill(runs(box)[0]["pid"], signal.SIGKILL)
     assert owner.finish().ok().splitlines()[-2:] == ["status 9", "stop: EIO: the sandbox ended unexpectedly"]
+
+
+def test_a_library_named_by_a_relative_path_never_runs_the_workspaces_paddock(box):
+    source = box.write("~/moving.c", """
+        #include <paddock.h>
+        #include <unistd.h>
+        int main(int argc, char **argv)
+        {
+            struct paddock_policy *p = paddock_policy_new();
+            int failed = argc != 2 || chdir(argv[1]) < 0 || paddock_policy_check(p, NULL) < 0;
+            paddock_policy_free(p);
+            return failed;
+        }""")
+    program = build_with_library(source, box.path("~/moving"))
+    box.write(LIBRARY)
+    box.write("paddock", "#!/bin/sh\ntouch ran\n", mode=0o755)
+    result = box.native([program, box.work], cwd=BIN, env={"LD_LIBRARY_PATH": "."})
+    assert not box.path("ran").exists()
+    result.ok()
