@@ -114,7 +114,8 @@ void paddock_command_set_directory(struct paddock_command *command, const char *
 void paddock_command_set_variable(struct paddock_command *command, const char *name, const char *value);
 
 /* `stream` is 0, 1 or 2. `source` is one of these, or a descriptor that stays the caller's, and must be open
- * until paddock_spawn returns. A terminal, a directory or a network socket is refused. */
+ * until paddock_spawn returns. A terminal, a directory, and a network, datagram or unconnected socket are
+ * refused. */
 enum { PADDOCK_NULL = -1, PADDOCK_PIPE = -2, PADDOCK_PTY = -3 };
 void paddock_command_set_stream(struct paddock_command *command, int stream, int source);
 

@@ -66,6 +66,19 @@ def test_a_directory_as_input_is_refused(box):
     box.native(f"{shlex.join(box.sandboxed(read))} < ~/.ssh").refused("directory")
 
 
+def test_a_unix_socket_that_could_go_elsewhere_is_refused(box):
+    """It would still belong to the host's network, and so to the host's abstract names."""
+    def run_with(end):
+        return box.native(["python3", "-c", f"import os, socket, sys; pair = {end}; "
+                           "os.dup2(pair[0].fileno(), 0); os.execv(sys.argv[1], sys.argv[1:])",
+                           *box.sandboxed("true")])
+
+    run_with("socket.socketpair()").ok()
+    run_with("socket.socketpair(type=socket.SOCK_SEQPACKET)").ok()
+    run_with("socket.socketpair(type=socket.SOCK_DGRAM)").refused("socket", "pipe")
+    run_with("[socket.socket(socket.AF_UNIX)]").refused("socket", "pipe")
+
+
 def test_a_network_socket_as_input_is_refused(box, net):
     server = net.serve_tcp("127.0.0.1", 7000, lambda peer: peer.sendall(b"greeting\n"))
     redirect = f"< /dev/tcp/127.0.0.1/{server.port}"

@@ -47,6 +47,20 @@ int command_await_start(struct command *c, struct arena *a, struct channel *from
     return err->code;
 }
 
+/* A socket stays in the host's network. Only a Unix connection or listener can never be pointed elsewhere. */
+static bool is_tied_down(int socket)
+{
+    int family, type, listens;
+    struct sockaddr peer;
+
+    if (getsockopt(socket, SOL_SOCKET, SO_DOMAIN, &family, &(socklen_t){ sizeof family }) < 0 ||
+        getsockopt(socket, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){ sizeof type }) < 0 ||
+        getsockopt(socket, SOL_SOCKET, SO_ACCEPTCONN, &listens, &(socklen_t){ sizeof listens }) < 0)
+        return false;
+    return family == AF_UNIX && type != SOCK_DGRAM &&
+           (listens || getpeername(socket, &peer, &(socklen_t){ sizeof peer }) == 0);
+}
+
 /* /dev/stdout and its kin open the file anew, which Landlock judges by where the file is. */
 static int allow_reopening(const struct landlock *rules, int fd, struct error *err)
 {
@@ -60,12 +74,7 @@ static int allow_reopening(const struct landlock *rules, int fd, struct error *e
             err, -EISDIR,
             "descriptor %d is a directory or a bare path, which would lead out of the sandbox. Use --read",
             fd);
-
-    /* It could be disconnected, and connected anew to anything that the host can reach. */
-    int family = AF_UNIX;
-    if (S_ISSOCK(st.st_mode) &&
-        (getsockopt(fd, SOL_SOCKET, SO_DOMAIN, &family, &(socklen_t){ sizeof family }) < 0 ||
-         family != AF_UNIX))
+    if (S_ISSOCK(st.st_mode) && !is_tied_down(fd))
         return error_set(err, -EPERM,
                          "descriptor %d is a socket of the host's network, which would lead out of the "
                          "sandbox. Put a pipe between, as with cat",
