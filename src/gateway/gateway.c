@@ -229,7 +229,7 @@ static int finish(struct gateway *g, struct error *err)
     transits_abandon(&g->inspection);
     gateway_flush_reports(g);
     meter_report(g);
-    return channel_say(&g->supervisor, MSG_FINISH, 0, err);
+    return 0;
 }
 
 int gateway_run(struct gateway *g, struct error *err)

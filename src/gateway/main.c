@@ -49,8 +49,8 @@ int main(void)
     if (jail_enter(&err) < 0 || gateway_run(&g, &err) < 0)
         gateway_die(&g, &err);
 
-    /* The supervisor returns once the channel closes, and by then every published port must be free. */
-    if (close_range(CHANNEL_FD + 1, ~0U, 0) == 0)
-        (void)close(CHANNEL_FD);
+    /* The supervisor returns on this word, and by then every published port must be free. */
+    (void)close_range(CHANNEL_FD + 1, ~0U, 0);
+    gateway_tell(&g, MSG_FINISH, 0, slice_of(""));
     _exit(EXIT_SUCCESS);
 }

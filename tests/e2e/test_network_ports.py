@@ -1,5 +1,7 @@
 """The sandbox's loopback is its own, but for published ports and host ports."""
 
+import re
+
 import pytest
 
 from networking import curl, python, verdicts
@@ -29,6 +31,15 @@ def test_a_published_port_with_no_server_says_so(box):
     out = box.native(["curl", "-si", "http://127.0.0.1:3000/"]).ok()
     assert out.startswith("HTTP/1.1 502 ") and "port 3000 in the sandbox" in out
     assert process.finish("\n").err == ""
+
+
+def test_a_published_port_is_free_before_the_run_returns(box):
+    """The window is too short to hit, so this goes by the order: the gateway lets go, and then says so."""
+    box.native(["strace", "-ff", "-o", box.path("~/trace"), "-e", "trace=execve,close_range,sendmsg",
+                *box.sandboxed("true", "--publish", 3000)], env={"LSAN_OPTIONS": "detect_leaks=0"}).ok()
+    traces = [path.read_text() for path in box.home.glob("trace.*")]
+    gateway, = (text for text in traces if re.search(r"^execve.*paddock-gateway", text, re.MULTILINE))
+    assert re.findall(r"^\w+", gateway, re.MULTILINE)[-2:] == ["close_range", "sendmsg"]
 
 
 def test_a_port_that_is_taken_cannot_be_published(box, net):
