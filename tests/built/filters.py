@@ -49,6 +49,7 @@ CASES = {
         "kill": "ENOSYS", "listen": "ENOSYS", "fcntl 0 F_SETFL": "allow", "fcntl 0 F_SETOWN": "EPERM",
         "ioctl 0 FIONREAD": "allow", "ioctl 0 TIOCSTI": "ENOTTY", "prctl PR_SET_NAME": "allow",
         "prctl PR_SET_DUMPABLE": "ENOSYS", "socket AF_INET SOCK_STREAM": "allow",
+        "socket AF_INET6 SOCK_DGRAM|SOCK_CLOEXEC": "allow", "socket AF_INET SOCK_SEQPACKET": "EAFNOSUPPORT",
         "socket AF_VSOCK": "EAFNOSUPPORT",
     },
 }

@@ -55,8 +55,12 @@ const struct rule rules[] = {
       ALLOW },
     { "socket", ALLOW, { ARG_IS(0, AF_UNIX), { 1, SOCKET_TYPE, SOCK_STREAM } } },
     { "socket", ALLOW, { ARG_IS(0, AF_NETLINK), ARG_IS(2, NETLINK_ROUTE) } },
-    { "socket", ALLOW, { ARG_IS(0, AF_INET), ARG_IS(2, 0) } },
-    { "socket", ALLOW, { ARG_IS(0, AF_INET6), ARG_IS(2, 0) } },
+
+    /* Another type would have the kernel load SCTP or DCCP. */
+    { "socket", ALLOW, { ARG_IS(0, AF_INET), { 1, SOCKET_TYPE, SOCK_STREAM }, ARG_IS(2, 0) } },
+    { "socket", ALLOW, { ARG_IS(0, AF_INET), { 1, SOCKET_TYPE, SOCK_DGRAM }, ARG_IS(2, 0) } },
+    { "socket", ALLOW, { ARG_IS(0, AF_INET6), { 1, SOCKET_TYPE, SOCK_STREAM }, ARG_IS(2, 0) } },
+    { "socket", ALLOW, { ARG_IS(0, AF_INET6), { 1, SOCKET_TYPE, SOCK_DGRAM }, ARG_IS(2, 0) } },
     { "socket", EAFNOSUPPORT },
 };
 
