@@ -35,7 +35,8 @@ static const char advice[] =
     "\n"
     "They then answer on localhost in here. Build images on the host too. An agent should ask the user.\n"
     "\n"
-    "Or give the sandbox an engine of its own: --vm, with vm: {docker: true} in the policy.\n";
+    "Or give the sandbox an engine of its own: --vm, with vm: {docker: true} in the policy.\n"
+    "A managed policy may forbid either; outside, `paddock policy show` tells.\n";
 
 static const char *granted_socket(struct arena *a)
 {

@@ -27,6 +27,7 @@ policy_lib = static_library(
   'history/rule.c',
   'history/words.c',
   'edit.c',
+  'hiding.c',
   'host.c',
   'kept_hides.c',
   'keys.c',

@@ -14,10 +14,11 @@
 static int blame(const struct policy *p, const struct limits *l, struct error *err)
 {
     enum key key = l->memory_kib ? KEY_MEMORY : l->processes ? KEY_PROCESSES : KEY_CPUS;
+    const struct entry *e = policy_choice(p, key);
 
     if (error_wrap(err, "this machine cannot enforce the limits") < 0 &&
-        error_advise(err, "Or remove the limit") < 0)
-        return policy_blame(policy_choice(p, key), err);
+        (e->origin.layer == LAYER_MANAGED || error_advise(err, "Or remove the limit") < 0))
+        return policy_blame(e, err);
     return err->code;
 }
 

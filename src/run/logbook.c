@@ -57,8 +57,8 @@ static int connect_syslog(struct logbook *b, struct error *err)
     b->syslog = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     if (b->syslog < 0 || setsockopt(b->syslog, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) < 0 ||
         connect(b->syslog, (const struct sockaddr *)&address, sizeof address) < 0)
-        return error_sys(err, "cannot reach syslog at " SYSLOG_SOCKET) < 0
-                   ? error_advise(err, "Start it, or switch log.syslog off")
+        return error_sys(err, "log.syslog is on, but syslog cannot be reached at " SYSLOG_SOCKET) < 0
+                   ? error_advise(err, "Start it")
                    : 0;
     return 0;
 }

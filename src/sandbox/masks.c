@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "policy/hiding.h"
 #include "sandbox/masking.h"
 #include "workspace/git/tracked.h"
 
@@ -171,15 +172,21 @@ static int mask_named(struct draft *d, const struct entry *e, struct error *err)
         return err->code;
     if (r.missing == ENOENT || r.missing == ENOTDIR)
         return 0; /* one policy serves many machines */
-    if (managed_forbids_path(d->plan.managed, KEY_READ, r.path) && !draft_shows(d, r.path))
+
+    const struct request *q = d->request;
+    bool is_hidden = hiding_entry(q->policy, q->workspace->root, q->places->home, &r);
+    if ((is_hidden || managed_forbids_path(d->plan.managed, KEY_READ, r.path)) && !draft_shows(d, r.path))
         return 0;
     if (check_named_route(d, &r, err) < 0 || file_read_direct(r.path, &text, &r.st, err) < 0)
         return err->code;
 
-    const struct known_file *known = known_file(path);
-    enum fields_format format = mask->has_format ? mask->format
-                                : known          ? known->format
-                                                 : fields_format_of(path, buf_slice(&text));
+    /* Read as another format, a file would give up what may not be revealed. */
+    const struct known_file *fixed =
+        managed_forbids_path(d->plan.managed, KEY_REVEAL, r.path) ? known_file(r.path) : NULL;
+    const struct known_file *known = fixed ? fixed : known_file(path);
+    enum fields_format format = mask->has_format && !fixed ? mask->format
+                                : known                    ? known->format
+                                                           : fields_format_of(path, buf_slice(&text));
     struct masking m = { d, e->text, format == FIELDS_ENV ? SUSPECT_SETTINGS : SUSPECT_CREDENTIALS,
                          e->origin };
     if (fields_parse(d->arena, format, buf_slice(&text), &fields, err) < 0 ||
@@ -187,7 +194,9 @@ static int mask_named(struct draft *d, const struct entry *e, struct error *err)
         return err->code;
 
     const char *rule = arena_printf(d->arena, "mask: %s (%s)", e->text, origin_text(e->origin, origin));
-    return draft_stand_in(d, path,
+
+    /* At a link's place, the copy would escape the cover that hides the file. */
+    return draft_stand_in(d, is_hidden ? r.path : path,
                           (struct stand_in){ buf_slice(&copy), rule, false, masking_keep(&m, &r.st) }, err);
 }
 

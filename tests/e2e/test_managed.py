@@ -7,6 +7,7 @@ import socket
 import jsonschema
 import pytest
 
+import oauth_provider
 import testnet
 from managing import FILE, manager
 from schemas import EVERY_KEY
@@ -79,6 +80,21 @@ def test_requests_and_private_addresses_are_capped(box, net, manage):
     assert [r.method for r in site.requests] == ["GET"] and not private.connections
     box.run(curl(site.url, "-d", "x")).ok()
     box.run(curl(private.url)).ok()
+
+
+def test_a_name_for_the_loopback_is_no_way_round_the_host_ports(box, net, manage):
+    net.host("alias.example", "127.0.0.1")
+    listed, other = (net.serve_http("alias.example", port=port) for port in (5432, 6379))
+    entry = "{host: 'alias.example:%d', private: true}"
+    box.write(box.config / "policy.yaml", f"version: 1\nnetwork: {{allow: [{entry % 5432}, {entry % 6379}]}}")
+    with manage("network:\n  host_ports: [5432]"):
+        box.run(curl(listed.url)).ok()
+        assert_explained(box.run(curl(other.url)), 3)
+    assert not other.connections
+    with manage(f"network:\n  allow: [{entry % 6379}]"):
+        box.run(curl(other.url)).ok()
+        with manage("network:\n  host_ports: []", "/etc/paddock/managed.d/ports.yaml") as further:
+            assert_explained(box.run(curl(other.url)), 3, further)
 
 
 def test_a_registry_from_the_users_settings_is_capped(box, net, manage):
@@ -194,6 +210,72 @@ def test_a_forced_hide_cannot_be_undone(box, manage):
         assert_explained(box.paddock("why", "read", "key.pem"), 3)
     box.run("cat key.pem").ok()
     box.run(notes, "--read", notes[1], env=elsewhere).ok()
+
+
+@pytest.mark.parametrize("through", ["~/kept", "~/linked"])
+@pytest.mark.parametrize("section, key", [("files", "read"), ("files", "mask"), ("agent", "show"),
+                                          ("agent", "settings"), ("agent", "instructions")])
+def test_no_way_of_showing_a_file_passes_a_forced_hide(box, manage, section, key, through):
+    box.write("~/kept/file.json", '{"word": "kept-text"}')
+    box.link("~/linked", "kept")
+    box.policy(**{section: {key: [f"{through}/file.json"]}})
+    look = f"cat {through}/file.json /.paddock/masked.*; true"
+    with manage("files:\n  hide: [~/kept]"):
+        assert "kept-text" not in box.run(look).ok()
+    assert "kept-text" in box.run(look).ok()
+
+
+def test_a_mask_on_a_link_does_not_show_a_granted_file_that_it_hides(box, manage):
+    box.write("~/kept/file.json", '{"word": "kept-text"}')
+    box.link("~/linked", "kept")
+    box.policy(files={"read": ["~/kept"], "mask": ["~/linked/file.json"], "hide": ["!~/kept/file.json"]})
+    look = "cat ~/linked/file.json ~/kept/file.json /.paddock/masked.*; true"
+    with manage("files:\n  hide: [~/kept/*]"):
+        assert "kept-text" not in box.run(look).ok()
+    with manage("files:\n  hide: [~/kept/*, '!~/kept/file.json']"):
+        assert "kept-text" in box.run(look).ok()
+
+
+def test_a_mask_does_not_follow_a_link_that_is_hidden(box, manage):
+    box.link("~/kept/file.json", box.write("~/dotfiles/file.json", '{"word": "kept-text"}'))
+    box.policy(files={"mask": ["~/kept/file.json"]})
+    with manage("files: {hide: [~/kept]}"):
+        box.run("cat ~/kept/file.json").failed()
+    box.run("cat ~/kept/file.json").ok()
+
+
+def test_a_login_that_it_hides_is_not_shown(box, net, manage):
+    oauth_provider.set_up(box, net)
+    with manage(f"files: {{hide: ['{oauth_provider.FILE}']}}"):
+        box.run(f"cat {oauth_provider.FILE}").refused("the login", f"{FILE}:2")
+    assert "dark" in box.run(f"cat {oauth_provider.FILE}").ok()
+
+
+def test_another_format_is_no_way_to_reveal_a_file(box, manage):
+    box.write(".env", "DB_PASSWORD='two hunter2 words'\n")
+    box.policy(files={"mask": [{"file": ".env", "format": "netrc"}]})
+    with manage("files: {reveal: []}"):
+        assert "hunter2" not in box.run("cat .env").ok()
+    assert "hunter2" in box.run("cat .env").ok()
+
+
+def test_an_engine_is_no_way_to_be_root_in_the_guest(box, manage):
+    box.policy(vm={"enabled": True, "docker": True})
+    with manage("vm: {root: false}"):
+        assert f"docker: false # managed: {FILE}:2" in " ".join(box.paddock("policy", "show").ok().split())
+    with manage("vm: {root: false, docker: true}"):
+        assert "docker: false" not in box.paddock("policy", "show").ok()
+
+
+def test_no_hint_suggests_what_it_would_refuse(box, manage):
+    box.link(".venv/bin/python", box.write("~/pythons/3/bin/python3", mode=0o755))
+    with manage("files: {read: []}"):
+        told = box.run("true").err
+        assert f"{FILE}:2" in told and "--read" not in told
+    with manage("log: {syslog: true}"):
+        told = box.run("true")
+        told.refused("syslog")
+        assert " off" not in told.err
 
 
 def test_no_way_of_showing_a_file_passes_the_read_ceiling(box, manage):

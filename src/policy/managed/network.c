@@ -1,6 +1,7 @@
 #include "policy/managed/network.h"
 
 #include "base/text.h"
+#include "policy/address_class.h"
 #include "policy/managed/managed.h"
 
 static int add_ceiling(struct arena *a, const struct ceiling *from, enum key key, struct origin origin,
@@ -94,6 +95,22 @@ static void deny_because(const struct net_ceiling *c, struct decision *d)
     managed_claim(&c->origin, d);
 }
 
+static bool lists_hosts(const struct net_ceilings *all, const char *file)
+{
+    for (size_t i = 0; i < all->len; i++)
+        if (all->items[i].key == KEY_ALLOW && text_is(all->items[i].origin.file, file))
+            return true;
+    return false;
+}
+
+/* Any name can be made to lead to the loopback. A file that lists hosts has judged that name itself. */
+static bool is_unlisted_port_by_name(const struct net_ceilings *all, const struct net_ceiling *c,
+                                     const struct net_target *t)
+{
+    return c->key == KEY_HOST_PORTS && t->has_address && address_class(&t->address) == ADDRESS_LOOPBACK &&
+           !net_ports_have(&c->most.host_ports, t->port) && !lists_hosts(all, c->origin.file);
+}
+
 bool ceilings_allow(const struct net_ceilings *all, const struct net_target *t, struct decision *d)
 {
     for (size_t i = 0; i < all->len; i++) {
@@ -101,6 +118,10 @@ bool ceilings_allow(const struct net_ceilings *all, const struct net_target *t, 
         struct net_target unapproved = *t;
         struct decision own;
 
+        if (is_unlisted_port_by_name(all, c, t)) {
+            deny(c, d);
+            return false;
+        }
         unapproved.approved = false;
         if (c->key != (net_target_is_loopback(t) ? KEY_HOST_PORTS : KEY_ALLOW) ||
             net_decide(&c->most, &unapproved, &own))

@@ -221,15 +221,21 @@ static int bound_network(struct ceiling *c, struct error *err)
                : 0;
 }
 
-/* Which socket each of these opens is up to a variable, so it could be any. */
-static int close_desktop(struct ceiling *c, struct error *err)
+/* Switches the key off, unless there is no cause or the file has it. */
+static int close_switch(struct ceiling *c, enum key key, const struct origin *by, struct error *err)
 {
-    const struct entry closed = { "false", .origin = c->bounds[KEY_SOCKETS].origin };
+    return by && c->policy.keys[key].len == 0
+               ? policy_add(&c->policy, key, (struct entry){ "false", .origin = *by }, err)
+               : 0;
+}
 
-    for (enum key key = KEY_X11; closed.origin.file && key <= KEY_SOUND; key++)
-        if (c->policy.keys[key].len == 0 && policy_add(&c->policy, key, closed, err) < 0)
+static int close_switches(struct ceiling *c, struct error *err)
+{
+    /* Which socket each of these opens is up to a variable, so it could be any. */
+    for (enum key key = KEY_X11; key <= KEY_SOUND; key++)
+        if (close_switch(c, key, capping(c, KEY_SOCKETS), err) < 0)
             return err->code;
-    return 0;
+    return close_switch(c, KEY_VM_DOCKER, capping(c, KEY_VM_ROOT), err); /* an engine makes anyone root */
 }
 
 static int bound_all(struct reader *r, struct error *err)
@@ -245,7 +251,7 @@ static int bound_all(struct reader *r, struct error *err)
         if (by && !c->bounds[closures[i][1]].origin.file)
             close_list(c, closures[i][1], closures[i][0], by);
     }
-    return close_desktop(c, err) < 0 ? err->code : bound_network(c, err);
+    return close_switches(c, err) < 0 ? err->code : bound_network(c, err);
 }
 
 /* The earlier file's entry that says otherwise than `e`, or NULL. */

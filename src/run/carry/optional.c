@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "policy/hiding.h"
 #include "policy/managed/managed.h"
 #include "run/credentials/kept_logins.h"
 
@@ -124,7 +125,10 @@ static int check_login_is_readable(struct setting *s, struct secret *secret, str
                      err) < 0)
         return err->code;
 
-    const struct origin *by = managed_forbids_path(s->managed, KEY_READ, r.path);
+    const struct entry *hide = hiding_entry(&s->policy, s->workspace.root, s->places.real_home, &r);
+    const struct origin *by = hide && hide->origin.layer == LAYER_MANAGED
+                                  ? &hide->origin
+                                  : managed_forbids_path(s->managed, KEY_READ, r.path);
     secret->absent = by != NULL;
     return by && !secret->optional ? managed_refuse(by, err, "the login in %s", r.path) : 0;
 }

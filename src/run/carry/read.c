@@ -5,8 +5,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "policy/hiding.h"
 #include "policy/managed/managed.h"
-#include "policy/pattern.h"
 #include "proto/json_relaxed.h"
 
 static const char notice[] =
@@ -99,28 +99,6 @@ static int narrow_json(const struct setting *s, const struct agent_settings *how
     return buf_check(text, err);
 }
 
-/* When in doubt, it is. */
-static bool is_hidden(const struct setting *s, const char *path)
-{
-    const struct entries *hide = &s->policy.keys[KEY_HIDE];
-    struct pattern p;
-    struct resolved root;
-    struct error doubt;
-
-    for (size_t i = 0; i < hide->len; i++) {
-        const char *text = hide->items[i].text;
-        if (pattern_compile(s->arena, text, text[0] == '/' ? "/" : s->workspace.root, s->places.real_home, &p,
-                            &doubt) < 0 ||
-            path_resolve(s->arena, p.root, &root, &doubt) < 0)
-            return true;
-        p.root = root.path;
-        for (const char *at = path; !p.negated && !text_is(at, "/");)
-            if (pattern_matches(&p, at, at != path) || !(at = path_parent(s->arena, at)))
-                return true;
-    }
-    return false;
-}
-
 /* A file that is absent or hidden leaves `out` empty. */
 static int read_source(const struct setting *s, const char *path, bool *ret_trusted, struct buf *out,
                        struct error *err)
@@ -132,7 +110,8 @@ static int read_source(const struct setting *s, const char *path, bool *ret_trus
 
     if (host_resolve(&h, source, &r, err) < 0)
         return err->code;
-    if (r.missing == ENOENT || r.missing == ENOTDIR || is_hidden(s, r.path) ||
+    if (r.missing == ENOENT || r.missing == ENOTDIR ||
+        hiding_entry(&s->policy, s->workspace.root, s->places.real_home, &r) ||
         managed_forbids_path(s->managed, KEY_READ, r.path))
         return 0;
     if (file_read_direct(r.path, out, &r.st, err) < 0)

@@ -9,6 +9,7 @@
 #include "base/escape.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "policy/managed/managed.h"
 #include "run/say.h"
 #include "sandbox/explain.h"
 
@@ -73,8 +74,15 @@ static void mention_absent_interpreter(const struct run *r, const char *environm
 
     const struct mount *m = plan_mount_at(&r->plan, to.path);
     const char *bin = path_parent(a, to.path), *prefix = path_parent(a, bin);
-    if (prefix && !(m && m->kind == MOUNT_HOST) && text_is(path_name(bin), "bin") &&
-        !path_within(r->setting->places.real_home, prefix) && !text_ends(prefix, "/.local"))
+    if (!prefix || (m && m->kind == MOUNT_HOST) || !text_is(path_name(bin), "bin") ||
+        path_within(r->setting->places.real_home, prefix) || text_ends(prefix, "/.local"))
+        return;
+
+    const struct origin *by = managed_forbids_path(r->plan.managed, KEY_READ, prefix);
+    if (by)
+        say("%s needs %s, which the managed policy does not let be shown (%s:%u)", shown(r, environment),
+            to.path, by->file, by->line);
+    else
         say("%s needs %s, which is not shown inside. Put it on PATH, or add --read %s", shown(r, environment),
             to.path, quoted(a, prefix));
 }
