@@ -6,6 +6,7 @@
 #include "base/escape.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "base/shortage.h"
 #include "run/json.h"
 #include "run/record.h"
 
@@ -21,12 +22,10 @@ static int add_run(struct arena *a, const char *dir, struct runs *out, struct er
         return err->code == -ENOMEM ? err->code : 0;
     errno = 0; /* jansson takes a want of memory for bad syntax */
     json_auto_t *facts = json_loadb(buf_text(&text), text.len, 0, NULL);
-    if (!facts && errno == ENOMEM)
-        return error_nomem(err);
     if (!facts || json_unpack(facts, "{s?s, s:s, s?s, s:s, s?s, s?i, s?i}", "name", &run.name, "started",
                               &run.started, "ended", &run.ended, "workspace", &run.workspace, "program",
                               &run.program, "status", &run.status, "pid", &run.pid) < 0)
-        return 0;
+        return errno == ENOMEM ? error_nomem(err) : 0;
 
     const char **texts[] = { &run.name, &run.started, &run.ended, &run.workspace, &run.program };
     for (size_t i = 0; i < COUNT(texts); i++)
@@ -69,10 +68,10 @@ int runs_list(struct arena *a, const struct places *p, struct runs *ret, struct 
 
 bool run_is_alive(const struct run_info *run)
 {
-    AUTO_FD dir = open(run->dir, O_PATH | O_CLOEXEC);
-    AUTO_FD log = dir < 0 ? -1 : openat(dir, "log.jsonl", O_RDONLY | O_CLOEXEC);
+    AUTO_FD dir = shortage_note(open(run->dir, O_PATH | O_CLOEXEC));
+    AUTO_FD log = dir < 0 ? -1 : shortage_note(openat(dir, "log.jsonl", O_RDONLY | O_CLOEXEC));
 
-    return log >= 0 && flock(log, LOCK_SH | LOCK_NB) < 0;
+    return log >= 0 && shortage_note(flock(log, LOCK_SH | LOCK_NB)) < 0;
 }
 
 bool run_is_suspended(const struct run_info *run)
