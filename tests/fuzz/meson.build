@@ -10,7 +10,7 @@ stand_ins = [
   'channel_send', 'reach_step', 'recv', 'send', 'watch_free', 'watch_new', 'watch_want',
   'tls_accept', 'tls_chose_http2', 'tls_connect', 'tls_is_established',
 ]
-fuzz_needs = [gateway, importer, report]
+fuzz_needs = [gateway, importer, learn, report]
 public_includes = include_directories('../../include')
 fuzz = declare_dependency(
   link_with: static_library(

@@ -4,6 +4,7 @@
 #include "base/escape.h"
 #include "base/path.h"
 #include "base/quantity.h"
+#include "learn/lesson.h"
 #include "policies.h"
 #include "policy/code_host.h"
 #include "policy/compare/compare.h"
@@ -162,6 +163,30 @@ static void edit(struct arena *a, struct slice in)
     HOLDS(node_items(node_child(node_child(&root, "network"), "allow"), &items) > 0);
 }
 
+/* A log, "|", and the policy to which `paddock learn` adds what the log teaches. The result still loads. */
+static void learned(struct arena *a, struct slice in)
+{
+    AUTO_BUF out = BUF_INIT(MIB);
+    struct setting s = { a };
+    struct lesson lesson = { a, &s };
+    struct needs needs = { a };
+    struct policy amended;
+    struct error err;
+
+    (void)fuzz_file(a, "log.jsonl", take_until(a, &in, '|'));
+    if (!policy_of(a, in, &s.policy) || !network_of(&s.policy, &s.net))
+        return;
+    HOLDS(needs_read(&needs, fuzz_directory(), &err) == 0);
+    if (accepted(lesson_from_hosts(&lesson, &needs, &err), &err) &&
+        accepted(lesson_amend(&lesson, "f", in, &out, &err), &err)) {
+        HOLDS(policy_of(a, buf_slice(&out), &amended));
+        for (enum key key = 0; key < KEYS; key++)
+            HOLDS(key == KEY_ALLOW || key == KEY_HOST_PORTS ||
+                  amended.keys[key].len == s.policy.keys[key].len);
+    }
+    needs_close(&needs);
+}
+
 /* A rule for `paddock allow` or `deny`, and on the next line a target. */
 static void rule(struct arena *a, struct slice in)
 {
@@ -264,4 +289,4 @@ static void words(struct arena *a, struct slice in)
 }
 
 TARGET(policy, { 'd', document }, { 'p', whole_policy }, { 'c', compared }, { 'm', managed }, { 'e', edit },
-       { 'r', rule }, { 'h', host }, { 'u', url }, { 'w', words });
+       { 'l', learned }, { 'r', rule }, { 'h', host }, { 'u', url }, { 'w', words });

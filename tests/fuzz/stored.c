@@ -12,11 +12,13 @@
 #include "run/credentials/login_file.h"
 #include "run/logbook.h"
 #include "run/reviews/resume_options.h"
+#include "sandbox/vm/bzimage.h"
 #include "workspace/baseline.h"
 #include "workspace/copies/copies.h"
 #include "workspace/git/base_refs.h"
 #include "workspace/held.h"
 #include "workspace/remembered.h"
+#include "workspace/search/listings.h"
 #include "workspace/search/outset.h"
 #include "workspace/snapshot.h"
 
@@ -64,6 +66,35 @@ static void outset(struct arena *a, struct slice in)
     HOLDS(outset_write(&b, arena_printf(a, "%s.new", path), path, &err) == 0 && read_outset(a, path, &again));
     HOLDS(again.trees.len == b.trees.len && again.guards.len == b.guards.len);
     HOLDS(again.covered.len == b.covered.len && again.awaited.len == b.awaited.len);
+}
+
+/* The cache of the search. libFuzzer gets past its checksum by watching the comparison. */
+static void listings(struct arena *a, struct slice in)
+{
+    static const struct sieve sieve;
+    const struct stat st = { .st_dev = 1, .st_ino = 2, .st_ctim = { 3, 4 } };
+    struct listings *l = listings_new(a, fuzz_directory(), "/w", &sieve);
+    struct slice names;
+
+    (void)fuzz_file(a, arena_printf(a, "listings/%s.%.32s", places_key(a, "/w"), digest_of(slice_of("")).hex),
+                    in);
+    if (listings_recall(l, &st, &names))
+        HOLDS(slice_contains(in, names));
+}
+
+/* A guest's kernel. The input is its header, from where the first field is. */
+static void kernel(struct arena *a, struct slice in)
+{
+    enum { FIRST_FIELD_AT = 0x1f1 };
+    uint8_t *bytes = arena_alloc(a, FIRST_FIELD_AT + in.len);
+    struct slice image = slice_from(bytes, FIRST_FIELD_AT + in.len), part;
+    const char *program;
+
+    memcpy(bytes + FIRST_FIELD_AT, in.ptr, in.len);
+    if (bzimage_release(image, &part))
+        HOLDS(within(part, image) && !slice_has(part, '/'));
+    if (bzimage_payload(image, &part, &program))
+        HOLDS(within(part, image) && text_among(program, "xz zstd gzip"));
 }
 
 static void copy_list(struct arena *a, struct slice in)
@@ -227,5 +258,6 @@ static void login(struct arena *a, struct slice in)
     HOLDS(saved && slice_is(issued.value[TOKEN_ACCESS], saved->value));
 }
 
-TARGET(stored, { 'j', journal }, { 'o', outset }, { 'c', copy_list }, { 'l', layer }, { 'r', records },
-       { 'p', report }, { 'g', chained_log }, { 'm', memory }, { 't', login });
+TARGET(stored, { 'j', journal }, { 'o', outset }, { 's', listings }, { 'k', kernel }, { 'c', copy_list },
+       { 'l', layer }, { 'r', records }, { 'p', report }, { 'g', chained_log }, { 'm', memory },
+       { 't', login });
