@@ -135,3 +135,12 @@ def test_any_set_up_call_that_fails_stops_the_run(box):
             if box.path("marker").exists() or result.status != 125 or "paddock: " not in result.err:
                 survived.append(f"{injected}: status {result.status}, {result.err!r}")
     assert not survived, "\n".join(survived)
+
+
+@pytest.mark.parametrize("error, cause", [("ENOMEM", "Cannot allocate memory"), ("EMFILE", "ulimit -n")])
+def test_a_file_that_cannot_be_looked_at_is_not_taken_for_absent(box, error, cause):
+    box.native("git init -q nested").ok()
+    blind = ["strace", "-f", "-o", "/dev/null", "-P", box.path("nested/.git/config"),
+             "-e", f"inject=%file:error={error}"]
+    box.native([*blind, *box.sandboxed(MARK)], env=NO_LEAK_CHECK).refused(cause)
+    assert not box.path("marker").exists()

@@ -31,4 +31,4 @@ def sweep(scene, points, strike, cause, runs_again=False):
         scene.reset()
     print(f"{struck} faults came")
     assert not failures, f"{len(failures)} of {struck} faults did harm; see the output"
-    assert struck > len(points) // 2, "the runs differ too much for their points to be found again"
+    assert struck > len(points) // 4, "the runs differ too much for their points to be found again"

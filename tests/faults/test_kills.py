@@ -20,11 +20,11 @@ def test_a_process_is_killed(scene, victim):
 
     scene.rehearse(tracer())
     calls = traced_calls()
-    born = next(n for n, call in enumerate(calls) if call.program == victim)
+    born, *_, ended = (n for n, call in enumerate(calls) if call.program == victim)
     started = max(n for n, call in enumerate(calls) if call.name == "landlock_restrict_self")
 
     # Most calls are the set-up's, but most can be lost after it.
     chance = random.Random(SEED)
     moments = chance.sample(calls[born:started], TRIALS // 3)
-    moments += chance.choices(calls[started:], k=TRIALS - len(moments))
+    moments += chance.choices(calls[started:ended], k=TRIALS - len(moments))
     sweep(scene, moments, strike, CAUSES[victim], runs_again=True)
