@@ -12,6 +12,7 @@ from pathlib import Path
 from compare import Comparison, interleave
 from relay import CLIENTS, MIB, SMALL_BYTES, Transfer, requests_a_second, seconds_for
 from testnet import CA_FILE, Box, Network
+from testnet.nginx import start_nginx
 
 ORIGIN, PROXY, SINK = "origin.example", "proxy.example", "sink.example"
 # They choose the protocol between the gateway and the server. nginx as a proxy can speak only the first.
@@ -19,24 +20,6 @@ HTTP1_PORT, HTTP2_PORT = 443, 8443
 CREDENTIAL = '-H "Authorization: Bearer $TOKEN"'
 SECRET = "made-up-3f9a1c07d2b84e65a0c1"
 
-NGINX_CONFIG = """
-daemon off;
-master_process off;
-pid nginx.pid;
-events {{}}
-http {{
-    client_body_temp_path temp;
-    fastcgi_temp_path temp;
-    proxy_temp_path temp;
-    scgi_temp_path temp;
-    uwsgi_temp_path temp;
-    keepalive_requests 10000000;
-    ssl_protocols TLSv1.3;
-    ssl_certificate {certificate};
-    ssl_certificate_key {key};
-    {rest}
-}}
-"""
 ORIGIN_CONFIG = """
     access_log off;
     server {{
@@ -78,13 +61,6 @@ class Sizes:
     requests: int
     connections: int
     huge_mib: int
-
-
-def start_nginx(net: Network, name: str, rest: str) -> None:
-    home = net.directory()
-    certificate, key = net.certificate(name)
-    (home / "nginx.conf").write_text(NGINX_CONFIG.format(certificate=certificate, key=key, rest=rest))
-    net.daemon(["nginx", "-e", "stderr", "-p", home, "-c", home / "nginx.conf"], name, 443)
 
 
 def start_servers(net: Network, sizes: Sizes) -> None:

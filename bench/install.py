@@ -34,7 +34,7 @@ def measure(box: Box, net: Network, packages: int, rounds: int) -> list[Comparis
     root, names = net.directory(), [f"package{n}" for n in range(packages)]
     for name in names:
         publish(root, name)
-    relay.start_nginx(net, REGISTRY, root)
+    relay.serve_files(net, REGISTRY, root)
     box.env |= {"npm_config_registry": f"https://{REGISTRY}/", "NODE_EXTRA_CA_CERTS": str(CA_FILE)}
     box.write("package.json", json.dumps({"dependencies": dict.fromkeys(names, "1.0.0")}))
     install = "npm install --cache .cache --no-package-lock --no-audit --no-fund --no-update-notifier"

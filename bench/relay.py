@@ -10,33 +10,12 @@ from typing import NamedTuple
 import rivals
 from compare import Comparison, interleave
 from testnet import BIN, Box, Network
+from testnet.nginx import start_nginx
 
 HOST, BARE_RELAY = "files.example", "relay.example"
 CLIENTS = 32
 MIB = 1 << 20
 SMALL_BYTES = 100
-NGINX_CONFIG = """
-daemon off;
-master_process off;
-pid nginx.pid;
-events {{}}
-http {{
-    access_log off;
-    keepalive_requests 10000000;
-    client_body_temp_path temp;
-    fastcgi_temp_path temp;
-    proxy_temp_path temp;
-    scgi_temp_path temp;
-    uwsgi_temp_path temp;
-    server {{
-        listen {address}:443 ssl;
-        ssl_protocols TLSv1.3;
-        ssl_certificate {certificate};
-        ssl_certificate_key {key};
-        root {root};
-    }}
-}}
-"""
 
 
 class Transfer(NamedTuple):
@@ -45,12 +24,8 @@ class Transfer(NamedTuple):
     seconds: float
 
 
-def start_nginx(net: Network, name: str, root: Path) -> None:
-    certificate, key = net.certificate(name)
-    config = root / "nginx.conf"
-    config.write_text(
-        NGINX_CONFIG.format(address=net.host(name), certificate=certificate, key=key, root=root))
-    net.daemon(["nginx", "-e", "stderr", "-p", root, "-c", config], name, 443)
+def serve_files(net: Network, name: str, root: Path) -> None:
+    start_nginx(net, name, f"access_log off; server {{ listen {net.host(name)}:443 ssl; root {root}; }}")
 
 
 def start_servers(net: Network, large_mib: int) -> None:
@@ -58,7 +33,7 @@ def start_servers(net: Network, large_mib: int) -> None:
     (root / "small").write_bytes(os.urandom(SMALL_BYTES))
     with open(root / "large", "wb") as large:
         large.writelines([os.urandom(MIB)] * large_mib)
-    start_nginx(net, HOST, root)
+    serve_files(net, HOST, root)
     net.daemon([BIN / "bench-relay", net.host(BARE_RELAY), net.host(HOST)], BARE_RELAY, 443)
 
 

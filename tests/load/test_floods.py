@@ -4,8 +4,8 @@ import pytest
 
 from networking import gateway_of
 from testnet import wait_until
-from testnet.load import CONNECTIONS_MAX, DESCRIPTORS, HOST, INSPECTED, RELAYED
-from testnet.load import Flood, descriptors_of, start_server
+from testnet.load import CONNECTIONS_MAX, HOST, INSPECTED, RELAYED, Flood, descriptors_of, start_server
+from testnet.nginx import DESCRIPTORS
 
 REQUESTS_MAX, NAMES_MAX = 4096, 100_000
 

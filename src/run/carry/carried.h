@@ -35,7 +35,6 @@ struct carrying {
     struct strings bound;     /* the secrets that the settings hold a value for */
 };
 
-MUST_USE int carry_read(struct setting *s, struct error *err);
 MUST_USE int carry_endpoints(struct carrying *c, struct error *err);
 MUST_USE int carry_find_secrets(struct setting *s, struct error *err);
 MUST_USE int carry_mask(struct carrying *c, struct error *err);

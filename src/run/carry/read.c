@@ -182,7 +182,7 @@ static int add_instructions(struct setting *s, const struct entries *files, stru
     return keep(s, &c, err);
 }
 
-int carry_read(struct setting *s, struct error *err)
+static int carry_read(struct setting *s, struct error *err)
 {
     const struct entries *settings = &s->policy.keys[KEY_AGENT_SETTINGS];
     const struct entries *instructions = &s->policy.keys[KEY_AGENT_INSTRUCTIONS];

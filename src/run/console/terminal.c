@@ -102,11 +102,6 @@ void terminal_redraw(struct terminal *t)
     terminal_resize(t);
 }
 
-bool terminal_is_ours(const struct terminal *t)
-{
-    return t->master >= 0 && in_foreground(t);
-}
-
 bool terminal_is_drawn_on(const struct terminal *t)
 {
     struct termios modes;

@@ -62,9 +62,6 @@ void terminal_relay(struct terminal *t, const struct pollfd fds[TERMINAL_POLLS])
 
 void terminal_resize(const struct terminal *t);
 
-/* Whether paddock may write to the terminal now: it is there, and no other job is in the foreground. */
-bool terminal_is_ours(const struct terminal *t);
-
 /* Whether the command draws on the screen, as opposed to printing lines. */
 bool terminal_is_drawn_on(const struct terminal *t);
 

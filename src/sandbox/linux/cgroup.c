@@ -82,7 +82,8 @@ int cgroup_check_machine(const struct limits *l, struct error *err)
                      missing->key, missing->name);
 }
 
-int cgroup_find_own(struct arena *a, const char **ret, struct error *err)
+/* The directory of this process's own group. */
+static int find_own(struct arena *a, const char **ret, struct error *err)
 {
     AUTO_BUF text = BUF_INIT(MIB);
     struct slice line;
@@ -147,7 +148,7 @@ static int find_parent(struct arena *a, const struct limits *l, pid_t helper, co
     struct error further, *blame = err;
     const char *own = NULL;
 
-    if (cgroup_find_own(a, &own, err) < 0)
+    if (find_own(a, &own, err) < 0)
         return err->code;
     for (*ret = own; *ret && path_within(*ret, CGROUP_ROOT); *ret = path_parent(a, *ret)) {
         if (!may(W_OK, *ret, "cgroup.procs") || !may(W_OK, *ret, "."))

@@ -22,9 +22,6 @@ static inline bool cgroup_is_needed(const struct limits *l)
 /* Fails if the machine has no controller for one of the limits, whoever asks. */
 MUST_USE int cgroup_check_machine(const struct limits *l, struct error *err);
 
-/* The directory of this process's own group. */
-MUST_USE int cgroup_find_own(struct arena *a, const char **ret, struct error *err);
-
 /* Makes the group in the nearest place, at or above our own, that the user may write. `helper` is our one
  * child, or 0: if the two of us are alone in our group, we move down into a leaf to make room.
  * *ret_procs is for a process to write "0" to, and the caller's to close. */
