@@ -6,8 +6,8 @@ import re
 from pathlib import Path
 
 from compare import Comparison, interleave
-from inspection import start_nginx
 from testnet import Box, Network
+from testnet.nginx import start_nginx
 
 HOST = "ruled.example"
 SERVER = "access_log off; server {{ listen {address}:443 ssl http2; return 200 ok; }}"
