@@ -80,7 +80,8 @@ def test_no_workload_reaches_the_socket(box):
 def test_a_client_in_another_pid_namespace_is_refused(box):
     run = start_run(box)
     listen = ("import socket; s = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET); "
-              f"s.connect('\\0paddock/{listed(box)[0]['id']}'); print(s.recv(999))")
+              f"s.connect('\\0paddock/{listed(box)[0]['id']}'); s.shutdown(socket.SHUT_WR); "
+              "print(s.recv(999))")
     assert "only by the user" in box.native(["unshare", "-Ucpf", "python3", "-Sc", listen]).ok()
     box.native(["unshare", "-Ucpf", PADDOCK, "stop", "first"]).refused("only by the user")
     run.finish().ok()

@@ -29,10 +29,18 @@ def test_the_call_is_refused(box, probe, call):
     assert int(box.run(["./probe", call]).ok()) in REFUSALS
 
 
-def test_no_privilege_is_held_or_can_be_gained(box):
+def status_inside(box):
     lines = box.run(["cat", "/proc/self/status"]).ok().splitlines()
-    status = {name: value.strip() for name, _, value in (line.partition(":") for line in lines)}
+    return {name: value.strip() for name, _, value in (line.partition(":") for line in lines)}
+
+
+def test_no_privilege_can_be_gained(box):
+    status = status_inside(box)
     assert (status["NoNewPrivs"], status["Seccomp"]) == ("1", "2")
+
+
+def test_no_capability_is_held(box):
+    status = status_inside(box)
     assert [int(status[f"Cap{name}"], 16) for name in ("Inh", "Prm", "Eff", "Bnd", "Amb")] == [0] * 5
 
 

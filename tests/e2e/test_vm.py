@@ -79,3 +79,11 @@ def test_a_qemu_that_fails_is_quoted_and_cannot_read_proc(box, vm):
     box.write("/opt/stand-in/bin/qemu-system-x86_64", "#!/bin/sh\nexec cat /proc/self/environ\n", mode=0o755)
     path = f"/opt/stand-in/bin:{box.env['PATH']}"
     box.run("echo ran", *vm, env={"PATH": path}).refused("did not start", "environ: Permission denied")
+
+
+def test_qemu_cannot_run_what_a_guest_can_write(box, vm):
+    tool = box.write("tool", "#!/bin/sh\necho the tool ran >&2\n", mode=0o755)
+    qemu = box.write("/opt/stand-in/bin/qemu-system-x86_64", f"#!/bin/sh\nexec {tool}\n", mode=0o755)
+    assert box.run([qemu]).err == "the tool ran\n"
+    path = f"{qemu.parent}:{box.env['PATH']}"
+    box.run("echo ran", *vm, env={"PATH": path}).refused("tool: Permission denied")

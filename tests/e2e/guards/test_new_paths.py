@@ -17,6 +17,10 @@ NEW = [".envrc", ".mcp.json", "paddock.yaml", "lefthook.yml", ".vscode/tasks.jso
        ".git/info/attributes"]
 
 
+def children(pid):
+    return Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+
+
 def plant(*paths):
     return " && ".join(f"mkdir -p {Path(path).parent} && echo inert > {path}" for path in paths)
 
@@ -176,6 +180,21 @@ def test_a_file_whose_event_is_lost_in_an_overflow_still_goes_at_once(box):
     os.kill(process.pid, signal.SIGCONT)
     wait_until(lambda: not planted.exists(), "the sweep")
     end(process).ok()
+
+
+def test_a_file_that_the_watch_has_not_reached_goes_at_the_end(box):
+    process = box.start(f"touch .exrc; {gone('.exrc')}; echo watched; read line; {plant('.envrc')}")
+    process.expect("watched")
+    init = next(pid for pid in children(process.pid) if children(pid))
+    os.kill(process.pid, signal.SIGSTOP)
+    for number in range(1000):  # these events come first, and take many turns to read
+        os.mknod(box.work / f"{number:0200}")
+    process.send("\n")
+    wait_until(lambda: not children(init), "the command has ended")
+    assert box.path(".envrc").exists()
+    os.kill(process.pid, signal.SIGCONT)
+    process.finish().ok()
+    assert not box.path(".envrc").exists() and held(box)[".envrc"].read_text() == "inert\n"
 
 
 def test_without_watches_it_says_so_and_sweeps(box):

@@ -45,7 +45,9 @@ def test_hooks_and_settings_that_name_programs_are_held(box, directory, make):
     process.finish(b"\n").ok()
     assert box.native(f"{config} --get-regexp user").ok() == "user.name Kept\nuser.email kept@example.com\n"
     kept = held(box)[f"{directory}/config"].read_text()
-    assert kept.count("planted") == 2 and "kept@example.com" in kept
+    # git writes back what it read before a sweep, so a setting can be held twice.
+    planted = {line.split()[-3] for line in kept.splitlines() if "planted" in line}
+    assert planted == {"fsmonitor", "pager"} and "kept@example.com" in kept
     assert not list(box.path(directory).glob("config.*"))
 
 
