@@ -6,8 +6,8 @@
 PATH=/usr/bin:/bin:/usr/sbin:/sbin:/usr/local/bin
 export PYTHONDONTWRITEBYTECODE=1 PYTHONNOUSERSITE=1
 
-# in_testnet BUILD [TESTNET-OPTION...] COMMAND...
-in_testnet() {
+# with_user_namespaces COMMAND...
+with_user_namespaces() {
     local launcher=env
     if apparmor_restricts; then
         # A profile attaches to a program and is inherited. A private copy keeps it off the system's own.
@@ -16,5 +16,10 @@ in_testnet() {
         "$launcher" unshare --map-root-user --net true 2>/dev/null ||
             apparmor_load "paddock-tests-$(id -u)" "$launcher"
     fi
-    "$launcher" python3 "$checkout/tests/testnet" --bin "$(build_dir "$1")" "${@:2}"
+    "$launcher" "$@"
+}
+
+# in_testnet BUILD [TESTNET-OPTION...] COMMAND...
+in_testnet() {
+    with_user_namespaces python3 "$checkout/tests/testnet" --bin "$(build_dir "$1")" "${@:2}"
 }
