@@ -78,7 +78,8 @@ def test_each_missing_piece_names_its_cure(box, vm):
 def test_a_qemu_that_fails_is_quoted_and_cannot_read_proc(box, vm):
     box.write("/opt/stand-in/bin/qemu-system-x86_64", "#!/bin/sh\nexec cat /proc/self/environ\n", mode=0o755)
     path = f"/opt/stand-in/bin:{box.env['PATH']}"
-    box.run("echo ran", *vm, env={"PATH": path}).refused("did not start", "environ: Permission denied")
+    message = box.run("echo ran", *vm, env={"PATH": path}).refused("did not start")
+    assert "environ: Permission denied" in message
 
 
 def test_qemu_cannot_run_what_a_guest_can_write(box, vm):
@@ -86,4 +87,5 @@ def test_qemu_cannot_run_what_a_guest_can_write(box, vm):
     qemu = box.write("/opt/stand-in/bin/qemu-system-x86_64", f"#!/bin/sh\nexec {tool}\n", mode=0o755)
     assert box.run([qemu]).err == "the tool ran\n"
     path = f"{qemu.parent}:{box.env['PATH']}"
-    box.run("echo ran", *vm, env={"PATH": path}).refused("tool: Permission denied")
+    message = box.run("echo ran", *vm, env={"PATH": path}).refused("did not start")
+    assert "tool: Permission denied" in message
