@@ -186,6 +186,7 @@ static const struct rule {
     [KEY_VM_MEMORY] = { NULL, ON_ANY },
     [KEY_VM_CPUS] = { NULL, ON_ANY },
     [KEY_VM_ACCEL] = { NULL, ON_ANY },
+    [KEY_VM_FILES] = { NULL, ON_ANY },
     [KEY_VM_ROOT] = { higher },
     [KEY_VM_DOCKER] = { higher },
     [KEY_RULES] = { compare_rules },
