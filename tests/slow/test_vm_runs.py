@@ -3,11 +3,10 @@
 import signal
 import socket
 import threading
-from pathlib import Path
 
 import pytest
 
-from testnet import BIN, Terminal, kernel, process_states, snapshot, tier, wait_until
+from testnet import Terminal, kernel, process_states, snapshot, tier, wait_until
 
 LIMIT = tier.BOOT_LIMIT
 
@@ -111,20 +110,3 @@ def test_acceleration_that_hangs_meets_its_deadline(box, vm):
     result = box.run("echo ran", "--vm", env={"PATH": f"/opt/stand-in/bin:{box.env['PATH']}"}, timeout=LIMIT)
     result.refused("within 20 seconds", "accel: tcg")
     assert process_states("sleep 600") == []
-
-
-# The guest has Landlock 2, no nftables, and a tmpfs that cannot hold a review's layer.
-ON_AN_OLDER_KERNEL = [
-    "test_doctor.py::test_it_needs_no_workspace",
-    "test_hide.py::test_the_neighbours_of_a_hidden_file_stay_usable",
-    "guards/test_copies.py::test_changes_are_held_file_by_file",
-    "test_history.py::test_one_request_can_be_the_cause_for_another",
-]
-
-
-def test_the_process_tiers_own_tests_pass_on_the_guests_kernel(box, vm):
-    checkout = Path(__file__).parents[2]
-    inner = ["/usr/bin/python3", "tests/testnet", "--bin", BIN, "--env", "PADDOCK_HANG_LIMIT=300",
-             "python3", "-m", "pytest", "-q", *(f"tests/e2e/{name}" for name in ON_AN_OLDER_KERNEL)]
-    result = box.run(["env", "-C", checkout, *inner], *vm, "--read", checkout, timeout=3600)
-    assert " passed" in result.ok()

@@ -32,6 +32,8 @@ def main():
                         help="where paddock's three programs are (default: $PADDOCK_BIN, else build/)")
     parser.add_argument("--share", type=Path, metavar="PATH", action="append", default=[],
                         help="show this path too, read-only, under its real name")
+    parser.add_argument("--homes", type=Path, metavar="DIR",
+                        help="an empty directory to serve as /home, which is otherwise in memory")
     parser.add_argument("--env", metavar="NAME[=VALUE]", action="append", default=[],
                         help="give COMMAND this variable; what a Box starts does not inherit it")
     parser.add_argument("command", nargs=argparse.REMAINDER, metavar="COMMAND...")
@@ -47,8 +49,10 @@ def main():
     for path in (*programs, *shared):
         if not path.exists():
             parser.error(f"{path} does not exist")
+    if args.homes and (not args.homes.is_dir() or any(args.homes.iterdir())):
+        parser.error(f"{args.homes} is not an empty directory")
     cwd = Path.cwd() if Path.cwd().is_relative_to(CHECKOUT) else CHECKOUT
-    return launch.run(command, programs, shared, cwd, environment(args.env))
+    return launch.run(command, programs, shared, cwd, environment(args.env), args.homes)
 
 
 sys.exit(main())

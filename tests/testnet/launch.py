@@ -73,7 +73,7 @@ def _exec(command, env):
         raise OSError(f"cannot run {command[0]}: {error.strerror}") from None
 
 
-def run(command, programs, shared, cwd, env):
+def run(command, programs, shared, cwd, env, homes=None):
     """Returns the command's status, or FAILED."""
     real_root = os.geteuid() == 0
     ours, theirs = socket.socketpair()
@@ -82,7 +82,7 @@ def run(command, programs, shared, cwd, env):
         os.umask(0o022)
         os.environ.clear()
         os.environ["PATH"] = layout.SYSTEM_PATH
-        rootfs.enter(programs, shared)
+        rootfs.enter(programs, shared, homes)
         if real_root:
             os.setgroups([])
             layout.REAL_ROOT_MARK.touch()

@@ -95,11 +95,12 @@ def _make_writable_places(root):
     (root / layout.STATE.relative_to("/")).mkdir()
 
 
-def enter(programs, shared):
+def enter(programs, shared, homes=None):
     """Replaces this mount namespace's root. `programs` are copied to BIN, `shared` paths bound in place."""
     kernel.mount(None, "/", flags=kernel.MS_REC | kernel.MS_PRIVATE)
     # The new root is put together over /tmp, so anything that may be under there is opened first.
-    opened = {path: f"/proc/self/fd/{os.open(path, os.O_PATH)}" for path in (*programs, *shared)}
+    opened = {path: f"/proc/self/fd/{os.open(path, os.O_PATH)}"
+              for path in (*programs, *shared, homes) if path}
     root = Path("/tmp")
     kernel.mount("tmpfs", root, "tmpfs", options="mode=755")
 
@@ -115,6 +116,8 @@ def enter(programs, shared):
             _share(root / "etc/blank", root / name)
     _make_dev(root / "dev")
     _make_writable_places(root)
+    if homes:
+        _bind(opened[homes], root / "home")
     (root / "proc").mkdir()
     kernel.mount("proc", root / "proc", "proc")
 
