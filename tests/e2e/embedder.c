@@ -305,7 +305,7 @@ static void scene_endings(char **args)
     output_of(sandbox, shell("kill -0 $(cat /tmp/left)"), &status);
     CHECK(status == 0);
 
-    p = start(sandbox, shell("trap 'exit 7' TERM; echo ready; sleep 1003 & wait"));
+    p = start(sandbox, shell("trap 'exit 7' TERM; echo ready; while :; do sleep 0.05; done"));
     await_output(p, "ready");
     CHECK(paddock_stop(sandbox, 1000, &err) == 0 && paddock_stop(sandbox, 0, &err) == 0);
     CHECK(WEXITSTATUS(finish(p)) == 7);
