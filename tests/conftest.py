@@ -31,7 +31,7 @@ PARTS = {
 def pytest_addoption(parser):
     parser.addoption("--part", choices=PARTS, default="all", help="run only that part of the tests")
     parser.addoption("--share-of", metavar="K/N", default="0/1",
-                     help="run every Nth test, from the Kth; N test networks can then work side by side")
+                     help="run only every Nth test, from the Kth")
     parser.addoption("--tier", choices=["process", "vm"], default="process",
                      help="where Box.run and Box.start put their command")
     parser.addoption("--vm-files", choices=["9p", "virtiofs"], default="9p", help="how files reach a guest")
