@@ -9,6 +9,8 @@
 #include "run/packages/survey.h"
 #include "stand_ins.h"
 
+#define NOWHERE "/dev/null" /* nothing can lie beneath it */
+
 static struct slice files;
 
 STAND_IN(int, survey_read_text, (struct setting * s, const char *path, struct buf *out, struct error *err))
@@ -53,9 +55,10 @@ static void survey(struct arena *a, struct slice in)
 {
     static char token[] = "TOKEN=from-the-environment", *environment[] = { token, NULL };
     struct bindings bindings = { a };
-    struct setting s = {
-        a, { "/home", "/home", "/home/.config" }, { .root = "/work" }, .bindings = &bindings
-    };
+    struct setting s = { a,
+                         { NOWHERE "/home", NOWHERE "/home", NOWHERE "/home/.config" },
+                         { .root = NOWHERE },
+                         .bindings = &bindings };
     char **real = environ;
     struct error err;
 

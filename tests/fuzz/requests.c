@@ -20,9 +20,13 @@ static const char rules[] =
     "  allow:\n"
     "    - {host: h.test, requests: [GET /open/**, 'POST|PUT /a/*/b?x=1*', WEBSOCKET /ws]}\n"
     "    - {host: h.test, graphql: {operations: [query], fields: [ok, node]}}\n"
+    "    - {host: h.test, graphql: {fields: [repo], args: {in.name: app}, through: [a.b], persisted: [p]}}\n"
+    "    - {host: h.test, jsonrpc: {methods: [ok]}}\n"
     "    - {host: h.test, git: {repos: [a/b], push: ['ok/*']}}\n"
     "    - {host: h.test, mcp: {tools: [ok, {name: read, args: {path: 'docs/**'}}]}}\n"
-    "  deny: [{host: h.test, requests: [GET /open/no/**]}, {host: h.test, mcp: {tools: [no]}}]\n"
+    "  deny:\n"
+    "    - {host: h.test, requests: [GET /open/no/**]}\n"
+    "    - {host: h.test, mcp: {tools: [no, {name: ok, args: {path: '**/*.pem'}}]}}\n"
     "mcp: {s: {command: [x], tools: [ok, {name: read, args: {path: 'docs/**'}}], may_ask: [roots]}}\n";
 
 static const struct policy *policy(void)
