@@ -107,8 +107,9 @@ not expanded. Patterns are those of *gitignore*(5).
 	*none*, *locked*, *balanced* (the default) or *open*.
 
 *network.allow*, *network.deny*
-	Rules. The short form is _HOST_[:_PORT_]; no port means 80 and 443, and
-	\*.example.org means its subdomains. The long form is a mapping with *host*,
+	Rules. The short form is _HOST_[:_PORT_]; no port means 80 and 443 in
+	*allow*, and every port in *deny*. The host \*.example.org means that name's
+	subdomains. The long form is a mapping with *host*,
 	which *requests*, *graphql*, *git*, *mcp* and *programs* narrow. In *allow*,
 	*private: true* admits a private address, and *ask: true* asks you first.
 	See _network.md_ and _requests.md_.

@@ -25,7 +25,8 @@ Secrets in untracked *.env* files are masked. A change to something that the
 host would run unasked, such as a git hook, is _held_ until you apply it.
 
 Options, and the files of *paddock-policy*(5), grant more or take some away.
-Each denial names its rule, and the line that would allow it.
+Each denial names its rule and, unless a managed policy forbids it, the line
+that would allow it.
 
 _AGENT_ is the name of a profile, such as *claude*, *codex* or *gemini*. The
 agent keeps its login and settings, and sees placeholders for its keys.
@@ -170,8 +171,8 @@ to a list can be repeated.
 	Show the secrets in a file that would be masked.
 
 *--workspace* _MODE_
-	*write* (the default), *review*, *clone* (only commits come back), *read* or
-	*none*.
+	*write* (the default), *review*, *clone* (a copy of what is committed),
+	*read* or *none*.
 
 *--review*
 	Work on a copy. See it with *diff*, and take it with *apply*.
