@@ -148,7 +148,7 @@ static const struct option options[] = {
     { "--review", NULL, add_review, KEY_WORKSPACE,
       "work on a copy; see it with diff, and take it with apply" },
     { "--workspace", "MODE", add_entry, KEY_WORKSPACE,
-      "write (the default), review, clone (commits only), read or none" },
+      "write (the default), review, clone (of what is committed), read or none" },
     { "--resume", "RUN", resume, KEY_WORKSPACE, "go on with an earlier review or clone" },
     { "--continue", NULL, resume, KEY_WORKSPACE, "the same, with this workspace's latest" },
     { "--read", "PATH", add_path, KEY_READ, "show a file or directory, read-only" },
