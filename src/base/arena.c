@@ -135,3 +135,8 @@ bool strings_have(const struct strings *list, const char *text)
             return true;
     return false;
 }
+
+int strings_order(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}

@@ -41,3 +41,6 @@ struct strings {
 /* Appends `text` without copying it. NULL, as a failed allocation returns, gives -ENOMEM. */
 MUST_USE int strings_add(struct arena *a, struct strings *list, const char *text, struct error *err);
 bool strings_have(const struct strings *list, const char *text);
+
+/* For qsort and bsearch over the items, byte by byte. */
+int strings_order(const void *a, const void *b);

@@ -58,6 +58,11 @@ struct slice slice_trim(struct slice s);
 bool slice_has(struct slice s, uint8_t byte);
 bool slice_contains(struct slice s, struct slice part);
 
+static inline bool slice_equal(struct slice a, struct slice b)
+{
+    return a.len == b.len && (a.len == 0 || memcmp(a.ptr, b.ptr, a.len) == 0);
+}
+
 /* Inline, so that a literal's length is known: every header meets many of these. */
 static inline bool slice_is(struct slice s, const char *text)
 {

@@ -68,11 +68,6 @@ static struct slice take_path(struct slice *entries, const char *path)
     return taken;
 }
 
-static bool same(struct slice a, struct slice b)
-{
-    return a.len == b.len && (a.len == 0 || memcmp(a.ptr, b.ptr, a.len) == 0);
-}
-
 /* Mode 0 takes a path out, with all its stages. */
 static void add_edit(const struct host_git *g, const char *path, struct slice entries, struct buf *out)
 {
@@ -116,7 +111,7 @@ int commits_compare_index(const struct commits *c, const struct host_git *g, str
     bool keeps_own = host_has_own(c->layer, &st);
     if (load(g, c->git_dir, &st, err) < 0 || list(g, &run_list, err) < 0)
         return err->code;
-    if (same(buf_slice(&host_list), buf_slice(&run_list)))
+    if (slice_equal(buf_slice(&host_list), buf_slice(&run_list)))
         return 0;
     if (keeps_own && *head &&
         (host_git_run(g, GIT_WORDS("read-tree", head), slice_of(""), NULL, NULL, err) < 0 ||
@@ -128,7 +123,7 @@ int commits_compare_index(const struct commits *c, const struct host_git *g, str
         const char *left = first_path(host), *right = first_path(run);
         const char *path = !*right || (*left && strcmp(left, right) < 0) ? left : right;
         struct slice had = take_path(&host, path), wanted = take_path(&run, path);
-        if (same(had, wanted) || (keeps_own && same(wanted, take_path(&base, path))))
+        if (slice_equal(had, wanted) || (keeps_own && slice_equal(wanted, take_path(&base, path))))
             continue;
         add_edit(g, path, had, &ret->before);
         add_edit(g, path, wanted, &ret->after);

@@ -4,7 +4,6 @@
 #include "base/escape.h"
 #include "base/path.h"
 #include "policy/compare/compare.h"
-#include "policy/managed/managed.h"
 #include "run/json.h"
 
 static const char usage[] = "policy diff [--json] A B";

@@ -66,10 +66,6 @@ MUST_USE int launch_blame(const struct paddock_sandbox *s, struct error *err);
 /* sandbox.c: -ESRCH if the supervisor has gone. */
 MUST_USE int sandbox_send(const struct paddock_sandbox *s, struct msg m, struct error *err);
 
-/* The same with a new socket, on which the answer is then awaited. ret->body borrows from `c`. */
-MUST_USE int sandbox_request(const struct paddock_sandbox *s, struct msg m, enum msg_type answer,
-                             struct channel *c, struct msg *ret, struct error *err);
-
 /* event.c */
 MUST_USE int event_new(const struct msg *m, struct paddock_event **ret, struct error *err);
 

@@ -2,8 +2,7 @@
 #include "lib/private.h"
 
 #include "base/packet.h"
-#include "run/console/asking.h"
-#include "run/question.h"
+#include "proto/questions.h"
 
 _Static_assert(PADDOCK_NO == (int)ANSWER_NO && PADDOCK_ONCE == (int)ANSWER_ONCE &&
                    PADDOCK_RUN == (int)ANSWER_RUN && PADDOCK_ALWAYS == (int)ANSWER_ALWAYS,
@@ -31,8 +30,9 @@ int sandbox_send(const struct paddock_sandbox *s, struct msg m, struct error *er
     return err->code == -EPIPE ? report_ended(err) : err->code;
 }
 
-int sandbox_request(const struct paddock_sandbox *s, struct msg m, enum msg_type answer, struct channel *c,
-                    struct msg *ret, struct error *err)
+/* Sends `m` with a new socket, on which the answer is then awaited. ret->body borrows from `c`. */
+static int sandbox_request(const struct paddock_sandbox *s, struct msg m, enum msg_type answer,
+                           struct channel *c, struct msg *ret, struct error *err)
 {
     int pair[2];
 

@@ -130,11 +130,6 @@ int agent_check_endpoint(struct arena *a, struct entry *e, struct error *err)
     return 0;
 }
 
-const struct entry *agent_entry(const struct policy *p, enum key key)
-{
-    return p->keys[key].len > 0 ? policy_choice(p, key) : NULL;
-}
-
 const char *agent_source(const struct policy *p, const struct places *places, const char *path)
 {
     const struct entries *moved = &p->keys[KEY_AGENT_MOVED];
@@ -157,11 +152,6 @@ const char *agent_source(const struct policy *p, const struct places *places, co
     return path_expand(a, path, "/", places->home);
 }
 
-static int compare_texts(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 int agent_expand(const struct policy *p, const struct places *places, const char *path, struct strings *out,
                  struct error *err)
 {
@@ -180,7 +170,7 @@ int agent_expand(const struct policy *p, const struct places *places, const char
             strings_add(p->arena, out, path_join(p->arena, parent, e->d_name), err) < 0)
             return err->code;
     if (out->len > first)
-        qsort(out->items + first, out->len - first, sizeof *out->items, compare_texts);
+        qsort(out->items + first, out->len - first, sizeof *out->items, strings_order);
     return 0;
 }
 

@@ -37,9 +37,6 @@ MUST_USE int agent_check_path(struct arena *a, struct entry *e, struct error *er
 MUST_USE int agent_check_settings(struct arena *a, struct entry *e, struct error *err);
 MUST_USE int agent_check_endpoint(struct arena *a, struct entry *e, struct error *err);
 
-/* The entry that decides a single key of the section, or NULL. */
-const struct entry *agent_entry(const struct policy *p, enum key key);
-
 /* Where the host has what appears inside as the ~/ path: there, unless a variable of `moved` is set.
  * NULL without memory. */
 const char *agent_source(const struct policy *p, const struct places *places, const char *path);

@@ -307,3 +307,9 @@ const struct key_info policy_keys[KEYS] = {
     [KEY_SOUND] = { "desktop", "sound", SHAPE_SINGLE, ORDERED, NULL, "false true",
                     .about = "Open your sound server, with the microphone, to the command." },
 };
+
+const char *key_text(const struct key_info *k, char out[KEY_TEXT_MAX])
+{
+    TEXT_JOIN(out, KEY_TEXT_MAX, k->section, *k->name ? "." : "", k->name);
+    return out;
+}

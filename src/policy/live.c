@@ -45,22 +45,13 @@ static int overlap(const struct net_rule *other, const struct net_rule *allow)
            has_port(other, allow->last_port ? allow->last_port : 443);
 }
 
-/* Whether `b` is for every program that `a` is for. */
-static bool has_programs_of(const struct net_rule *a, const struct net_rule *b)
-{
-    for (size_t i = 0; b->programs.len > 0 && i < a->programs.len; i++)
-        if (!strings_have(&b->programs, a->programs.items[i]))
-            return false;
-    return b->programs.len == 0 || a->programs.len > 0;
-}
-
 static bool is_spelt_like(const struct net_rule *a, const struct net_rule *b)
 {
     AUTO_BUF first = BUF_INIT(MIB);
     AUTO_BUF second = BUF_INIT(MIB);
 
     if (!a->scope || !b->scope)
-        return !a->scope && !b->scope && text_is(a->text, b->text) && has_programs_of(a, b);
+        return !a->scope && !b->scope && text_is(a->text, b->text) && net_rule_has_programs_of(b, a);
     node_show(a->node, &first);
     node_show(b->node, &second);
     return !first.failure && text_is(buf_text(&first), buf_text(&second));
@@ -92,10 +83,10 @@ static int check_against_denies(const struct net_policy *p, const struct net_rul
 
     for (size_t i = 0; i < p->deny.len; i++) {
         const struct net_rule *deny = &p->deny.items[i];
-        bool lifted =
-            deny->origin.layer == LAYER_LIVE && !(deny->scope && rule->scope) && has_programs_of(deny, rule);
+        bool lifted = deny->origin.layer == LAYER_LIVE && !(deny->scope && rule->scope) &&
+                      net_rule_has_programs_of(rule, deny);
         int ends = lifted ? 0 : overlap(deny, rule);
-        bool is_void = ends == 2 && !deny->scope && has_programs_of(rule, deny);
+        bool is_void = ends == 2 && !deny->scope && net_rule_has_programs_of(deny, rule);
 
         if (is_void && deny->origin.layer == LAYER_MANAGED)
             return managed_refuse(&deny->origin, err, "`%s`", rule->text);
@@ -118,7 +109,7 @@ static void mention_displacement(const struct net_policy *p, const struct net_ru
 
     for (size_t i = 0; i < p->allow.len; i++) {
         const struct net_rule *other = &p->allow.items[i];
-        if (overlap(other, rule) > 0 && has_programs_of(rule, other))
+        if (overlap(other, rule) > 0 && net_rule_has_programs_of(other, rule))
             *(other->scope && !net_rule_is_preset(other) ? &own : &displaced) = other;
     }
     if (own && !rule->scope)

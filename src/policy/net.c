@@ -207,6 +207,14 @@ bool net_rule_has_hosts_of(const struct net_rule *outer, const struct net_rule *
     }
 }
 
+bool net_rule_has_programs_of(const struct net_rule *outer, const struct net_rule *inner)
+{
+    for (size_t i = 0; outer->programs.len > 0 && i < inner->programs.len; i++)
+        if (!strings_have(&outer->programs, inner->programs.items[i]))
+            return false;
+    return outer->programs.len == 0 || inner->programs.len > 0;
+}
+
 int net_rule_check_allow(const struct net_rule *rule, struct error *err)
 {
     enum address_class class = ADDRESS_PUBLIC;

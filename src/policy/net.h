@@ -89,6 +89,9 @@ MUST_USE int net_rule_check_allow(const struct net_rule *rule, struct error *err
 /* Whether every host of `inner` is one of `outer`'s, whatever their ports. */
 bool net_rule_has_hosts_of(const struct net_rule *outer, const struct net_rule *inner);
 
+/* Whether `outer` is for every program that `inner` is for. */
+bool net_rule_has_programs_of(const struct net_rule *outer, const struct net_rule *inner);
+
 /* 1 to 65535. */
 MUST_USE int net_port_parse(struct slice text, uint16_t *ret, struct error *err);
 bool net_ports_have(const struct net_ports *ports, uint16_t port);

@@ -62,6 +62,11 @@ const struct entry *policy_choice(const struct policy *p, enum key key)
     return &p->keys[key].items[p->keys[key].len - 1];
 }
 
+const struct entry *policy_last(const struct policy *p, enum key key)
+{
+    return p->keys[key].len > 0 ? policy_choice(p, key) : NULL;
+}
+
 const char *policy_variable(const struct policy *p, const char *name)
 {
     for (size_t i = p->keys[KEY_SET].len; i-- > 0;)

@@ -118,6 +118,11 @@ struct key_info {
 
 extern const struct key_info policy_keys[KEYS];
 
+enum { KEY_TEXT_MAX = 64 };
+
+/* "network.allow". Returns `out`. */
+const char *key_text(const struct key_info *k, char out[KEY_TEXT_MAX]);
+
 MUST_USE int policy_defaults(struct arena *a, struct policy *ret, struct error *err);
 
 /* Checks and normalises the entry, and adds it. Its strings must last as long as the arena. */
@@ -125,6 +130,9 @@ MUST_USE int policy_add(struct policy *p, enum key key, struct entry e, struct e
 
 /* The entry that decides a key with choices: the last. */
 const struct entry *policy_choice(const struct policy *p, enum key key);
+
+/* The same for a key that may have no entry: NULL if so. */
+const struct entry *policy_last(const struct policy *p, enum key key);
 
 /* The value that env.set gives the variable, or NULL. */
 const char *policy_variable(const struct policy *p, const char *name);

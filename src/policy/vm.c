@@ -55,14 +55,13 @@ int vm_check_policy(const struct policy *p, struct error *err)
         { KEY_BUS, no_sockets },
         { KEY_SOUND, no_sockets },
     };
-    char name[64];
+    char name[KEY_TEXT_MAX];
 
     for (size_t i = 0; i < COUNT(impossible); i++) {
         const struct key_info *k = &policy_keys[impossible[i].key];
         const struct entries *all = &p->keys[impossible[i].key];
-        TEXT_JOIN(name, sizeof name, k->section, *k->name ? "." : "", k->name);
         if (all->len > 0 && (!k->choices || all->items[all->len - 1].number))
-            return refuse(&all->items[all->len - 1], name, impossible[i].why, err);
+            return refuse(&all->items[all->len - 1], key_text(k, name), impossible[i].why, err);
     }
     for (enum key key = KEY_ALLOW; key <= KEY_DENY; key++)
         for (size_t i = 0; i < p->keys[key].len; i++)

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/utf8.h"
+
 static const struct {
     const char *spelling;
     char meaning;
@@ -41,7 +43,6 @@ static struct slice take_other_than(struct slice *s, const char *set)
 
 static bool take_reference(struct slice *s, struct buf *out)
 {
-    static const uint8_t lead[] = { 0x00, 0xc0, 0xe0, 0xf0 };
     struct slice digits;
     char number[8], *end;
 
@@ -60,11 +61,10 @@ static bool take_reference(struct slice *s, struct buf *out)
         return false;
 
     uint32_t code = (uint32_t)strtoul(number, &end, base);
-    unsigned more = (unsigned)((code >= 0x80) + (code >= 0x800) + (code >= 0x10000));
-    buf_add_uint(out, 1, (lead[more] | code >> 6 * more) & 0xff);
-    while (more-- > 0)
-        buf_add_uint(out, 1, 0x80 | (code >> 6 * more & 0x3f));
-    return !*end && code > 0 && code <= 0x10ffff;
+    if (*end || code == 0 || code > 0x10ffff)
+        return false;
+    utf8_add(out, code);
+    return true;
 }
 
 /* Up to the next tag, or the end. */

@@ -59,7 +59,7 @@ int profiles_name_agent(const struct setting *s, const struct strings *names, bo
 
 static bool is_agents(const struct policy *p, const char *command)
 {
-    const struct entry *e = agent_entry(p, KEY_AGENT_COMMAND);
+    const struct entry *e = policy_last(p, KEY_AGENT_COMMAND);
 
     return e && text_is(e->text, path_name(command));
 }
@@ -108,7 +108,7 @@ static int add_arguments(struct setting *s, const struct entry *switches, struct
 static int take_arguments(struct setting *s, const struct strings *typed, struct strings *ret, bool *yolo,
                           struct error *err)
 {
-    bool ours = agent_entry(&s->policy, KEY_AGENT_YOLO) != NULL;
+    bool ours = policy_last(&s->policy, KEY_AGENT_YOLO) != NULL;
 
     for (size_t i = 1; i < typed->len; i++) {
         ours &= !text_is(typed->items[i], "--");
@@ -122,8 +122,8 @@ static int take_arguments(struct setting *s, const struct strings *typed, struct
 
 int profile_launch(struct setting *s, const struct options *o, struct error *err)
 {
-    const struct entry *always = agent_entry(&s->policy, KEY_AGENT_ALWAYS);
-    const struct entry *unasked = agent_entry(&s->policy, KEY_AGENT_YOLO);
+    const struct entry *always = policy_last(&s->policy, KEY_AGENT_ALWAYS);
+    const struct entry *unasked = policy_last(&s->policy, KEY_AGENT_YOLO);
     bool is_agent = o->argv.len > 0 && is_agents(&s->policy, o->argv.items[0]), yolo = o->yolo;
     struct strings rest = { 0 };
 

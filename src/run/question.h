@@ -7,18 +7,8 @@
 #include "policy/net.h"
 #include "proto/caller.h"
 #include "proto/decision.h"
+#include "proto/questions.h"
 #include "sandbox/plan.h"
-
-enum question {
-    QUESTION_READ,    /* a canonical path */
-    QUESTION_WRITE,   /* a canonical path */
-    QUESTION_CONNECT, /* HOST:PORT */
-    QUESTION_DENIALS, /* no subject; answered by the run itself */
-    QUESTION_REQUEST, /* see typed_request_parse */
-
-    QUESTION_SEEN_INSIDE = 0x100, /* with READ or WRITE: the asker is inside, and something is there */
-    QUESTION_FOR_PROGRAM = 0x200, /* with CONNECT or REQUEST: a line with a program precedes the subject */
-};
 
 MUST_USE int question_decide(const struct plan *plan, const struct net_policy *net, uint32_t question,
                              struct slice subject, struct decision *ret, struct error *err);

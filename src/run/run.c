@@ -21,7 +21,7 @@ static void kill_helper(struct helper *h)
 static int exec_failed(const struct run *r)
 {
     const char *name = r->options->argv.items[0];
-    const struct entry *install = agent_entry(&r->setting->policy, KEY_AGENT_INSTALL);
+    const struct entry *install = policy_last(&r->setting->policy, KEY_AGENT_INSTALL);
 
     if (r->exec_errno != ENOENT || !install || !profile_agent_is_missing(&r->setting->policy, name))
         return foreground_exec_failed(name, r->exec_errno);

@@ -182,11 +182,6 @@ void changes_close(struct changes *c)
     }
 }
 
-static int by_name(const void *left, const void *right)
-{
-    return strcmp(*(const char *const *)left, *(const char *const *)right);
-}
-
 /* Sets *opaque, if given, where the directory is marked so. */
 static int add_names(struct arena *a, const char *dir, struct strings *names, bool *opaque, struct error *err)
 {
@@ -222,7 +217,7 @@ static int add_children(struct changes *c, const struct change *parent, struct s
         add_names(c->arena, parent->before.at, &names, NULL, err) < 0)
         return err->code;
     if (names.len > 0)
-        qsort(names.items, names.len, sizeof *names.items, by_name);
+        qsort(names.items, names.len, sizeof *names.items, strings_order);
 
     for (size_t i = 0; i < names.len; i++) {
         const char *name = names.items[i];

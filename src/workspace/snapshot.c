@@ -196,11 +196,6 @@ struct comparing {
     const char *runs;
 };
 
-static int by_name(const void *left, const void *right)
-{
-    return strcmp(*(const char *const *)left, *(const char *const *)right);
-}
-
 static int compare(struct comparing *c, const char *host, const char *copy, struct error *err);
 
 static int compare_entries(struct comparing *c, const struct change *dir, const char *copy, struct error *err)
@@ -214,7 +209,7 @@ static int compare_entries(struct comparing *c, const struct change *dir, const 
           directory_list(a, dir->path, &names, err) < 0)))
         return err->code;
     if (names.len > 0)
-        qsort(names.items, names.len, sizeof *names.items, by_name);
+        qsort(names.items, names.len, sizeof *names.items, strings_order);
     for (size_t i = 0; i < names.len; i++) {
         const char *name = names.items[i];
         if ((i == 0 || !text_is(name, names.items[i - 1])) &&

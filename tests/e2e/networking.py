@@ -3,6 +3,7 @@
 import contextlib
 import shutil
 import socket
+import struct
 import textwrap
 from pathlib import Path
 
@@ -57,6 +58,10 @@ def plain_listener(net, name, port, backlog):
     address = net.host(name)
     family = socket.AF_INET6 if ":" in address else socket.AF_INET
     return net.enter_context(socket.create_server((address, port), family=family, backlog=backlog))
+
+
+def reset(connection):
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
 
 
 def status_of(pid):

@@ -5,13 +5,12 @@ import hashlib
 import queue
 import random
 import socket
-import struct
 import termios
 import threading
 
 import pytest
 
-from networking import curl, decisions, echo, plain_listener, python, read_all, verdicts
+from networking import curl, decisions, echo, plain_listener, python, read_all, reset, verdicts
 from testnet import HANG_LIMIT, PUBLIC_IPV6, wait_until
 
 PAYLOAD = random.Random(1).randbytes(20_000_000)
@@ -29,10 +28,6 @@ def talk(request, box, net):
         sandboxed = box.sandboxed(command, "--allow", "example.com:7000")
         return box.native(sandboxed if request.param == "sandboxed" else command).ok().strip()
     return run
-
-
-def reset(connection):
-    connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
 
 
 def test_both_directions_carry_bulk_at_once(talk):

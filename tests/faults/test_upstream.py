@@ -13,7 +13,7 @@ import pytest
 
 from inspecting import HOST, inspect, read_head, server_context
 from leftovers import left_behind
-from networking import gateway_of, python
+from networking import gateway_of, python, reset
 from oauth_provider import AUTH, agent, assert_host_is_logged_in, set_up
 from testnet import HANG_LIMIT
 
@@ -27,10 +27,6 @@ def drop(connection):
     """The socket closes, with no word from TLS."""
     socket.socket.shutdown(connection, socket.SHUT_WR)
     stall(connection)
-
-
-def reset(connection):
-    connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
 
 
 def stall(connection):

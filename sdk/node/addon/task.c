@@ -31,7 +31,8 @@ static void task_drop(struct task *t)
     free(t);
 }
 
-napi_value error_new(napi_env env, const struct paddock_error *e)
+/* An Error with a `code` such as "ENOENT", and an `errno`, as Node's own have. */
+static napi_value error_new(napi_env env, const struct paddock_error *e)
 {
     const char *name = strerrorname_np(-e->code);
     napi_value code = NULL, message = NULL, number = NULL, error = NULL;

@@ -44,6 +44,3 @@ struct task {
 
 /* Takes what `order` points to, and returns the promise. If an exception is pending, it only frees. */
 napi_value task_start(napi_env env, struct task order);
-
-/* An Error with a `code` such as "ENOENT", and an `errno`, as Node's own have. */
-napi_value error_new(napi_env env, const struct paddock_error *e);

@@ -4,15 +4,9 @@
 
 #include "policy/request/glob.h"
 
-/* The entry that decides a single value, or NULL. */
-static const struct entry *last(const struct policy *p, enum key key)
-{
-    return p->keys[key].len > 0 ? policy_choice(p, key) : NULL;
-}
-
 static void gain_value(struct pass *p, enum key key)
 {
-    const struct entry *old = last(p->from, key), *new = last(p->to, key);
+    const struct entry *old = policy_last(p->from, key), *new = policy_last(p->to, key);
     struct origin origin = new && (new->origin.file || !old) ? new->origin
                            : old                             ? old->origin
                                                              : (struct origin){ 0 };
@@ -22,7 +16,7 @@ static void gain_value(struct pass *p, enum key key)
 
 static unsigned number(const struct policy *p, enum key key, unsigned unset)
 {
-    return last(p, key) ? last(p, key)->number : unset;
+    return policy_last(p, key) ? policy_last(p, key)->number : unset;
 }
 
 static void higher(struct pass *p, enum key key)
@@ -45,7 +39,7 @@ static void limit(struct pass *p, enum key key)
 
 static void mode(struct pass *p, enum key key)
 {
-    if (policy_is_widened_by(p->from, key, last(p->to, key)))
+    if (policy_is_widened_by(p->from, key, policy_last(p->to, key)))
         gain_value(p, key);
 }
 
@@ -57,7 +51,7 @@ static unsigned asking(const struct entry *e)
 
 static void unlisted(struct pass *p, enum key key)
 {
-    const struct entry *old = last(p->from, key), *new = last(p->to, key);
+    const struct entry *old = policy_last(p->from, key), *new = policy_last(p->to, key);
 
     if (asking(new) > asking(old))
         pass_gain(p, key, new->origin.file ? new->origin : old->origin, "ask%s",

@@ -11,14 +11,6 @@ static bool covers_ports(const struct net_rule *wide, const struct net_rule *r)
                                      wide->last_port >= (r->first_port ? r->last_port : UINT16_MAX));
 }
 
-static bool covers_programs(const struct net_rule *wide, const struct net_rule *r)
-{
-    for (size_t i = 0; wide->programs.len > 0 && i < r->programs.len; i++)
-        if (!strings_have(&wide->programs, r->programs.items[i]))
-            return false;
-    return wide->programs.len == 0 || r->programs.len > 0;
-}
-
 /* Whether `to` denies that route or clause of the entry; with neither, all that the entry is about. */
 static bool is_denied(struct pass *p, const struct net_rule *r, const struct route *route,
                       const struct clause *clause)
@@ -29,7 +21,7 @@ static bool is_denied(struct pass *p, const struct net_rule *r, const struct rou
         const struct net_rule *wide = all->items[i].rule;
         const struct scope *s = wide->scope;
         if (wide->audit || !net_rule_has_hosts_of(wide, r) || !covers_ports(wide, r) ||
-            !covers_programs(wide, r))
+            !net_rule_has_programs_of(wide, r))
             continue;
         if (!s || (clause && clause_covers(scope_clause(s, clause->protocol), clause)))
             return true;

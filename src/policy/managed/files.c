@@ -65,11 +65,6 @@ static bool is_leftover(const char *name)
            has_ending(name, ".bak .disabled .orig .rpmnew .rpmorig .rpmsave .pacnew .pacsave");
 }
 
-static int compare_texts(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static int list_directory(struct arena *a, struct strings *files, struct error *err)
 {
     size_t first = files->len;
@@ -94,7 +89,7 @@ static int list_directory(struct arena *a, struct strings *files, struct error *
     if (files->len > POLICY_FILES_MAX)
         return error_set(err, -E2BIG, "there are more than %d files. Merge some", POLICY_FILES_MAX);
     if (files->len > first)
-        qsort(files->items + first, files->len - first, sizeof *files->items, compare_texts);
+        qsort(files->items + first, files->len - first, sizeof *files->items, strings_order);
     return 0;
 }
 

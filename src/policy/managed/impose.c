@@ -71,7 +71,7 @@ static int choose(struct imposing *im, enum key key, const struct entry *e, stru
 
 static int fix(struct imposing *im, enum key key, const struct entry *only, struct error *err)
 {
-    const struct entry *e = im->policy->keys[key].len > 0 ? policy_choice(im->policy, key) : NULL;
+    const struct entry *e = policy_last(im->policy, key);
 
     if (e && (e->node || only->node || !text_is(e->text, only->text)) &&
         overrule(im, key, e, &only->origin, err) < 0)

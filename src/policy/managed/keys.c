@@ -107,9 +107,3 @@ int managed_schema(struct arena *a, struct buf *out, struct error *err)
     memcpy(keys + count, managed_own_keys, sizeof managed_own_keys);
     return schema_write("paddock managed policy", top, keys, count + OWN_KEYS, out, err);
 }
-
-const char *key_text(const struct key_info *k, char out[KEY_TEXT_MAX])
-{
-    TEXT_JOIN(out, KEY_TEXT_MAX, k->section, *k->name ? "." : "", k->name);
-    return out;
-}

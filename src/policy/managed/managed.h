@@ -40,11 +40,6 @@ extern const struct key_info managed_own_keys[OWN_KEYS];
 /* A JSON Schema of those two tables. */
 MUST_USE int managed_schema(struct arena *a, struct buf *out, struct error *err);
 
-enum { KEY_TEXT_MAX = 64 };
-
-/* "network.allow". Returns `out`. */
-const char *key_text(const struct key_info *k, char out[KEY_TEXT_MAX]);
-
 /* A list, which is a bound even if it is empty. */
 struct bound {
     struct origin origin;  /* its file is NULL if there is no bound */

@@ -200,8 +200,7 @@ static int bound_network(struct ceiling *c, struct error *err)
 {
     static const enum key grants[] = { KEY_ALLOW, KEY_HOST_PORTS, KEY_PUBLISH, KEY_SSH_HOSTS };
     const struct entries *allow = &c->policy.keys[KEY_ALLOW];
-    const struct entry *preset =
-        c->policy.keys[KEY_PRESET].len > 0 ? policy_choice(&c->policy, KEY_PRESET) : NULL;
+    const struct entry *preset = policy_last(&c->policy, KEY_PRESET);
 
     for (size_t i = 0; i < allow->len; i++)
         if (allow->items[i].rule->ask || allow->items[i].rule->audit)

@@ -16,11 +16,6 @@ struct versions {
     struct slice base, agents, hosts;
 };
 
-static bool same(struct slice a, struct slice b)
-{
-    return a.len == b.len && (a.len == 0 || memcmp(a.ptr, b.ptr, a.len) == 0);
-}
-
 /* Changes `agents`. It goes no deeper than the host's file does. */
 static bool merge_objects(json_t *base, json_t *agents, json_t *hosts)
 {
@@ -59,9 +54,9 @@ static const uint8_t *find_line(struct slice text, struct slice wanted)
     struct slice line;
 
     while (slice_next_field(&text, '\n', &line)) {
-        if (same(line, wanted) && found)
+        if (slice_equal(line, wanted) && found)
             return NULL;
-        found = same(line, wanted) ? line.ptr : found;
+        found = slice_equal(line, wanted) ? line.ptr : found;
     }
     return found;
 }
@@ -75,7 +70,7 @@ static bool merge_lines(const struct versions *v, struct buf *out)
     while (slice_next_field(&base, '\n', &before)) {
         if (!slice_next_field(&hosts, '\n', &now))
             return false;
-        if (same(before, now))
+        if (slice_equal(before, now))
             continue;
 
         const uint8_t *at = find_line(v->base, before) ? find_line(v->agents, before) : NULL;
@@ -99,7 +94,7 @@ static int update_copy(int dir, const struct carried *file, struct versions v, s
 
     if (fd >= 0 && fd_read_all(fd, &agents, &unusable) == 0 && agents.len > 0) {
         v.agents = buf_slice(&agents);
-        if (same(v.base, v.hosts))
+        if (slice_equal(v.base, v.hosts))
             return 0;
         if ((file->is_json ? merge_json : merge_lines)(&v, &merged) && !merged.failure)
             v.hosts = buf_slice(&merged);
@@ -135,7 +130,7 @@ static int write_one(const struct host *h, const struct carried *file, struct er
         return 0;
     if (home_clear_place(s->arena, h->plan, inside, &dir, err) < 0 || update_copy(dir, file, v, err) < 0)
         return err->code;
-    return same(v.base, v.hosts) ? 0 : carry_save(s->arena, base_path, buf_slice(&hosts), err);
+    return slice_equal(v.base, v.hosts) ? 0 : carry_save(s->arena, base_path, buf_slice(&hosts), err);
 }
 
 int carry_write(const struct host *h, struct error *err)

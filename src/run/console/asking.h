@@ -8,8 +8,7 @@
 #pragma once
 
 #include "base/buf.h"
-
-enum answer { ANSWER_NO, ANSWER_ONCE, ANSWER_RUN, ANSWER_ALWAYS };
+#include "proto/questions.h"
 
 /* "No" is always on offer. */
 enum { OFFER_ONCE = 1 << ANSWER_ONCE, OFFER_RUN = 1 << ANSWER_RUN, OFFER_ALWAYS = 1 << ANSWER_ALWAYS };

@@ -129,11 +129,6 @@ int keyring_remove(const struct host *h, const char *name, struct error *err)
     return unlink(path) < 0 ? error_sys(err, "cannot remove %s", path) : 0;
 }
 
-static int compare_names(const void *left, const void *right)
-{
-    return strcmp(*(const char *const *)left, *(const char *const *)right);
-}
-
 int keyring_list(const struct host *h, struct buf *out, struct error *err)
 {
     struct arena *a = h->setting->arena;
@@ -151,7 +146,7 @@ int keyring_list(const struct host *h, struct buf *out, struct error *err)
             strings_add(a, &names, arena_copy(a, slice_of(e->d_name)), err) < 0)
             return err->code;
     if (names.len > 0)
-        qsort(names.items, names.len, sizeof *names.items, compare_names);
+        qsort(names.items, names.len, sizeof *names.items, strings_order);
     for (size_t i = 0; i < names.len; i++) {
         AUTO_BUF value = BUF_INIT(ENTRY_MAX);
         int place = read_entry(h, names.items[i], &value, &other);

@@ -59,11 +59,6 @@ int usher_copies_prepare(const struct plan *p, int root, int *ret, struct error 
     return usher_lines.ignore_length < 0 ? error_sys(err, "cannot open git's list of ignored files") : 0;
 }
 
-static int compare_texts(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static int compare_covers(const void *a, const void *b)
 {
     return strcmp(((const struct cover *)a)->path, ((const struct cover *)b)->path);
@@ -88,14 +83,14 @@ static unsigned traps(const struct plan *p)
             return 0;
     }
     qsort(state.covers.items, state.covers.len, sizeof *state.covers.items, compare_covers);
-    qsort((void *)state.names.items, state.names.len, sizeof *state.names.items, compare_texts);
+    qsort((void *)state.names.items, state.names.len, sizeof *state.names.items, strings_order);
     return kinds;
 }
 
 static bool is_known_name(const char *name)
 {
     return bsearch((const void *)&name, (const void *)state.names.items, state.names.len, sizeof name,
-                   compare_texts);
+                   strings_order);
 }
 
 /* A copy or a pin. */

@@ -64,16 +64,11 @@ static bool next_comment(struct slice *rest, struct slice *ret)
     return false;
 }
 
-static bool same_bytes(struct slice a, struct slice b)
-{
-    return a.len == b.len && (a.len == 0 || memcmp(a.ptr, b.ptr, a.len) == 0);
-}
-
 static bool same_comments(struct slice a, struct slice b)
 {
     for (struct slice left, right;;) {
         bool more = next_comment(&a, &left);
-        if (more != next_comment(&b, &right) || (more && !same_bytes(left, right)))
+        if (more != next_comment(&b, &right) || (more && !slice_equal(left, right)))
             return false;
         if (!more)
             return true;
@@ -230,7 +225,7 @@ int config_merge(struct arena *a, struct config_merge *m, struct error *err)
     struct merging now = { m };
     struct keys changed = { 0 };
 
-    if (same_bytes(m->copy, m->base) || same_bytes(m->copy, m->host)) {
+    if (slice_equal(m->copy, m->base) || slice_equal(m->copy, m->host)) {
         m->base = m->copy = m->host;
         return 0;
     }
@@ -238,7 +233,7 @@ int config_merge(struct arena *a, struct config_merge *m, struct error *err)
         config_read(a, m->host, &now.host, err) < 0 ||
         find_changes(a, &now.base.all, &now.copy.all, &changed, err) < 0 ||
         pass_harmless(a, &now, &changed, err) < 0 ||
-        (!same_bytes(m->base, m->host) && show_users_edits(a, &now, &changed, err) < 0))
+        (!slice_equal(m->base, m->host) && show_users_edits(a, &now, &changed, err) < 0))
         return err->code == -ENOMEM ? err->code : 0;
     m->base = now.base.text;
     m->copy = now.copy.text;

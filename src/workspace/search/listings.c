@@ -13,9 +13,8 @@
 #include "base/path.h"
 #include "policy/places.h"
 
-#define HEADER                                                                                               \
-    "paddock-listings 1\n" /* then a checksum, and each stamp with its listing, in native order              \
-                            */
+/* Then a checksum, and each stamp with its listing, in native order. */
+#define HEADER "paddock-listings 1\n"
 
 enum {
     FILE_BYTES_MAX = 512 * 1024 * 1024,
