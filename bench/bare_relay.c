@@ -47,6 +47,7 @@ int main(int argc, char **argv)
     struct epoll_event ready[EVENTS];
 
     if (argc != 3 || !inet_aton(argv[1], &own.sin_addr) || !inet_aton(argv[2], &target.sin_addr) ||
+        setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) < 0 ||
         bind(listener, (struct sockaddr *)&own, sizeof own) < 0 || listen(listener, SOMAXCONN) < 0 ||
         watch(events, listener, 0) < 0)
         n = -1;
