@@ -49,7 +49,7 @@ def test_a_home(box, old):
 
 def test_a_mask_stays_on_a_file_that_the_workload_tracked(box, old):
     box.write(".env", f"API_KEY={DECOY}\n")
-    before = old.run("cat .env; git add .env >&2").ok()
+    before = old.run("cat .env; git add -f .env").ok()
     assert DECOY not in before and box.run("cat .env").ok() == before
 
 
