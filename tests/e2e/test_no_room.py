@@ -25,6 +25,19 @@ def test_a_guarded_file_does_not_stay_because_it_cannot_be_held(box, place, unit
     assert not left_behind(box)
 
 
+@pytest.mark.parametrize("guarded, below", [(".husky", "/pre-push"), ("x" * 240 + ".guarded", "")],
+                         ids=["directory", "long name"])
+def test_it_is_the_guarded_name_that_changes(box, guarded, below):
+    disk = SmallDisk(box, "~/.local")
+    box.policy(files={"guard": ["*.guarded"]})
+    run = box.start(f"[ '{below}' ] && mkdir draft; echo planted > draft{below}; echo ready; read line; "
+                    f"mv draft {guarded}; exec sleep 1000")
+    run.expect("ready\n")
+    disk.leave(0, "inodes")
+    assert CAUSE in run.finish(b"\n").err and not box.path(guarded).exists()
+    assert box.path(f"{guarded[:200]}.paddock-held{below}").read_text() == "planted\n"
+
+
 @pytest.mark.parametrize("unit", ["pages", "inodes"])
 def test_an_edit_of_a_guarded_file_waits_for_room(box, unit):
     disk = SmallDisk(box, "~/.local")

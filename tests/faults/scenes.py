@@ -94,9 +94,9 @@ class Scene:
 
     def judge_files(self, result, written):
         changed = self.changed()
-        renamed = {path: self.box.path(path) for path in changed if path.endswith(".paddock-held")}
+        renamed = {path: self.box.path(path) for path in changed if ".paddock-held" in path}
         changed -= renamed.keys()
-        kept = {re.sub(r"(\.\d+)?\.paddock-held$", "", path)
+        kept = {re.sub(r"(\.\d+)?\.paddock-held", "", path)
                 for path, file in {**held(self.box), **renamed}.items()
                 if file.is_file() and b"planted" in file.read_bytes()}
         yield from (f"changed on the host: {path}" for path in changed - {WORK})

@@ -127,18 +127,27 @@ struct emptying {
     struct strings directories;
 };
 
-/* The workload can fill the disk before it plants a file. A new name takes no room, and nothing runs it. */
-static int defuse(int dir, const char *name, struct error *err)
+static bool lacks_room(const struct error *err)
+{
+    return err->code == -ENOSPC || err->code == -EDQUOT;
+}
+
+/* The workload can fill the disk before it plants a file. A new name seldom takes room, and nothing runs it.
+ * It is the guarded path that gets one, since a guarded directory's files may be run whatever their names. */
+static int defuse(const char *path, struct error *err)
 {
     static const char suffix[] = ".paddock-held";
+    AUTO_FD dir = tree_open_parent(path);
+    AUTO_UNLOCK unlocked = unlock(dir);
+    const char *name = path_name(path);
     char harmless[NAME_MAX + 1];
 
     if (text_ends(name, suffix))
         return err->code;
-    for (unsigned n = 0; text_format(harmless, sizeof harmless, "%s%s%.0u%s", name, n ? "." : "", n, suffix);
-         n++) {
+    for (unsigned n = 0;
+         text_format(harmless, sizeof harmless, "%.200s%s%.0u%s", name, n ? "." : "", n, suffix); n++) {
         if (renameat2(dir, name, dir, harmless, RENAME_NOREPLACE) == 0)
-            return error_advise(err, "It has been renamed to %s instead", harmless);
+            return error_advise(err, "%s has been renamed to %s instead", name, harmless);
         if (errno != EEXIST)
             break;
     }
@@ -156,11 +165,7 @@ static int hold_one(struct sweep *s, const char *path, const char *reason, struc
                    : error_sys(err, "cannot hold the change to %s", path);
     if (sweep_is_accepted(s, path, dir, reason))
         return 0;
-    if (sweep_hold_file(s, &(struct hold){ path, reason, dir, path_name(path), BEFORE_NOTHING }, err) == 0)
-        return 0;
-
-    AUTO_UNLOCK unlocked = unlock(dir);
-    return err->code == -ENOSPC || err->code == -EDQUOT ? defuse(dir, path_name(path), err) : err->code;
+    return sweep_hold_file(s, &(struct hold){ path, reason, dir, path_name(path), BEFORE_NOTHING }, err);
 }
 
 static int visit(void *context, struct visit *v, struct error *err)
@@ -171,8 +176,11 @@ static int visit(void *context, struct visit *v, struct error *err)
     if (sweep_is_known(s, v->path))
         return 0;
     if (v->type != DT_DIR) {
-        if (hold_one(s, v->path, e->reason, err) < 0)
-            sweep_fail(s, err);
+        if (hold_one(s, v->path, e->reason, err) == 0)
+            return 0;
+        if (lacks_room(err))
+            return err->code;
+        sweep_fail(s, err);
         return 0;
     }
     if (v->dir == AT_FDCWD && !e->outright && !is_covered_late(s, v->path))
@@ -215,6 +223,11 @@ static int hold_tree(struct emptying *e, const char *path, struct error *err)
     struct walker w = { visit, barred, e, .entering = entering, .skipped = skipped, .unlocks = true };
 
     if (walk(&w, path, 0, err) < 0) {
+        if (lacks_room(err)) {
+            (void)defuse(path, err);
+            sweep_fail(e->sweep, err);
+            return 0;
+        }
         e->sweep->locked_out |= err->code == -EACCES;
         return err->code == -ENOENT || err->code == -ENOTDIR || (err->code == -EACCES && !e->sweep->others)
                    ? 0
