@@ -53,9 +53,10 @@ class Machine:
     def as_root(self, script):
         return self.box.paddock("exec", "--", "sh", "-ec", script, timeout=LIMIT)
 
-    def as_user(self, script):
+    def as_user(self, script, preparation=""):
         """With nothing in sight of the sandbox that holds the guest."""
-        inner = f"""mount -t tmpfs none /.paddock; mount -t tmpfs -o uid={UID},mode=700 none /home/testnet
+        inner = f"""{preparation}
+            mount -t tmpfs none /.paddock; mount -t tmpfs -o uid={UID},mode=700 none /home/testnet
             mkdir /home/testnet/project; cd /home/testnet/project; chown {UID} .
             exec setpriv --reuid {UID} --regid {UID} --clear-groups env -i HOME=/home/testnet \\
                 PATH={BIN}:/usr/bin sh -c {shlex.quote(script)}"""
@@ -107,6 +108,14 @@ def test_without_user_namespaces_nothing_starts(machine, name, cure):
         doctor = machine.as_user("paddock doctor")
         assert doctor.status == 1 and cure in doctor.out
     assert machine.as_user(run).ok() == "ran\n"
+
+
+@pytest.mark.parametrize("times", ["noatime", "strictatime,nodiratime"])
+def test_the_hosts_proc_may_keep_other_times(machine, times):
+    """Only real root can change that, so it is tested here."""
+    result = machine.as_user("paddock run --network none -- findmnt -no OPTIONS /proc",
+                             f"mount -o remount,bind,{times} none /proc")
+    assert times.split(",")[-1] in result.ok() and "relatime" not in result.out
 
 
 # This comes before any test that loads it.

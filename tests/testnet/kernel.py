@@ -9,7 +9,7 @@ NEW_MOUNT, NEW_UTS, NEW_IPC = 0x20000, 0x4000000, 0x8000000
 NEW_USER, NEW_PID, NEW_NET = 0x10000000, 0x20000000, 0x40000000
 MS_REMOUNT, MS_BIND, MS_REC, MS_PRIVATE = 0x20, 0x1000, 0x4000, 0x40000
 
-_MNT_DETACH = 2
+_MNT_DETACH, _MS_STRICTATIME = 2, 0x1000000
 _SYS_MOUNT_SETATTR = 442  # the same on every architecture
 _AT_FDCWD, _AT_RECURSIVE, _MOUNT_ATTR_RDONLY = -100, 0x8000, 1
 _PR_SET_PDEATHSIG, _PR_SET_DUMPABLE, _PR_SET_KEEPCAPS = 1, 4, 8
@@ -37,6 +37,13 @@ def unshare(flags):
 
 def mount(source, target, kind=None, flags=0, options=None):
     _call("mount", source, target, kind, flags, options)
+
+
+def times_like(path):
+    """The flags for access times of that mount. A new /proc must have those of the old."""
+    has = os.statvfs(path).f_flag
+    kept = has & (os.ST_NOATIME | os.ST_NODIRATIME)  # these have the same values for mount
+    return kept if has & (os.ST_NOATIME | os.ST_RELATIME) else kept | _MS_STRICTATIME
 
 
 def unmount(target):

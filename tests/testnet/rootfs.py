@@ -119,7 +119,7 @@ def enter(programs, shared, homes=None):
     if homes:
         _bind(opened[homes], root / "home")
     (root / "proc").mkdir()
-    kernel.mount("proc", root / "proc", "proc")
+    kernel.mount("proc", root / "proc", "proc", kernel.times_like("/proc"))
 
     bin_dir = root / layout.BIN.relative_to("/")
     bin_dir.mkdir(parents=True)

@@ -1,5 +1,7 @@
 #include "sandbox/linux/kernel_files.h"
 
+#include <sys/statvfs.h>
+
 #include "base/file.h"
 #include "base/text.h"
 #include "sandbox/linux/cover.h"
@@ -86,12 +88,26 @@ static int protect_from_owner(int proc, int storeroom, struct error *err)
     return errno ? error_sys(err, "cannot list /proc") : 0;
 }
 
+/* The kernel allows a new /proc only with the access-time flags of one that is in sight. */
+static unsigned times_like(const struct statvfs *fs)
+{
+    unsigned files = fs->f_flag & ST_NOATIME    ? MOUNT_ATTR_NOATIME
+                     : fs->f_flag & ST_RELATIME ? MOUNT_ATTR_RELATIME
+                                                : MOUNT_ATTR_STRICTATIME;
+
+    return files | (fs->f_flag & ST_NODIRATIME ? MOUNT_ATTR_NODIRATIME : 0);
+}
+
 static int add_proc(int root, int storeroom, const struct landlock *rules, struct error *err)
 {
     AUTO_FD proc = -1;
+    struct statvfs hosts;
     struct stat st;
 
-    if (add_new(root, "proc", "proc", (const char *const[]){ NULL }, MOUNT_WRITABLE, &proc, err) < 0) {
+    if (statvfs("/proc", &hosts) < 0)
+        return error_sys(err, "cannot examine /proc");
+    if (add_new(root, "proc", "proc", (const char *const[]){ NULL }, MOUNT_WRITABLE | times_like(&hosts),
+                &proc, err) < 0) {
         if (err->code != -EPERM)
             return err->code;
         return error_advise(
