@@ -147,7 +147,7 @@ static int set_up(struct init *self, struct error *err)
         landlock_enter_nest(err) < 0 || shortage_check(0, err) < 0 ||
         channel_say(&self->supervisor, MSG_READY, 0, err) < 0)
         return err->code;
-    usher_start(&self->plan, &self->command.rules, &self->command.usher);
+    usher_start(&self->plan, &self->command.rules, &self->supervisor, &self->command.usher);
     if (command_await_start(&self->command, self->arena, &self->supervisor, err) < 0)
         return err->code;
     self->idle = self->command.is_none ? OPEN : NOT_OPEN;

@@ -175,7 +175,7 @@ static int keep(struct keeper *k, struct error *err)
         return error_nomem(err);
     if (leave_init(k, err) < 0 || receive_job(k, err) < 0 || (k->plan.terminals && open_terminal(k, err) < 0))
         return err->code;
-    usher_start(&k->plan, &k->command.rules, &k->command.usher);
+    usher_start(&k->plan, &k->command.rules, &k->client, &k->command.usher);
     if (command_await_start(&k->command, k->arena, &k->client, err) < 0 || start(k, err) < 0)
         return err->code;
     while (k->pid > 0) {

@@ -32,6 +32,7 @@ enum { SYNC_WAKE_UP = 1 };
 /* A process can have one listener, so there is one usher. */
 static struct {
     const struct plan *plan;
+    const struct channel *report;
     struct landlock rules;
     unsigned kinds, kinds_of[COUNT(handlers)];
     int line, listener;
@@ -128,7 +129,7 @@ static void *listen_for_calls(void *unused)
     int r = packet_receive(usher.line, space, sizeof space, &bytes, &usher.listener, &err);
     if (r < 0 && r != -EPIPE) {
         /* The command's calls are trapped already, and nobody would answer them. */
-        channel_send_failure(&(struct channel){ CHANNEL_FD, PARTY_INIT, PARTY_SUPERVISOR }, &err);
+        channel_send_failure(usher.report, &err);
         _exit(125);
     }
     if (r < 0 || usher.listener < 0)
@@ -161,7 +162,7 @@ static void *listen_for_calls(void *unused)
     return unused;
 }
 
-void usher_start(const struct plan *p, const struct landlock *rules, int *ret)
+void usher_start(const struct plan *p, const struct landlock *rules, const struct channel *report, int *ret)
 {
     struct error err;
     int pair[2];
@@ -177,6 +178,7 @@ void usher_start(const struct plan *p, const struct landlock *rules, int *ret)
 
     AUTO_FD theirs = pair[1];
     usher.plan = p;
+    usher.report = report;
     usher.line = pair[0];
     usher.rules = (struct landlock){ fcntl(rules->fd, F_DUPFD_CLOEXEC, 0), rules->handled };
     if (usher.rules.fd >= 0 && start_thread(listen_for_calls, NULL))

@@ -12,6 +12,7 @@
 #include <sys/types.h>
 
 #include "base/confine.h"
+#include "proto/channel.h"
 #include "sandbox/plan.h"
 
 enum call_kind {
@@ -61,8 +62,9 @@ struct usher_handler {
 /* usher_call.c: opens the directories of the operands. False if one cannot be reached. For `wants`. */
 bool call_locate(struct call *c);
 
-/* In init, once it is confined. *ret is the socket for usher_trap, or -1 if there is to be no usher. */
-void usher_start(const struct plan *p, const struct landlock *rules, int *ret);
+/* In init, once it is confined. *ret is the socket for usher_trap, or -1 if there is to be no usher.
+ * An usher that cannot serve says so on `report`, and ends the process. */
+void usher_start(const struct plan *p, const struct landlock *rules, const struct channel *report, int *ret);
 
 /* In the command, before it is run. A kernel that refuses a listener fails only a traced run. */
 MUST_USE int usher_trap(int line, struct error *err);
