@@ -44,13 +44,17 @@ def test_a_connection_waits_for_the_users_answer(box, net, vm):
 
 def test_ports_come_and_go_during_the_run(box, net, vm):
     service = net.serve_http("127.0.0.1", port=8123)
-    run = Steered(box, *vm, limit=tier.BOOT_LIMIT)
+    run = Steered(box, *vm, "--publish", "8202", limit=tier.BOOT_LIMIT)
     assert run.do("busybox httpd -p 127.0.0.1:8200") == ""
     for _ in range(2):
         fetch(box, 8200).failed()
         run.allow("--publish", "8200").ok()
         assert fetch(box, 8200).ok() == "# project\n"
         run.deny("--publish", "8200").ok()
+    run.deny("--publish", "8202").ok()
+    for port in ("8200", "8202"):  # or the two doors would pass a connection round for ever
+        run.allow("--host-port", port).refused("was published")
+    run.allow("--publish", "8202").ok()
 
     for _ in range(2):
         assert "hello" not in run.do(f"curl -s {service.url}")

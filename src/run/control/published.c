@@ -21,6 +21,26 @@ bool published_has(const struct published *p, uint16_t port)
     return find(p, port) < p->n_added || net_ports_have(&p->net->publish, port);
 }
 
+bool published_has_door(const struct published *p, uint16_t port)
+{
+    return p->machine && (p->doors[port / 8] >> port % 8 & 1 || net_ports_have(&p->net->publish, port));
+}
+
+static void note_door(struct published *p, uint16_t port)
+{
+    p->doors[port / 8] |= (uint8_t)(1 << port % 8);
+}
+
+static int open_door(struct published *p, uint16_t port, struct error *err)
+{
+    if (!p->machine || published_has_door(p, port))
+        return 0;
+    if (spawn_listen(p->machine, bell_publish, NULL, port, err) < 0)
+        return err->code;
+    note_door(p, port);
+    return 0;
+}
+
 int published_add(struct published *p, uint16_t port, unsigned seconds, struct error *err)
 {
     int64_t until = seconds ? clock_ms() + (int64_t)seconds * 1000 : never;
@@ -37,8 +57,7 @@ int published_add(struct published *p, uint16_t port, unsigned seconds, struct e
         return error_set(err, -EINVAL, "cannot publish port %u, which is a host port", port);
     if (p->n_added == PUBLISHED_MAX)
         return error_set(err, -ENOSPC, "cannot publish more than %d ports during a run", PUBLISHED_MAX);
-    if ((p->machine && spawn_listen(p->machine, bell_publish, NULL, port, err) < 0) ||
-        host_port_publish(port, p->gateway, err) < 0)
+    if (open_door(p, port, err) < 0 || host_port_publish(port, p->gateway, err) < 0)
         return err->code;
     p->added[i].port = port;
     p->added[i].until = until;
@@ -52,6 +71,8 @@ void published_drop(struct published *p, uint16_t port)
     size_t i = find(p, port), kept = 0;
     struct error gone;
 
+    if (published_has_door(p, port))
+        note_door(p, port); /* `publish` is about to forget it */
     if (i < p->n_added)
         p->added[i] = p->added[--p->n_added];
     for (i = 0; i < first->len; i++)

@@ -22,6 +22,8 @@ struct published {
         int64_t until; /* by clock_ms */
     } added[PUBLISHED_MAX];
     size_t n_added;
+
+    uint8_t doors[(UINT16_MAX + 1) / 8]; /* a bit for each port that is or was led into the machine */
 };
 
 /* For `seconds`, or with 0 for the rest of the run. A port that is published already only stays longer.
@@ -32,6 +34,9 @@ MUST_USE int published_add(struct published *p, uint16_t port, unsigned seconds,
 void published_drop(struct published *p, uint16_t port);
 
 bool published_has(const struct published *p, uint16_t port);
+
+/* Whether the port leads into a virtual machine. It then does until the run ends, published or not. */
+bool published_has_door(const struct published *p, uint16_t port);
 
 /* Drops what is overdue. Returns the milliseconds until the next is, or -1. */
 int published_expire(struct published *p);

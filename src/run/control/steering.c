@@ -42,6 +42,9 @@ static int plan_port(struct change *c, struct slice text, struct error *err)
         ceilings_forbid_port(&c->next.ceilings, host_port ? KEY_HOST_PORTS : KEY_PUBLISH, c->port);
     if (by && (c->what == STEER_HOST_PORT || c->what == STEER_PUBLISH))
         return managed_refuse(by, err, "port %u", c->port);
+    if (c->what == STEER_HOST_PORT && published_has_door(&c->r->published, c->port))
+        return error_set(err, -EINVAL,
+                         "port %u is or was published from this virtual machine. Choose another", c->port);
     if (c->what == STEER_HOST_PORT && published_has(&c->r->published, c->port))
         return error_set(err, -EINVAL, "port %u is published. First: paddock deny --publish %u", c->port,
                          c->port);

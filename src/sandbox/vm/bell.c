@@ -38,9 +38,7 @@ int bell_publish(const struct channel *unused, uint16_t port, struct error *err)
     (void)unused;
     if (fd >= 0 && bind(fd, (struct sockaddr *)&where, sizeof where) == 0 && listen(fd, SOMAXCONN) == 0)
         return ring((struct ring){ port }, fd, err);
-
-    /* A port that was published before still has its door. */
-    return errno == EADDRINUSE ? 0 : error_sys(err, "cannot listen on port %u in the sandbox", port);
+    return error_sys(err, "cannot listen on port %u in the sandbox", port);
 }
 
 int bell_host_port(const struct channel *unused, uint16_t port, struct error *err)
