@@ -29,20 +29,13 @@ int live_rule_parse(struct arena *a, struct slice text, bool deny, unsigned orde
     return 0;
 }
 
-static bool has_port(const struct net_rule *rule, uint16_t port)
-{
-    if (rule->first_port == 0)
-        return rule->deny || port == 80 || port == 443;
-    return port >= rule->first_port && port <= rule->last_port;
-}
-
 /* Of the two ends of an allow rule's ports, how many the other rule has for the same hosts. */
 static int overlap(const struct net_rule *other, const struct net_rule *allow)
 {
     if (other->audit || !net_rule_has_hosts_of(other, allow))
         return 0;
-    return has_port(other, allow->first_port ? allow->first_port : 80) +
-           has_port(other, allow->last_port ? allow->last_port : 443);
+    return net_rule_has_port(other, allow->first_port ? allow->first_port : 80) +
+           net_rule_has_port(other, allow->last_port ? allow->last_port : 443);
 }
 
 static bool is_spelt_like(const struct net_rule *a, const struct net_rule *b)

@@ -207,6 +207,13 @@ bool net_rule_has_hosts_of(const struct net_rule *outer, const struct net_rule *
     }
 }
 
+bool net_rule_has_port(const struct net_rule *rule, uint16_t port)
+{
+    if (rule->first_port == 0)
+        return rule->deny || port == 80 || port == 443;
+    return port >= rule->first_port && port <= rule->last_port;
+}
+
 bool net_rule_has_programs_of(const struct net_rule *outer, const struct net_rule *inner)
 {
     for (size_t i = 0; outer->programs.len > 0 && i < inner->programs.len; i++)

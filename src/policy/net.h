@@ -89,6 +89,9 @@ MUST_USE int net_rule_check_allow(const struct net_rule *rule, struct error *err
 /* Whether every host of `inner` is one of `outer`'s, whatever their ports. */
 bool net_rule_has_hosts_of(const struct net_rule *outer, const struct net_rule *inner);
 
+/* A rule that names no port denies them all, or allows 80 and 443. */
+bool net_rule_has_port(const struct net_rule *rule, uint16_t port);
+
 /* Whether `outer` is for every program that `inner` is for. */
 bool net_rule_has_programs_of(const struct net_rule *outer, const struct net_rule *inner);
 

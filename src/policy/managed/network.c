@@ -188,15 +188,11 @@ const struct origin *ceilings_forbid_port(const struct net_ceilings *all, enum k
     return NULL;
 }
 
-static bool has_port(const struct net_rule *rule, uint16_t port)
-{
-    return rule->first_port ? port >= rule->first_port && port <= rule->last_port : port == 80 || port == 443;
-}
-
 /* If two rules share anything, one of them has the other's first port, and one the other's hosts. */
 static bool has_a_port_of(const struct net_rule *a, const struct net_rule *b)
 {
-    return b->first_port ? has_port(a, b->first_port) : has_port(a, 80) || has_port(a, 443);
+    return b->first_port ? net_rule_has_port(a, b->first_port)
+                         : net_rule_has_port(a, 80) || net_rule_has_port(a, 443);
 }
 
 static bool overlap(const struct net_rule *a, const struct net_rule *b)
