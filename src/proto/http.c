@@ -27,10 +27,18 @@ void http_remove(struct http_head *h, const char *name)
     h->fields.len = kept;
 }
 
+bool http_is_value(struct slice s)
+{
+    for (size_t i = 0; i < s.len; i++)
+        if ((s.ptr[i] < ' ' && s.ptr[i] != '\t') || s.ptr[i] == 0x7f)
+            return false;
+    return true;
+}
+
 int http_add(struct arena *a, struct http_head *h, const char *name, struct slice value, struct error *err)
 {
-    if (slice_has(value, '\r') || slice_has(value, '\n') || slice_has(value, 0))
-        return error_set(err, -EINVAL, "the value for the header %s holds a line break or NUL", name);
+    if (!http_is_value(value))
+        return error_set(err, -EINVAL, "the value for the header %s holds a control character", name);
 
     const char *copy = arena_copy(a, value);
     struct http_field *f = copy ? LIST_PUSH(a, &h->fields) : NULL;

@@ -24,7 +24,10 @@ size_t http_count(const struct http_head *h, const char *name);
 
 void http_remove(struct http_head *h, const char *name);
 
-/* Both copy the value, and refuse one that could break out of its line. http_set replaces. */
+/* Whether a header may have this value: one with no control character but a tab. */
+bool http_is_value(struct slice s);
+
+/* Both copy the value, and refuse one that a header may not have. http_set replaces. */
 MUST_USE int http_add(struct arena *a, struct http_head *h, const char *name, struct slice value,
                       struct error *err);
 MUST_USE int http_set(struct arena *a, struct http_head *h, const char *name, struct slice value,

@@ -50,20 +50,12 @@ static bool is_token(struct slice s)
     return s.len > 0;
 }
 
-static bool is_value(struct slice s)
-{
-    for (size_t i = 0; i < s.len; i++)
-        if ((s.ptr[i] < ' ' && s.ptr[i] != '\t') || s.ptr[i] == 0x7f)
-            return false;
-    return true;
-}
-
 int http_take_field(struct arena *a, struct http_head *h, struct slice name, struct slice value,
                     struct error *err)
 {
     if (!is_token(name))
         return error_set(err, -EBADMSG, "a header's name is empty, or holds a space or another separator");
-    if (!is_value(value))
+    if (!http_is_value(value))
         return error_set(err, -EBADMSG, "a header's value holds a control character");
     if (h->fields.len >= HTTP_FIELDS_MAX)
         return error_set(err, -EMSGSIZE, "it has more than the limit of %d headers", HTTP_FIELDS_MAX);

@@ -106,8 +106,9 @@ static int splice_into(struct exchange *x, struct http_field *f, struct slice pa
     if (!value)
         return error_nomem(err);
     memcpy(mempcpy(mempcpy(value, f->value.ptr, before), with.ptr, with.len), part.ptr + part.len, after);
-    if (strpbrk(value, "\r\n"))
-        return error_set(err, -EINVAL, "the secret %s has several lines, and cannot go in a header",
+    if (!http_is_value(with))
+        return error_set(err, -EINVAL,
+                         "the secret %s has several lines or a control character, and cannot go in a header",
                          x->decision.secret);
     f->value = slice_of(value);
     return ACCEPTED;
