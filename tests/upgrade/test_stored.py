@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 
 import pytest
 
@@ -49,8 +50,10 @@ def test_a_home(box, old):
 
 def test_a_mask_stays_on_a_file_that_the_workload_tracked(box, old):
     box.write(".env", f"API_KEY={DECOY}\n")
-    before = old.run("cat .env; git add -f .env").ok()
-    assert DECOY not in before and box.run("cat .env").ok() == before
+    old.run("git add -f .env").ok()
+    assert DECOY not in box.run("cat .env").ok()
+    shutil.rmtree(box.state)
+    assert DECOY in box.run("cat .env").ok()
 
 
 def test_a_run_and_its_log(box, old):
