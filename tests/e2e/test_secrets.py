@@ -126,14 +126,13 @@ def test_what_the_host_itself_issued_is_taken_back_in_that_run(box, net):
     assert box.run(uses).ok().split() == ["403"] * 5
 
 
-@pytest.mark.parametrize("fault, expected", [("-", "200"), ("\x7f", "502"), ("\x0b", "502"), ("\r\n", "502")])
-def test_an_issued_token_goes_into_a_header_only_if_it_is_text(box, net, fault, expected):
-    token = f"issued{fault}by-the-host"
-    site = net.serve_https(HOST, lambda request: (200, JSON, json.dumps({"access_token": token})))
+@pytest.mark.parametrize("middle", ["-", "\x7f", "\x0b", "\r\n"])
+def test_an_issued_token_goes_into_a_header_only_if_it_is_text(box, net, middle):
+    issued = json.dumps({"access_token": f"issued{middle}by-the-host"})
+    site = net.serve_https(HOST, lambda request: (200, JSON, issued))
     bind(box)
-    use = status('-H "Authorization: Bearer $issued"')
-    assert box.run(f"issued=$(curl -fsS {URL}token | cut -d'\"' -f4); {use}").ok().split() == [expected]
-    assert len(site.requests) == 1 + (expected == "200")
+    reply = box.run(f"""curl -sS --oauth2-bearer "$(curl -fsS {URL}token | cut -d'"' -f4)" {URL}""").ok()
+    assert (len(site.requests), "control character" in reply) == ((2, False) if middle == "-" else (1, True))
 
 
 SEARCH = """
