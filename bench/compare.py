@@ -5,6 +5,8 @@ import statistics
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+HEAD = "| measure | result | baseline | ratio | target |\n| --- | --- | --- | --- | --- |"
+
 
 def interleave(subjects: Mapping[str, Callable[[], float]], rounds: int) -> dict[str, list[float]]:
     """Samples every subject once a round, after one round that only warms caches.
@@ -52,9 +54,7 @@ def _spread(samples: Sequence[float], unit: str) -> str:
     return f"{median:.{digits}f} {unit} ({low:.{digits}f} to {high:.{digits}f})"
 
 
-def table(comparisons: Sequence[Comparison]) -> str:
-    """Markdown: medians, with the first and third quartiles."""
-    rows = [("measure", "result", "baseline", "ratio", "target"), ("---",) * 5]
-    rows += [(each.title, _spread(each.paddock, each.unit), _spread(each.baseline, each.unit),
-              f"**{each.ratio:.2f}**", each.target()) for each in comparisons]
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+def row(each: Comparison) -> str:
+    """Markdown, for under HEAD: medians, with the first and third quartiles."""
+    return (f"| {each.title} | {_spread(each.paddock, each.unit)} | {_spread(each.baseline, each.unit)} "
+            f"| **{each.ratio:.2f}** | {each.target()} |")

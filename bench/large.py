@@ -55,6 +55,6 @@ def work(box: Box, root: Path, title: str, command: str, rounds: int, at_most: f
 def measure(box: Box, directories: int, rounds: int) -> list[Comparison]:
     root, files = repository(box, directories), f"{directories * FILES_IN_EACH:,}"
     build = "(cd package0/module0 && cc -O2 -c *.c && ar rc lib.a *.o && rm lib.a *.o)"
-    return [*start_up(box, directories, 4 * rounds, 3, rivals.commands(box, TRUE)),
+    return [*start_up(box, directories, 2 * rounds, 3, rivals.commands(box, TRUE)),
             work(box, root, f"`git status` of {files} files", "git status", rounds, at_most=1.08),
             work(box, root, f"a C build of {FILES_IN_EACH} files there", build, rounds, at_most=1.03)]

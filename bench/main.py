@@ -21,7 +21,7 @@ import scale
 import startup
 import vm
 import windows
-from compare import Comparison, table
+from compare import HEAD, Comparison, row
 from testnet import Box, Network, tier
 
 
@@ -48,7 +48,7 @@ def measure_large(box: Box, net: Network, quick: bool) -> list[Comparison]:
 
 
 def measure_huge(box: Box, net: Network, quick: bool) -> list[Comparison]:
-    return [] if quick else large.start_up(box, 20000, rounds=40, at_most=7, others={})
+    return [] if quick else large.start_up(box, 20000, rounds=20, at_most=7, others={})
 
 
 def measure_install(box: Box, net: Network, quick: bool) -> list[Comparison]:
@@ -93,12 +93,11 @@ def main() -> None:
     parser.add_argument("--only", action="append", choices=PARTS, help="measure just this part")
     arguments = parser.parse_args()
     with Box() as box:
-        print(describe_machine(box), end="\n\n", flush=True)
-    comparisons = []
+        print(describe_machine(box), HEAD, sep="\n\n", flush=True)
     for name in arguments.only or PARTS:
         with Network() as net, Box() as box:
-            comparisons += PARTS[name](box, net, arguments.quick)
-    print(table(comparisons))
+            for each in PARTS[name](box, net, arguments.quick):
+                print(row(each), flush=True)
 
 
 if __name__ == "__main__":

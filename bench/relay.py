@@ -49,9 +49,9 @@ def run(box: Box, way: str, argv: list[str]) -> str:
     return str(box.native(confined.get(way, argv), timeout=600).ok())
 
 
-def fetch(box: Box, way: str, path: str) -> list[Transfer]:
+def fetch(box: Box, way: str, path: str, *options: str) -> list[Transfer]:
     """The times are curl's own, so they leave out the start of the sandbox."""
-    curl = ["curl", "-sS", "--fail", "--fail-early", "-H", "Connection: close", "-o", "/dev/null",
+    curl = ["curl", "-sS", "--fail", "--fail-early", *options, "-o", "/dev/null",
             "-w", r"%{size_download} %{num_connects} %{time_total}\n", f"https://{HOST}/{path}"]
     return [Transfer(*map(float, line.split())) for line in run(box, way, curl).splitlines()]
 
@@ -76,7 +76,7 @@ def measure(box: Box, net: Network, rounds: int, large_mib: int, requests: int,
 
     def milliseconds_each(way: str) -> float:
         # The mean, since a median would hide a stall that hits only some connections.
-        transfers = fetch(box, way, f"small?[1-{connections}]")
+        transfers = fetch(box, way, f"small?[1-{connections}]", "-H", "Connection: close")
         return 1000 * seconds_for(transfers, connections, SMALL_BYTES) / connections
 
     def each_way(sample: Callable[[str], float], *ways: str) -> dict[str, list[float]]:
