@@ -11,7 +11,9 @@ struct trial {
     uint8_t how;
 };
 
-/* As real ones do, a placeholder may start as its secret does. The rest is a letter that no secret has. */
+/* As real ones do, a placeholder may start as its secret does. The rest is U, which is V in base64. No
+ * secret has either, so a placeholder cannot complete one.
+ */
 static struct scrubber *scrubber_for(const struct trial *t)
 {
     struct scrubber *s;
@@ -20,7 +22,7 @@ static struct scrubber *scrubber_for(const struct trial *t)
 
     HOLDS(scrubber_new(&s, &err) == 0);
     for (size_t i = 0; i < SECRETS; i++) {
-        memset(fake, 'Z', sizeof fake);
+        memset(fake, 'U', sizeof fake);
         memcpy(fake, t->secrets[i].ptr, t->how >> 6);
         HOLDS(scrubber_add(s, t->secrets[i], slice_from(fake, sizeof fake), &err) == 0);
     }
@@ -35,7 +37,8 @@ static bool read_trial(struct arena *a, struct slice in, struct trial *ret)
     ret->how = take_byte(&in);
     for (size_t i = 0; i < SECRETS; i++) {
         struct slice s = ret->secrets[i] = take_until(a, &in, '\n');
-        if (s.len < SCRUB_SHORTEST || s.len > SECRET_MAX || slice_has(s, 'Z') || !is_inert(s, ""))
+        if (s.len < SCRUB_SHORTEST || s.len > SECRET_MAX || slice_has(s, 'U') || slice_has(s, 'V') ||
+            !is_inert(s, ""))
             return false;
     }
     while (in.len > 0) {
