@@ -190,7 +190,10 @@ void run_gateway_dismiss(struct run *r)
 {
     struct error err;
 
-    if (r->gateway.channel.fd < 0 || channel_say(&r->gateway.channel, MSG_FINISH, 0, &err) == 0)
+    if (r->gateway.channel.fd < 0 || r->gateway_is_dismissed)
+        return;
+    r->gateway_is_dismissed = true;
+    if (channel_say(&r->gateway.channel, MSG_FINISH, 0, &err) == 0)
         return;
     if (err.code != -EPIPE)
         close_network(r, &err);
@@ -202,9 +205,11 @@ void run_gateway_dismiss(struct run *r)
 
 void run_gateway_finish(struct run *r)
 {
-    struct pollfd fd = { r->gateway.channel.fd, POLLIN };
     struct error err;
 
+    run_gateway_dismiss(r);
+
+    struct pollfd fd = { r->gateway.channel.fd, POLLIN };
     if (fd.fd < 0)
         return;
     while (poll(&fd, 1, FINISH_MS + (logins_are_locked(&r->logins) ? TOKENS_TURN_S * 1000 : 0)) > 0) {

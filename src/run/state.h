@@ -30,6 +30,7 @@ struct run {
     struct plan plan;
 
     struct helper init, gateway; /* a channel of -1: there is none */
+    bool gateway_is_dismissed;
     int signals;                 /* a signalfd */
     int storeroom, home_lock, disk_lock;
     int alarms; /* an epoll set of the rules' alarms; -1 if there are none */
@@ -203,5 +204,5 @@ MUST_USE int run_gateway_take(struct run *r, struct msg socket, struct error *er
 MUST_USE int run_gateway_await(struct run *r, struct error *err);
 void run_gateway_listen(struct run *r);
 void run_gateway_retry(struct run *r);
-void run_gateway_dismiss(struct run *r); /* it winds up, until run_gateway_finish waits for that */
+void run_gateway_dismiss(struct run *r); /* lets it wind up ahead of run_gateway_finish */
 void run_gateway_finish(struct run *r);

@@ -164,6 +164,11 @@ def test_the_memory_outlasts_the_run_until_the_user_resets_it(box, net, site):
     box.run(f"curl -sf {site.url}").ok()
 
 
+def test_under_a_watch_the_gateway_still_winds_up_and_gives_its_totals(box, site):
+    box.run(["curl", "-fsS", site.url]).ok()
+    assert [entry["connections"] for entry in box.log(traffic=True) if entry["kind"] == "traffic"] == [1]
+
+
 def test_a_read_in_one_run_stops_another(box, site):
     sender = box.start(f"curl -sf {site.url} && echo ready && read go && curl -sf {site.url}", "--review")
     sender.expect("ready")
