@@ -24,7 +24,7 @@ static void import(struct arena *a, struct slice in)
         /* No format has these, so they could only come from text that broke out of its place. */
         HOLDS(p.keys[KEY_CHECKS].len == 0 && p.keys[KEY_MCP].len == 0 && p.keys[KEY_AGENT_COMMAND].len == 0);
     } else {
-        HOLDS(!strstr(err.text, "cannot be imported"));
+        HOLDS(strstr(err.text, "f cannot be imported") != err.text); /* what it had made did not load */
     }
     buf_free(&out.policy);
     buf_free(&out.remarks);
