@@ -308,7 +308,8 @@ static void in_body(struct vt_filter *f, uint8_t c, struct buf *out)
     } else if (c == CAN || c == SUB) {
         drop(f, out);
     } else if (!tmux && (c == BEL || c == C1_ST)) {
-        end_body(f, c == BEL ? "\a" : "\x9c", out);
+        /* A terminal in UTF-8 would read on past that byte, in a head that we had judged to be whole. */
+        end_body(f, c == BEL ? "\a" : "\x1b\\", out);
     } else if (tmux || f->doomed) {
         hold(f, c, BODY);
     } else if (!is_printable(c) || held_body(f).len == HEAD_MAX) {
