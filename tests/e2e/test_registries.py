@@ -166,6 +166,8 @@ index = 'https://two.example/index.git'  # git
 replace-with = "mirror"
 [source.mirror]
 registry = "sparse+https://three.example/"
+[source.""]
+replace-with = "nameless"
 [http]
 proxy = "https://proxy.example"
 [env]
@@ -183,7 +185,7 @@ KEY = "%s"
         url = f"https://two.example/index.git/git-{service}-pack"
         assert box.paddock("why", "request", "POST", url).status == status
     inside = box.run("env; cat ~/.cargo/*").ok()
-    assert DECOY not in inside and "THEIRS" not in inside
+    assert DECOY not in inside and "THEIRS" not in inside and "nameless" not in inside
     for part in ("REGISTRIES_ONE_TOKEN=Bearer ", "REGISTRIES_MY_TWO_TOKEN=", "REGISTRIES_FOUR_TOKEN=",
                  "source.crates-io.replace-with = 'mirror'"):
         assert part in inside

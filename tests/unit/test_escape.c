@@ -15,6 +15,7 @@ static const struct row {
     { "controls", display, "\x1b[2J\n\x7f", "\\x1b[2J\\x0a\\x7f" },
     { "the one-byte CSI", display, "\xc2\x9b", "\\u009b" },
     { "a change of direction", display, "\xe2\x80\x8f", "\\u200f" },
+    { "what YAML takes for no character", escape_yaml, "\xef\xbf\xbe\xef\xbf\xbf", "\"\\ufffe\\uffff\"" },
     { "a cut character", display, "\xe2\x80", "\\xe2\\x80" },
     { "an overlong form", display, "\xc0\x9b", "\\xc0\\x9b" },
     { "a surrogate", display, "\xed\xa0\x80", "\\xed\\xa0\\x80" },

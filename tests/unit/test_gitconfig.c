@@ -13,6 +13,7 @@ static const struct row {
     { "an empty value", "[a]\nb =\n", "[a] b = \"\"\n" },
     { "a subsection", "[a \"B \\\"c\\\\\"]\nd=e", "[a \"B \\\"c\\\\\"] d = \"e\"\n" },
     { "the old subsection", "[a.B]\nc=d", "[a \"b\"] c = \"d\"\n" },
+    { "a subsection of no section", "[.a]\nb=c\n[ \"d\"]\ne", "[ \"a\"] b = \"c\"\n[ \"d\"] e\n" },
     { "a section ends a subsection", "[a \"b\"]\n[c]\nd=e", "[c] d = \"e\"\n" },
     { "quotes keep spaces and marks", "[a]\nb = \" c;#\" d  \n", "[a] b = \" c;# d\"\n" },
     { "escapes", "[a]\nb = c\\n\\t\\\"\\\\", "[a] b = \"c\\n\t\\\"\\\\\"\n" },

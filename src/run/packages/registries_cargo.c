@@ -64,6 +64,8 @@ static int choose(struct cargo *c, const char *name, const char *value, const ch
             return 0;
     }
     *end = '\0';
+    if (strstr(key, "..")) /* an empty name would need its quotes */
+        return 0;
 
     struct choice *slot = find(c, key);
     if (!slot && !(slot = LIST_PUSH(c->setting->arena, &c->choices)))

@@ -63,7 +63,8 @@ static int read_name(struct arena *a, struct parser *p, bool dotted, const char 
     for (; ascii_is_alnum((char)p->c) || p->c == '-' || (dotted && p->c == '.'); next(p))
         keep(p, ascii_lower((char)p->c));
     skip_blanks(p);
-    return p->word.len > 0 ? take_word(a, p, ret, err) : malformed(p, err);
+    /* git takes a subsection of no section. */
+    return p->word.len > 0 || (dotted && p->c == '"') ? take_word(a, p, ret, err) : malformed(p, err);
 }
 
 static int read_header(struct arena *a, struct parser *p, struct git_setting *s, struct error *err)
