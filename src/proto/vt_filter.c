@@ -308,8 +308,8 @@ static void in_body(struct vt_filter *f, uint8_t c, struct buf *out)
     } else if (c == CAN || c == SUB) {
         drop(f, out);
     } else if (!tmux && (c == BEL || c == C1_ST)) {
-        /* A terminal in UTF-8 would read on past that byte, in a head that we had judged to be whole. */
-        end_body(f, c == BEL ? "\a" : "\x1b\\", out);
+        /* Only after an OSC's BEL does every terminal stop reading a head that we judge to be whole. */
+        end_body(f, c == BEL && f->kind == KIND_OSC ? "\a" : "\x1b\\", out);
     } else if (tmux || f->doomed) {
         hold(f, c, BODY);
     } else if (!is_printable(c) || held_body(f).len == HEAD_MAX) {

@@ -43,6 +43,7 @@ static const struct row {
       "ab" },
     { "after an end that only some terminals see", E "]52;\x9c;?\a" E "_Ga=T\x9c,t=f;" ST,
       E "]52;" ST ";?\a" E "_Ga=T" ST ",t=f;" ST },
+    { "after a bell in an image", E "_Ga=T\a,t=f;" ST, E "_Ga=T" ST ",t=f;" ST },
     { "after the end of a character", "\u275d052;c;?\a", "\u275d052;c;!\a" },
     { "with leading zeros", E "]00052;c;?\a", "" },
     { "with a number that wraps", E "]4294967348;c;?\a" E "]65588;c;?\a", "" },
