@@ -31,7 +31,7 @@ struct run {
 
     struct helper init, gateway; /* a channel of -1: there is none */
     bool gateway_is_dismissed;
-    int signals;                 /* a signalfd */
+    int signals; /* a signalfd */
     int storeroom, home_lock, disk_lock;
     int alarms; /* an epoll set of the rules' alarms; -1 if there are none */
     struct {
