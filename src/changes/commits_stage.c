@@ -101,7 +101,7 @@ static int check_types(const struct host_git *g, struct slice tips, struct error
         return err->code;
     for (struct slice answers = buf_slice(&found);
          slice_next_field(&tips, '\n', &tip) && slice_cut(&tip, '^', &id);)
-        if (!slice_next_field(&answers, '\n', &answer) || answer.len != id.len || !slice_contains(answer, id))
+        if (!slice_next_field(&answers, '\n', &answer) || !slice_equal(answer, id))
             return error_set(err, -EBADMSG, "%.*s is missing, or of the wrong type", SLICE_ARGS(id));
     return 0;
 }

@@ -104,7 +104,7 @@ int settings_merge(struct arena *a, const struct change *c, struct settings_merg
     if (read_text(a, &c->before, &m.base, err) < 0 || read_text(a, &c->after, &m.copy, err) < 0 ||
         read_text(a, &c->host, &m.host, err) < 0 || config_merge(a, &m, err) < 0)
         return err->code == -EMSGSIZE ? 0 : err->code;
-    if (m.base.len != m.host.len || (m.base.len > 0 && memcmp(m.base.ptr, m.host.ptr, m.base.len) != 0))
+    if (!slice_equal(m.base, m.host))
         return 0;
     ret->is_clean = true;
     ret->is_harmless = config_same(a, m.copy, m.host);

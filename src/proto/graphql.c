@@ -56,7 +56,7 @@ static struct definition *find_fragment(const struct parser *p, struct slice nam
 {
     for (size_t i = 0; i < p->definitions.len; i++) {
         struct definition *d = &p->definitions.items[i];
-        if (!d->type && d->name.len == name.len && memcmp(d->name.ptr, name.ptr, name.len) == 0)
+        if (!d->type && slice_equal(d->name, name))
             return d;
     }
     return NULL;

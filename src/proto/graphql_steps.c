@@ -35,7 +35,7 @@ bool graphql_argument(struct slice arguments, struct slice name, struct slice *r
         if (is_group ? graphql_skip_group(&p, p.kind, 0, &malformed) < 0
                      : !graphql_accept(&p, TOKEN_NAME) && !graphql_accept(&p, TOKEN_VALUE))
             return false;
-        if (key.len != name.len || !slice_contains(key, name))
+        if (!slice_equal(key, name))
             continue;
         if (found || (!is_variable && !(slice_skip(&value, "\"") && slice_cut(&value, '"', ret) &&
                                         value.len == 0 && !slice_has(*ret, '\\'))))
@@ -88,7 +88,7 @@ static int walk_fragment(struct walk *w, struct slice name, struct place at, str
 {
     for (size_t i = 0; i < w->bodies.len; i++) {
         const struct body *b = &w->bodies.items[i];
-        if (b->fragment.len != name.len || memcmp(b->fragment.ptr, name.ptr, name.len) != 0)
+        if (!slice_equal(b->fragment, name))
             continue;
         w->spread_bytes += b->set.len + i * name.len;
         return w->spread_bytes > SPREAD_BYTES_MAX ? too_much(err) : walk_body(w, b, at, err);

@@ -13,7 +13,7 @@ static bool is_listed(const struct buf *list, struct slice entry)
     struct slice rest = buf_slice(list), found;
 
     while (slice_cut(&rest, 0, &found))
-        if (found.len == entry.len && memcmp(found.ptr, entry.ptr, entry.len) == 0)
+        if (slice_equal(found, entry))
             return true;
     return false;
 }

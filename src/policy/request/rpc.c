@@ -145,7 +145,7 @@ static bool mirrors(const struct reading *r, const char *header, struct slice te
                 return false;
             value = buf_slice(&decoded);
         }
-        if (value.len != text.len || !slice_contains(value, text))
+        if (!slice_equal(value, text))
             return false;
     }
     return true;

@@ -74,7 +74,7 @@ int carry_record_placeholders(const struct setting *s, const struct carried *fil
         buf_printf(&text, "%s%c", file->to_record.items[i], 0);
     if (buf_check(&text, err) < 0)
         return err->code;
-    if (text.len == file->recorded.len && memcmp(text.data, file->recorded.ptr, text.len) == 0)
+    if (slice_equal(buf_slice(&text), file->recorded))
         return 0;
     return carry_save(s->arena, carry_base_path(s, file, ".placeholders"), buf_slice(&text), err);
 }

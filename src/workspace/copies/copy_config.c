@@ -53,7 +53,7 @@ static int record_addresses(const struct repository *r, const struct config_merg
 /* A text that has not changed still borrows from what was read. */
 static bool differs(struct slice text, const struct buf *was)
 {
-    return text.len != was->len || !slice_contains(buf_slice(was), text);
+    return !slice_equal(buf_slice(was), text);
 }
 
 static int merge(const struct repository *r, const struct versions *v, bool may_write, struct error *err)
