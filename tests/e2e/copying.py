@@ -1,6 +1,7 @@
 """What the tests of private copies share."""
 
 import json
+import os
 
 from testnet import wait_until
 
@@ -50,7 +51,8 @@ class Shell:
         return output
 
     def await_cover(self, name):
-        wait_until(lambda: self.ask(f'grep -q " $PWD/{name} " /proc/self/mountinfo')[1] == 0,
+        path = os.path.join("$PWD", name)
+        wait_until(lambda: self.ask(f'grep -q " {path} " /proc/self/mountinfo')[1] == 0,
                    f"{name} is covered again")
 
     def await_output(self, command, wanted):

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from copying import Shell
 from networking import curl, decisions, echo, gateway_of, needs, python, status_of
 from testnet import PUBLIC_IPV6, wait_until
 
@@ -64,14 +65,18 @@ def test_it_has_no_power_under_root(root_box):
 def test_it_reads_the_resolvers_files_afresh_but_nothing_in_the_home(box, net):
     site, hosts = net.serve_http("198.51.100.7"), Path("/etc/hosts")
     original, entry = hosts.read_text(), f"{site.address} only.example\n"
-    process = start_fetcher(box, "--allow", "only.example")
+    shell = Shell(box, "--allow", "only.example")
     box.callback(lambda: (hosts.unlink(), hosts.write_text(original)))
 
+    def status():
+        shell.await_cover(hosts)  # till then the command finds the address in the host's file, and is denied
+        return shell.ok("curl -so /dev/null -w '%{http_code}' http://only.example/")
+    assert status() == "502"
     box.link("/etc/hosts.new", box.write("~/hosts", entry)).replace(hosts)
     box.native(curl("http://only.example/")).ok()
-    assert not fetches(process, "http://only.example/")
+    assert status() == "502"
     box.write("/etc/hosts.new", entry).replace(hosts)
-    assert fetches(process, "http://only.example/")
+    assert status() == "200"
 
 
 def test_it_follows_a_resolv_conf_that_lives_elsewhere(box, net):
@@ -82,6 +87,7 @@ def test_it_follows_a_resolv_conf_that_lives_elsewhere(box, net):
     box.link("/etc/resolv.conf.new", target).replace(conf)
 
     process = start_fetcher(box, "--allow", "example.com")
+    assert not fetches(process, site.url)
     box.write("/run/manager/new", original).replace(target)
     assert fetches(process, site.url)
 
