@@ -230,16 +230,29 @@ static bool is_wholly_secret(const struct fields *all, const struct field *f, en
            !serves_loopback(all, f);
 }
 
-/* What follows "password=" in a query or a connection string, or "password": in JSON. */
+/* The "Bearer " of a header, which is no part of the secret. */
+static void skip_scheme(struct slice *s)
+{
+    struct slice rest = *s, scheme;
+
+    if (next_word(&rest, "", &scheme) && scheme.ptr == s->ptr &&
+        any(scheme, equals_nocase, "basic bearer token") &&
+        (slice_skip(&rest, " ") || slice_skip(&rest, "%20")))
+        *s = rest;
+}
+
+/* What follows "password=" in a query or a connection string, "password": in JSON, or "Authorization: ". */
 static bool take_assigned(struct slice word, struct slice *rest, struct slice *ret)
 {
     struct slice s = *rest;
 
     if (naming(word) != NAMED_SECRET ||
-        !(slice_skip(&s, "=") || slice_skip(&s, "\":\"") || slice_skip(&s, "\": \"")))
+        !(slice_skip(&s, "=") || slice_skip(&s, "\":\"") || slice_skip(&s, "\": \"") ||
+          (ends_with_nocase(word, slice_of("authorization")) && slice_skip(&s, ": "))))
         return false;
     if (!slice_skip(&s, "\""))
         slice_skip(&s, "'");
+    skip_scheme(&s);
     if (!slice_take(&s, span_until(s, "&;\"' \t\r\n"), ret) || ret->len == 0 || is_reference(*ret) ||
         any(*ret, equals_nocase, stock_values))
         return false;

@@ -8,7 +8,8 @@ LFS_TYPE = "application/vnd.git-lfs+json"
 
 
 class Forge:
-    def __init__(self, net, name):
+    def __init__(self, net, name, authorization=None):
+        self.authorization = authorization
         self.root = net.directory()
         self.env = {"PATH": os.environ["PATH"], "HOME": str(self.root)}
         self.objects = {}
@@ -31,6 +32,8 @@ class Forge:
         return self.git(repository, "for-each-ref", "--format=%(refname)").split()
 
     def _handle(self, request):
+        if self.authorization and request.headers.get("Authorization") != self.authorization:
+            return 401, {"WWW-Authenticate": 'Basic realm="forge"'}, ""
         return self._lfs(request) if "/info/lfs/" in request.path else self._back_end(request)
 
     def _back_end(self, request):

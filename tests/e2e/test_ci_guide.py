@@ -8,6 +8,7 @@ TOKEN = "ghs_made0up0for0this0test0000000000000000"
 MAKEFILE = """test:
 \tcurl -sS -H "Authorization: Bearer $$GITHUB_TOKEN" https://api.github.com/user > result
 \techo "CI=$$CI token=$$GITHUB_TOKEN runner=$$RUNNER_TOKEN"
+	git config http.extraheader
 \tcurl -sS https://unlisted.example/
 """
 
@@ -16,6 +17,7 @@ def test_a_failing_job_keeps_its_status_its_secrets_and_its_artefacts(box, net):
     blocks = dict(re.findall(r"```(\w+)\n(.*?)```", (CHECKOUT / "docs/ci.md").read_text(), re.DOTALL))
     api, unlisted = net.serve_https("api.github.com"), net.serve_https("unlisted.example")
     box.write("Makefile", MAKEFILE)
+    box.native(["git", "config", "http.extraheader", f"Authorization: Bearer {TOKEN}"]).ok()
     out = box.write("~/out/empty").parent
     job = box.native(["sh", "-ec", blocks["sh"]], env={
         "POLICY": box.write("~/ci.yaml", blocks["yaml"]), "OUT": out, "CI": "true", "GITHUB_TOKEN": TOKEN,

@@ -5,6 +5,8 @@ import json
 
 import pytest
 
+from copying import held
+from forge import Forge
 from testnet import DECOY
 
 ENCODED = base64.b64encode(f"me:{DECOY}".encode()).decode()
@@ -117,3 +119,21 @@ def test_a_mask_that_cannot_hold_stops_the_run(box, entry, says):
     result = box.run("true")
     result.refused("policy.yaml:1", says)
     assert DECOY not in result.err
+
+
+@pytest.mark.parametrize("place", ["url", "extraheader"])
+def test_a_token_in_the_repositorys_configuration_can_be_masked_and_bound(box, net, place):
+    forge = Forge(net, "forge.example", authorization=f"Basic {ENCODED}")
+    url = forge.create("me/project")
+    if place == "url":
+        url = url.replace("//", f"//me:{DECOY}@")
+    else:
+        box.native(["git", "config", f"http.{url}.extraheader", f"Authorization: {forge.authorization}"]).ok()
+    box.native(["git", "remote", "add", "origin", url]).ok()
+    box.policy(files={"mask": [{"file": ".git/config", "hosts": ["forge.example"]}]},
+               network={"allow": ["forge.example"]})
+    real = box.path(".git/config").read_text()
+    assert_masked(box.run("cat .git/config && git push -qu origin main").ok(), real)
+    assert forge.refs("me/project") == ["refs/heads/main"] and list(held(box)) == [".git/config"]
+    box.paddock("apply", "--guarded", "--yes").ok()
+    assert box.path(".git/config").read_text().startswith(real + '[branch "main"]')

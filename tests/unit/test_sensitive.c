@@ -41,6 +41,10 @@ static const struct row {
       "A=https://a.example/?v=1&api_key=abc&x=2\nB=https://a.example/hook/" RANDOM
       "\nC=Server=s;Password=pw;",
       "abc|" RANDOM "|pw|", SUSPECT_SETTINGS },
+    { "a header",
+      "A=\"Authorization: basic dTpw\"\nB=\"Authorization=Bearer abc\"\nC=authorization=Basic%20def\n"
+      "D='{\"Authorization\": \"token ghi\"}'\nE=\"Authorization: Bearer ${T}\"\nF=\"the key: in a drawer\"",
+      "dTpw|abc|def|ghi|", SUSPECT_SETTINGS },
     { "loopback URLs",
       "A=postgres://u:pw@localhost/a\nB=redis://:" RANDOM "@127.0.0.1:1\nC=amqp://u:pw@[::1]/", "",
       SUSPECT_SETTINGS },
