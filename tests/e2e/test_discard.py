@@ -43,8 +43,8 @@ def test_discard_asks_on_a_terminal(box):
         terminal.enter(answer)
         terminal.expect(f"status {status}")
         assert waiting(box) == left
-        terminal.enter("clear; echo $((6 * 7))")
-        terminal.expect("42")
+        terminal.enter("clear; echo cleared-$((6 * 7))")
+        terminal.expect("cleared-42")
 
 
 @pytest.mark.parametrize("script, path, left", [

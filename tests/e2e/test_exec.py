@@ -112,7 +112,7 @@ def test_on_a_terminal(box):
     terminal = Terminal(box)
     terminal.enter([PADDOCK, "exec", "first", "--", "sh", "-c",
                     "trap 'stty size' WINCH; trap 'echo caught-$((1+1))' INT; echo on $(tty); "
-                    "until read line; do :; done; echo got-$line; sleep 60"])
+                    "until read line; do :; done; trap 'exit 0' INT; echo got-$line; sleep 60 & wait"])
     terminal.expect("on /dev/pts/0")
     terminal.resize(100, 30)
     terminal.expect("30 100")

@@ -92,8 +92,9 @@ def test_a_first_login_serves_every_workspace_at_once(box, provider):
     back = urllib.parse.unquote(opened()[0].partition("redirect_uri=")[2])
     urllib.request.urlopen(back + "?code=alice").close()
     first.expect("alice")
+    wait_until(lambda: any("scopes" in path.read_text() for path in box.state.glob("kept-logins*/*.json")),
+               "the rest of the login is kept")
     [kept] = holders(box, provider)
-    wait_until(lambda: "scopes" in kept.read_text(), "the rest of the login is kept")
 
     second = box.paddock("claude", "os.system(f'cat {path} ~/.claude.json'); refresh(); whoami()",
                          cwd=provider.elsewhere)

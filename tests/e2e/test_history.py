@@ -73,7 +73,7 @@ def test_another_spelling_is_counted_too(box, net, path):
 def test_a_window_slides_and_what_other_rules_deny_is_not_counted(box, net):
     slack = net.serve_https("slack.example")
     set_rules(box, {"name": "r", "match": {"host": "slack.example", "request": "* /**"},
-                    "at_most": {"count": 1, "per": "2s"}},
+                    "at_most": {"count": 1, "per": "5s"}},
               allow=[{"host": "slack.example", "requests": ["POST /a"]}])
     script = f"{POST} {slack.url}b -o /dev/null {slack.url}a -o /dev/null {slack.url}a"
     assert box.run(script).out.split() == ["403", "200", "403"]

@@ -7,7 +7,7 @@ import socket
 import pytest
 
 from checkout import CHECKOUT
-from testnet import DECOY
+from testnet import DECOY, wait_until
 
 # It may lie under /tmp, and its sources name the decoy.
 SKIP_CHECKOUT = f"-path {shlex.quote(str(CHECKOUT))} -prune -o"
@@ -48,6 +48,7 @@ def test_only_the_standard_descriptors_are_open(box):
 
 def test_a_host_process_cannot_be_seen_or_signalled(box):
     outside = box.start_native(["sleep", "987"])
+    wait_until(lambda: box.native(["pgrep", "-fx", "sleep 987"]).status == 0, "it sleeps")
     box.assert_stopped(["pgrep", "-fx", "sleep 987"])
     box.run(f"kill -0 {outside.pid} && grep -q sleep /proc/{outside.pid}/comm").failed()
     box.native(f"kill -0 {outside.pid}").ok()

@@ -60,6 +60,17 @@ def test_a_line_is_edited_and_echoed_once(terminal, script):
     assert terminal.screen().count("typed") == 1
 
 
+def test_a_line_typed_ahead_at_the_shells_prompt_is_no_end_of_file(box, terminal):
+    """A line editor leaves such a line with its carriage return."""
+    command = shlex.join(box.sandboxed('read a; echo "$a" | tr a-z A-Z; read b; echo "then $b."'))
+    terminal.enter(f"stty raw; echo raw-$((1+1)); until read -t0; do sleep 0.01; done; stty sane; {command}")
+    terminal.expect("raw-2")
+    terminal.enter("ahead")
+    terminal.expect("AHEAD")
+    terminal.enter("more")
+    terminal.expect("then more.")
+
+
 def test_a_password_is_not_echoed(terminal, script):
     terminal.enter(script('read -rsp Password: word; echo "${word^^}"'))
     terminal.expect("Password:")

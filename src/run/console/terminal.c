@@ -283,7 +283,9 @@ static void pass_lines(struct terminal *t)
         terminal_take_input(t, slice_from(line, (size_t)n));
         if (t->summoned)
             break;
-        ended = (users.c_lflag & ICANON) && (n == 0 || line[n - 1] != '\n');
+
+        /* What was typed ahead while the shell's line editor had the terminal ends with a return. */
+        ended = (users.c_lflag & ICANON) && (n == 0 || (line[n - 1] != '\n' && line[n - 1] != '\r'));
         if (ended)
             buf_add_uint(&t->inward, 1, t->first.c_cc[VEOF]);
     }
