@@ -122,6 +122,18 @@ def test_an_agent_uses_a_server_without_its_secret_network_or_files(box, net):
     box.run(["paddock", "mcp", "--", *COMMAND, "more"]).refused("exactly one of theirs")
 
 
+def test_an_agent_that_has_secrets_can_start_a_server(box):
+    box.write(".env", "API_KEY=real-value-0123456789\n")
+    box.policy(mcp={"ours": {"command": COMMAND}})
+    assert "result" in replies(box.run("paddock mcp ours", input=lines(request(1, "ping"))))[0]
+
+
+def test_a_slow_answer_leaves_the_server_its_time_to_end(box):
+    slow = f"import time; time.sleep(1.2); exec({SERVER!r}); time.sleep(0.05)"
+    box.policy(mcp={"ours": {"command": [sys.executable, "-c", slow]}})
+    assert "result" in talk(box, request(1, "ping"))[1]
+
+
 def test_a_server_that_the_agent_could_rewrite_needs_trust(box):
     box.write("server.py", SERVER)
     ping = lines(request(1, "ping"))

@@ -17,7 +17,8 @@ enum {
 struct relay {
     struct broker broker;
     int *fds;
-    int64_t closing_since; /* when the first side stopped speaking; or 0 */
+    int64_t closing_since; /* when the first side stopped speaking, or the last answer came; or 0 */
+    bool was_owed;
 };
 
 static void report(void *aide, const struct decision *d)
@@ -67,10 +68,13 @@ static int wind_down(struct relay *r)
 
     if (b->server.out.len == 0)
         fd_close(&fds[TO_SERVER]);
-    if (r->closing_since == 0)
-        r->closing_since = clock_ms();
 
-    bool owed = fds[TO_CLIENT] >= 0 && (json_object_size(b->client.awaits) > 0 || b->client.out.len > 0);
+    bool owed = fds[TO_CLIENT] >= 0 && json_object_size(b->client.awaits) > 0;
+    if (r->closing_since == 0 || (r->was_owed && !owed))
+        r->closing_since = clock_ms();
+    r->was_owed = owed;
+    owed |= fds[TO_CLIENT] >= 0 && b->client.out.len > 0;
+
     int64_t left = r->closing_since + (owed ? ANSWERS_MS : GRACE_MS) - clock_ms();
     return left < 0 || (!owed && fds[LIFELINE] < 0 && fds[FROM_SERVER] < 0) ? 0 : (int)left;
 }

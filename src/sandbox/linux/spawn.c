@@ -34,19 +34,30 @@ static int write_setting(const char *file, const char *text, struct error *err)
 }
 
 /* The user keeps their own id: files have the same owner on both sides, and git's index stays valid. */
-static int become_the_user(const struct launch *l, struct error *err)
+static int map_ids(const struct launch *l, struct error *err)
 {
-    struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-    struct __user_cap_data_struct caps[2] = { { 0 } };
     char uids[48], gids[48];
 
     text_format(uids, sizeof uids, "%u %u 1", l->uid, l->uid);
     text_format(gids, sizeof gids, "%u %u 1", l->gid, l->gid);
-    if (write_setting("/proc/self/setgroups", "deny", err) < 0 ||
-        write_setting("/proc/self/uid_map", uids, err) < 0 ||
-        write_setting("/proc/self/gid_map", gids, err) < 0)
-        return err->code;
 
+    /* A supervisor that holds secrets is undumpable, and may start an MCP server's sandbox. The files of such
+     * a process are root's. */
+    if (prctl(PR_SET_DUMPABLE, 1L, 0L, 0L, 0L) < 0)
+        return error_sys(err, "cannot prepare the new user namespace");
+    if (write_setting("/proc/self/setgroups", "deny", err) < 0 ||
+        write_setting("/proc/self/uid_map", uids, err) < 0)
+        return err->code;
+    return write_setting("/proc/self/gid_map", gids, err);
+}
+
+static int become_the_user(const struct launch *l, struct error *err)
+{
+    struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+    struct __user_cap_data_struct caps[2] = { { 0 } };
+
+    if (map_ids(l, err) < 0)
+        return err->code;
     for (size_t i = 0; i < COUNT(init_capabilities); i++)
         caps[0].inheritable |= 1U << init_capabilities[i];
     caps[0].permitted = caps[0].effective = caps[0].inheritable;
