@@ -79,6 +79,16 @@ static inline bool slice_is_nocase(struct slice s, const char *text)
     return true;
 }
 
+static inline bool slice_starts_nocase(struct slice s, const char *start)
+{
+    return s.len >= strlen(start) && slice_is_nocase(slice_from(s.ptr, strlen(start)), start);
+}
+
+static inline bool slice_ends_nocase(struct slice s, const char *end)
+{
+    return s.len >= strlen(end) && slice_is_nocase(slice_from(s.ptr + s.len - strlen(end), strlen(end)), end);
+}
+
 /* Digits only. strtoull would also accept a sign and leading space. */
 MUST_USE bool slice_to_u64(struct slice s, uint64_t *ret);
 

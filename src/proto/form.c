@@ -7,8 +7,7 @@ enum form_kind form_kind_of(struct slice type)
 {
     if (slice_is_nocase(type, "application/x-www-form-urlencoded"))
         return FORM_ENCODED;
-    if (slice_is_nocase(type, "application/json") ||
-        (type.len > 5 && slice_is_nocase(slice_from(type.ptr + type.len - 5, 5), "+json")))
+    if (slice_is_nocase(type, "application/json") || slice_ends_nocase(type, "+json"))
         return FORM_JSON;
     return FORM_NONE;
 }

@@ -23,11 +23,9 @@ static const struct {
 
 static bool drop_suffix(struct slice *s, const char *suffix)
 {
-    size_t n = strlen(suffix);
-
-    if (n > s->len || !slice_is_nocase(slice_from(s->ptr + s->len - n, n), suffix))
+    if (!slice_ends_nocase(*s, suffix))
         return false;
-    s->len -= n;
+    s->len -= strlen(suffix);
     return true;
 }
 

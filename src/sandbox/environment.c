@@ -54,10 +54,7 @@ static bool is_passed(const struct policy *p, const char *name)
 /* The gateway uses the proxy on the workload's behalf, so not even `pass: ["*"]` brings its password in. */
 static bool is_proxy_with_password(struct slice name, struct slice value)
 {
-    const size_t len = strlen("proxy");
-
-    return name.len >= len && slice_is_nocase(slice_from(name.ptr + name.len - len, len), "proxy") &&
-           slice_has(value, '@');
+    return slice_ends_nocase(name, "proxy") && slice_has(value, '@');
 }
 
 int draft_environment(struct draft *d, struct error *err)

@@ -135,13 +135,14 @@ def test_a_secret_cannot_be_asked_for_in_another_character_set(box, net):
     assert not any("Accept-Charset" in request.headers for request in site.requests)
 
 
-def test_ranges_cannot_take_a_secret_apart(box, net):
+@pytest.mark.parametrize("header", ["Range", "x-ms-range"])
+def test_ranges_cannot_take_a_secret_apart(box, net, header):
     stored = "." * 300 + KEY + "," * 300
 
     def respond(request):
-        if "Range" not in request.headers:
+        if header not in request.headers:
             return stored
-        first, last = request.headers["Range"].removeprefix("bytes=").split("-")
+        first, last = request.headers[header].removeprefix("bytes=").split("-")
         start, end = (int(first), int(last or len(stored)) + 1) if first else (-int(last), len(stored))
         start, end, _ = slice(start, end).indices(len(stored))
         return 206, {"Content-Range": f"bytes {start}-{end - 1}/{len(stored)}"}, stored[start:end]
@@ -150,7 +151,7 @@ def test_ranges_cannot_take_a_secret_apart(box, net):
     bind(box)
     ranges = ["0-304", "305-309", "310-310", "311-329", "330-", "-320", "310-311,312-313", "640-"]
     placeholder, text = fetch(box, " --next ".join(
-        f"-s -r {r} -w ' %{{http_code}} %header{{content-range}}\\n' {URL}" for r in ranges))
+        f"-s -H '{header}: bytes={r}' -w ' %{{http_code}} %header{{content-range}}\\n' {URL}" for r in ranges))
     masked = stored.replace(KEY, placeholder)
     bodies, codes, spans = zip(*(line.split(" ", 2) for line in text.splitlines()))
     assert ("".join(bodies[:5]), *bodies[5:]) == (masked, masked[-320:], masked, "")
@@ -166,11 +167,38 @@ def test_a_download_is_scrubbed_whatever_its_label(box, net, label):
     assert text == f"xx={placeholder}"
 
 
-def test_a_range_that_the_server_cuts_short_keeps_its_margin(box, net):
+@pytest.mark.parametrize("total", ["1000", "*"])
+def test_a_range_that_the_server_cuts_short_keeps_its_margin(box, net, total):
     part = "." * 300 + KEY[:-1]
-    net.serve_https(HOST, lambda _: (206, {"Content-Range": f"bytes 0-{len(part) - 1}/1000"}, part))
+    net.serve_https(HOST, lambda _: (206, {"Content-Range": f"bytes 0-{len(part) - 1}/{total}"}, part))
     bind(box)
     assert set(fetch(box, "-r 0-", URL)[1]) == {"."}
+
+
+@pytest.mark.parametrize("asked", ["-r 0-", "-r 301-", ""])
+def test_a_part_that_the_server_chose_passes_only_if_it_is_the_whole(box, net, asked):
+    stored = "." * 300 + KEY + "," * 300
+
+    def respond(request):
+        start = int(request.path[1:])
+        return 206, {"Content-Range": f"bytes {start}-{len(stored) - 1}/{len(stored)}"}, stored[start:]
+
+    net.serve_https(HOST, respond)
+    bind(box)
+    placeholder, text = fetch(box, asked, URL + "301", "--next -s", URL + "0")
+    assert "cannot be searched for secrets" in text and text.endswith(stored.replace(KEY, placeholder))
+    assert KEY[1:] not in text
+
+
+@pytest.mark.parametrize("label", ["application/grpc", "Application/GRPC", "application/grpc-web-text"])
+def test_a_compressed_message_of_grpc_does_not_pass(box, net, label):
+    packed = gzip.compress(KEY.encode())
+    message = b"\1" + len(packed).to_bytes(4, "big") + packed
+    body = base64.b64encode(message) if label.endswith("text") else message
+    site = net.serve_https(HOST, lambda _: (200, {"Content-Type": label, "grpc-encoding": "gzip"}, body))
+    assert body in box.native(["curl", "-s", "-dx", URL]).stdout
+    bind(box)
+    assert body[8:] not in box.run(["curl", "-s", "-dx", URL]).stdout and len(site.requests) == 2
 
 
 def test_trace_is_refused(box, net):

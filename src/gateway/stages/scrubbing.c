@@ -35,26 +35,27 @@ struct state {
 /* Some services page through their items with the same headers. */
 static bool counts_bytes(const struct http_field *f)
 {
-    return f && f->value.len >= 5 && slice_is_nocase(slice_from(f->value.ptr, 5), "bytes");
+    return f && slice_starts_nocase(f->value, "bytes");
 }
 
 static int widen_range(struct exchange *x, struct state *s, struct error *err)
 {
     struct http_head *h = &x->request.head;
-    const struct http_field *range = http_find(h, "range");
+    const char *name = http_find(h, "x-ms-range") ? "x-ms-range" : "range"; /* Azure prefers its own */
+    const struct http_field *range = http_find(h, name);
     AUTO_BUF text = BUF_INIT(KIB);
 
     if (!counts_bytes(range) || !slice_is(h->method, "GET"))
         return 0;
     s->ranged = range_parse(range->value, &s->asked);
-    if (!s->ranged) {
-        http_remove(h, "range"); /* a server is free to ignore it, so the client is ready for the whole */
-        return 0;
-    }
+    http_remove(h, "range");
+    http_remove(h, name);
+    if (!s->ranged)
+        return 0; /* a server is free to ignore it, so the client is ready for the whole */
     for (size_t i = 0; i < SCRUBBERS; i++)
         s->margin += scrubber_longest(x->g->vault->scrubbers[i]);
     range_write(range_widen(s->asked, s->margin), &text);
-    return buf_check(&text, err) < 0 ? err->code : http_set(x->arena, h, "range", buf_slice(&text), err);
+    return buf_check(&text, err) < 0 ? err->code : http_set(x->arena, h, name, buf_slice(&text), err);
 }
 
 static int deny_trace(struct exchange *x, struct error *err)
@@ -109,6 +110,11 @@ static int refuse_range(struct exchange *x, uint64_t total, struct error *err)
     return STAGE_ANSWERED;
 }
 
+static int unsearchable_part(struct error *err)
+{
+    return error_set(err, -EBADMSG, "the server sent a part of a reply that cannot be searched for secrets");
+}
+
 static int narrow_range(struct exchange *x, struct state *s, struct error *err)
 {
     struct http_head *h = &x->response.head;
@@ -119,16 +125,19 @@ static int narrow_range(struct exchange *x, struct state *s, struct error *err)
 
     if (f && !s->ranged && !counts_bytes(f))
         return STAGE_PASS;
-    if (!s->ranged || !f || !range_parse_content(f->value, &given, &total) || s->inflater)
-        return error_set(err, -EBADMSG,
-                         "the server sent a part of a reply that cannot be searched for secrets");
+    if (!f || !range_parse_content(f->value, &given, &total) || s->inflater)
+        return unsearchable_part(err);
+    if (!s->ranged)
+        return given.first == 0 && given.last + 1 == total ? STAGE_PASS : unsearchable_part(err);
     if (!range_narrow(given, s->asked, &part))
         return refuse_range(x, given.last + 1, err);
 
-    /* A server may send less than it was asked for, and stop in the middle of a secret. */
-    if (total != RANGE_OPEN && given.last + 1 < total && part.last + s->margin > given.last) {
+    /* A server may send less than it was asked for, and begin or stop in the middle of a secret. */
+    if (given.first > 0 && part.first < given.first + s->margin)
+        return unsearchable_part(err);
+    if (given.last + 1 < total && part.last + s->margin > given.last) {
         if (part.first + s->margin > given.last)
-            return error_set(err, -EBADMSG, "the server sent too short a part to be searched for secrets");
+            return unsearchable_part(err);
         part.last = given.last - s->margin;
     }
     for (size_t i = 0; i < COUNT(checksums); i++)
@@ -160,6 +169,21 @@ static int start_inflating(struct exchange *x, struct state *s, struct error *er
     return inflater_new(coding, &s->inflater, err);
 }
 
+static bool is_grpc_in_base64(const struct http_head *h)
+{
+    return slice_starts_nocase(http_media_type(h), "application/grpc-web-text");
+}
+
+/* There, the flag of a compressed message is out of our sight. A server may answer in the request's encoding,
+ * whatever it is offered. */
+static bool may_hide_compression(const struct http_head *h)
+{
+    const struct http_field *f = http_find(h, "grpc-encoding");
+
+    return f && is_grpc_in_base64(h) &&
+           (http_count(h, "grpc-encoding") > 1 || !slice_is(f->value, "identity"));
+}
+
 static enum framing framing_of(const struct exchange *x)
 {
     struct slice type = http_media_type(&x->response.head);
@@ -168,9 +192,9 @@ static enum framing framing_of(const struct exchange *x)
         return FRAMING_WEBSOCKET;
 
     /* A secret is not sought across messages, and a store may label a download as the workload likes. */
-    if (!slice_is(x->request.head.method, "POST") || slice_skip(&type, "application/grpc-web-text"))
+    if (!slice_is(x->request.head.method, "POST") || is_grpc_in_base64(&x->response.head))
         return FRAMING_NONE;
-    return slice_skip(&type, "application/grpc") || slice_skip(&type, "application/connect+")
+    return slice_starts_nocase(type, "application/grpc") || slice_starts_nocase(type, "application/connect+")
                ? FRAMING_ENVELOPES
                : FRAMING_NONE;
 }
@@ -188,6 +212,9 @@ static int response(struct exchange *x, void *state, struct error *err)
         return error_set(err, -ENOTSUP,
                          "the reply's character set is not known to extend ASCII, so it cannot be searched "
                          "for secrets");
+    if (may_hide_compression(&x->response.head))
+        return error_set(err, -ENOTSUP,
+                         "the reply's messages are compressed, so it cannot be searched for secrets");
     for (size_t i = 0; i < SCRUBBERS; i++)
         s->frames[i].framing = framing_of(x);
     if (status != 101 && start_inflating(x, s, err) < 0)
