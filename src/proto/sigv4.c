@@ -29,7 +29,7 @@ enum aws_signing aws_signing_of(const struct http_head *h)
     if (is_presigned(h))
         return AWS_PRESIGNED;
     for (size_t i = 0; i < h->fields.len; i++) {
-        struct slice value = h->fields.items[i].value, start;
+        struct slice value = h->fields.items[i].value;
 
         if (!slice_is_nocase(h->fields.items[i].name, "authorization"))
             continue;
@@ -37,7 +37,7 @@ enum aws_signing aws_signing_of(const struct http_head *h)
             return AWS_SIGV4;
         if (slice_skip(&value, "AWS4-ECDSA-"))
             return AWS_SIGV4A;
-        if (slice_take(&value, 3, &start) && slice_is_nocase(start, "aws"))
+        if (slice_starts_nocase(value, "aws"))
             return AWS_SIGV2;
     }
     return slice_is_nocase(http_media_type(h), "multipart/form-data") && !http_find(h, "authorization")
@@ -48,9 +48,19 @@ enum aws_signing aws_signing_of(const struct http_head *h)
 static bool is_word(struct slice s)
 {
     for (size_t i = 0; i < s.len; i++)
-        if (!(s.ptr[i] >= 'a' && s.ptr[i] <= 'z') && !ascii_is_digit((char)s.ptr[i]) && s.ptr[i] != '-')
+        if (!ascii_is_alnum((char)s.ptr[i]) && s.ptr[i] != '-')
             return false;
     return s.len > 0;
+}
+
+/* A few have capitals, such as IoTSecuredTunneling. They must be no way round our lists of services. */
+static bool take_service(struct slice name, struct sigv4_claim *c)
+{
+    if (!is_word(name) || !slice_to_text(name, c->service, sizeof c->service))
+        return false;
+    for (char *p = c->service; *p; p++)
+        *p = ascii_lower(*p);
+    return true;
 }
 
 /* KEY/DATE/REGION/SERVICE/aws4_request */
@@ -61,8 +71,7 @@ static bool parse_credential(struct slice text, struct sigv4_claim *c)
     return slice_cut(&text, '/', &key) && slice_to_text(key, c->key_id, sizeof c->key_id) &&
            slice_to_text(text, c->scope, sizeof c->scope) && slice_cut(&text, '/', &date) && date.len == 8 &&
            is_word(date) && slice_cut(&text, '/', &region) && (region.len == 0 || is_word(region)) &&
-           slice_cut(&text, '/', &service) && is_word(service) &&
-           slice_to_text(service, c->service, sizeof c->service) && slice_is(text, "aws4_request");
+           slice_cut(&text, '/', &service) && take_service(service, c) && slice_is(text, "aws4_request");
 }
 
 static bool take_part(struct slice *rest, const char *name, struct slice *ret)
@@ -150,13 +159,13 @@ static int by_name_and_position(const void *left, const void *right)
                                      : strcmp(a->name, b->name);
 }
 
-static const char *recode(struct arena *a, struct slice text)
+static const char *recode(struct arena *a, struct slice text, const char *spared)
 {
     AUTO_BUF decoded = BUF_INIT(TEXT_MAX);
     AUTO_BUF encoded = BUF_INIT(TEXT_MAX);
 
     (void)url_decode(text, URL_FORM, &decoded);
-    url_encode(buf_slice(&decoded), "", &encoded);
+    url_encode(buf_slice(&decoded), spared, &encoded);
     return decoded.failure || encoded.failure ? NULL : arena_copy(a, buf_slice(&encoded));
 }
 
@@ -166,7 +175,7 @@ static int add_query(struct arena *a, struct slice query, struct buf *out, struc
     struct slice name, value;
 
     while (url_next_parameter(&query, &name, &value))
-        if (add_pair(a, &all, recode(a, name), recode(a, value), err) < 0)
+        if (add_pair(a, &all, recode(a, name, ""), recode(a, value, ""), err) < 0)
             return err->code;
     if (all.len > 0)
         qsort(all.items, all.len, sizeof *all.items, by_name_and_value);
@@ -237,10 +246,14 @@ int sigv4_canonical(struct arena *a, const struct http_head *h, const struct sig
 
     url_split(h->target, &path, &query);
     buf_printf(out, "%.*s\n", SLICE_ARGS(h->method));
-    if (sigv4_is_s3(c->service))
-        buf_add(out, path);
-    else
+    if (sigv4_is_s3(c->service)) {
+        const char *key = recode(a, path, "/"); /* S3 too reads a plus sign as a space */
+        if (!key)
+            return error_nomem(err);
+        buf_add_text(out, key);
+    } else {
         add_normal_path(path, out);
+    }
     buf_add_text(out, "\n");
     if (add_query(a, query, out, err) < 0 || collect_headers(a, h, c, &headers, err) < 0)
         return err->code;

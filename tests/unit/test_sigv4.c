@@ -11,6 +11,7 @@ static const struct canonical_row {
     { "dots and slashes", "es", "//a/./b/../c//", "/a/c/\n" },
     { "above the root", "es", "/../a/..", "/\n" },
     { "S3's stand", "s3", "/a%3Ab//../c", "/a%3Ab//../c\n" },
+    { "S3's are encoded once", "s3", "/dt=1/a:b%7e+%2B", "/dt%3D1/a%3Ab~%20%2B\n" },
     { "sorted by name, then value", "s3", "/?a-b=1&a=2&a=1&B", "/\nB=&a=1&a=2&a-b=1" },
     { "one spelling", "s3", "/?k=%7e%2f/+", "/\nk=~%2F%2F%20" },
 };
@@ -46,7 +47,7 @@ static const struct claim_row {
 } claims[] = {
     { "plain", CLAIM("20150830/us-east-1/iam/aws4_request", ""), true },
     { "another day", CLAIM("20150831/us-east-1/iam/aws4_request", ""), false },
-    { "a service in capitals", CLAIM("20150830/us-east-1/IAM/aws4_request", ""), false },
+    { "a service in capitals", CLAIM("20150830/us-east-1/IAM/aws4_request", ""), true },
     { "a longer scope", CLAIM("20150830/us-east-1/s3/iam/aws4_request", ""), false },
     { "a second credential", CLAIM("20150830/us-east-1/iam/aws4_request", "0,Credential=x"), false },
 };
@@ -61,6 +62,8 @@ static void check_claim(void **state)
     struct error err;
 
     assert_int_equal(sigv4_claim_parse(&head, &claim, &err), row->ok ? 0 : -EBADMSG);
+    if (row->ok)
+        assert_string_equal(claim.service, "iam");
     while (row->ok && fields[0].value.len-- > 0)
         assert_int_equal(sigv4_claim_parse(&head, &claim, &err), -EBADMSG);
 }
