@@ -249,7 +249,8 @@ static int step_chunk_size(struct h1_parser *p, struct slice *in, struct h1_even
     if (r <= 0 || !slice_take(in, p->scanned, &line))
         return r;
     p->scanned = p->left = 0;
-    for (const char *digit; n < CHUNK_DIGITS_MAX && (digit = strchr(hex, ascii_lower((char)line.ptr[n])));
+    for (const char *digit;
+         p->left >> 4 * (CHUNK_DIGITS_MAX - 1) == 0 && (digit = strchr(hex, ascii_lower((char)line.ptr[n])));
          n++)
         p->left = p->left * 16 + (uint64_t)(digit - hex);
 

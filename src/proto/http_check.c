@@ -1,6 +1,7 @@
 #include "proto/http_check.h"
 
 #include "base/text.h"
+#include "base/utf8.h"
 
 enum { METHOD_MAX = 32 };
 
@@ -129,12 +130,13 @@ static bool is_method(struct slice s)
     return s.len > 0 && s.len <= METHOD_MAX;
 }
 
+/* A server that reads Latin-1 takes a lone 0x85 or 0xa0 for a space, and so drops it from "/..". */
 static bool is_target(struct slice s)
 {
     for (size_t i = 0; i < s.len; i++)
         if (s.ptr[i] <= ' ' || s.ptr[i] == 0x7f || s.ptr[i] == '#')
             return false;
-    return s.len > 0 && s.ptr[0] == '/';
+    return s.len > 0 && s.ptr[0] == '/' && utf8_is_valid(s);
 }
 
 static int refuse_fields(const struct http_head *h, const struct slice *names, size_t count, const char *why,
@@ -153,7 +155,8 @@ int http_check_request(const struct http_head *h, struct error *err)
     if (slice_is(h->method, "CONNECT"))
         return error_set(err, -EBADMSG, "CONNECT would open a tunnel, which cannot be inspected");
     if (!is_target(h->target) && !(slice_is(h->method, "OPTIONS") && slice_is(h->target, "*")))
-        return error_set(err, -EBADMSG, "its target is not a path, or holds a space, # or control character");
+        return error_set(err, -EBADMSG,
+                         "its target is not a path in UTF-8, or holds a space, # or control character");
     return refuse_fields(h, overriding_fields, COUNT(overriding_fields),
                          "could make the server read another request than the one that was checked", err);
 }
