@@ -21,7 +21,7 @@
 #define CSI "\x1b["
 #define SAY(w, ...) text_format((w)->board.status, sizeof(w)->board.status, __VA_ARGS__)
 
-enum { TICK_MS = 250, SETTLE_MS = 500, CHUNKS_PER_TURN = 64 };
+enum { TICK_MS = 250, SUSPENDED_MS = 2000, SETTLE_MS = 500, CHUNKS_PER_TURN = 64 };
 
 struct watcher {
     struct run_info run;
@@ -34,6 +34,7 @@ struct watcher {
     uint8_t recent[2]; /* the bytes before this one, by which an arrow is known */
 
     bool awaiting, behind, quit;
+    bool is_known; /* to the run, which from then on has somebody to ask */
     int64_t asked_at;
     uint32_t seen_id; /* the question that has been on the screen, whole, since `seen_at` */
     int64_t seen_at;
@@ -126,6 +127,7 @@ static int hear_scene(struct watcher *w, struct error *err)
     json_auto_t *scene = json_loads(buf_text(&text), 0, NULL);
     board_take_scene(&w->board, scene);
     w->awaiting = false;
+    w->is_known = true;
     return 0;
 }
 
@@ -256,10 +258,11 @@ static int turn(struct watcher *w, struct error *err)
                             { STDIN_FILENO, POLLIN },
                             { w->signals, POLLIN } };
 
-    read_log(w);
-    draw(w);
     if (!w->awaiting && clock_ms() - w->asked_at >= TICK_MS && ask_for_scene(w, err) < 0)
         return err->code;
+    read_log(w);
+    if (w->is_known || clock_ms() - w->asked_at >= SUSPENDED_MS)
+        draw(w);
 
     int ready = poll(fds, COUNT(fds), w->behind ? 0 : TICK_MS);
     if (ready < 0 && errno != EINTR)
