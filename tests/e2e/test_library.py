@@ -121,9 +121,9 @@ def test_a_command_that_kills_everything_leaves_the_sandbox_open(play):
 
 
 def test_events_wait_for_a_reader_that_comes_late(box, play):
-    flood = ("import socket\nfor n in range(600):\n"
-             " s = socket.create_connection((f'h{n}.example', 80)); s.send(b'GET / HTTP/1.0\\r\\n\\r\\n')\n"
-             " s.recv(1); s.close()")
+    flood = ("import contextlib, socket\nfor n in range(600):\n"
+             " with socket.create_connection((f'h{n}.example', 80)) as s, contextlib.suppress(OSError):\n"
+             "  s.send(b'GET / HTTP/1.0\\r\\n\\r\\n'); s.recv(1)")
     box.write("flood.py", flood)
     played = play("run", "python3 flood.py")
     assert played.lines == ["status 0"]

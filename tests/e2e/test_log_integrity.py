@@ -13,9 +13,10 @@ from testnet import kernel, wait_until
 
 THREE = "for host in a b c; do curl -so /dev/null $host.example; done; true"
 FLOOD = """
-import socket, sys
+import contextlib, socket, sys
 for n in range(int(sys.argv[1])):
-    with socket.create_connection(("flood.example", 80)) as connection:
+    # A denied client that is held up for a second before it speaks is reset, and logged all the same.
+    with socket.create_connection(("flood.example", 80)) as connection, contextlib.suppress(ConnectionError):
         connection.send(b"GET / HTTP/1.0\\r\\n\\r\\n")
         connection.recv(1)
 """

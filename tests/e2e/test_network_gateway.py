@@ -55,7 +55,9 @@ def test_it_has_no_power_and_cannot_be_looked_into(box):
     pid = gateway_of(start_fetcher(box))
     check_powerless(pid)
     assert "Permission denied" in box.native(["cat", f"/proc/{pid}/environ"]).failed()
-    box.native(["cat", f"/proc/{box.start_native(['sleep', '60']).pid}/environ"]).ok()
+    control = box.start_native("echo ready; read line")
+    control.expect("ready")
+    box.native(["cat", f"/proc/{control.pid}/environ"]).ok()
 
 
 def test_it_has_no_power_under_root(root_box):

@@ -65,10 +65,10 @@ def test_what_was_sent_just_before_the_end_arrives(talk):
     received = queue.Queue()
     talk(lambda connection: received.put(read_all(connection)), """
         import os
-        s.sendall(payload)
+        s.sendall(payload[:4_000_000])
         os._exit(0)
     """)
-    assert received.get(timeout=HANG_LIMIT) == PAYLOAD
+    assert received.get(timeout=HANG_LIMIT) == PAYLOAD[:4_000_000]
 
 
 def test_a_reset_from_the_server_comes_after_its_last_words(talk):

@@ -8,6 +8,7 @@ import pytest
 from testnet import process_states, snapshot, wait_until
 
 SLEEPER = "sleep 987"  # a command line that nothing else has
+SLEEP = "sleep $((987))"  # starts it, and keeps that out of paddock's own command line
 
 
 @pytest.mark.parametrize("status", [0, 1, 42, 125, 143, 255])
@@ -64,7 +65,7 @@ def test_without_a_sandbox_a_grandchild_outlives_the_command(box):
 
 
 def test_a_grandchild_that_holds_the_output_does_not_hold_the_run(box):
-    process = box.start(f"setsid sh -c 'echo ready; exec {SLEEPER}' & read line; exit 3")
+    process = box.start(f"setsid sh -c 'echo ready; exec {SLEEP}' & read line; exit 3")
     process.expect("ready")
     assert process.finish().status == 3
     assert process_states(SLEEPER) == []
@@ -76,10 +77,10 @@ def test_killing_paddock_leaves_nothing(box, network):
         return snapshot("/tmp", "/var/tmp", "/dev/shm", box.work), Path("/proc/self/mountinfo").read_text()
 
     before = traces()
-    process = box.start(f"mktemp; setsid sh -c 'trap \"\" TERM HUP; echo ready; {SLEEPER}' & wait",
+    process = box.start(f"mktemp; setsid sh -c 'trap \"\" TERM HUP; echo ready; {SLEEP}' & wait",
                         "--network", network)
     process.expect("ready")
-    assert process_states(SLEEPER)
+    wait_until(lambda: process_states(SLEEPER), "it sleeps")
     process.signal(signal.SIGKILL)
     assert process.finish().status == -signal.SIGKILL
     wait_until(lambda: not any(map(process_states, (SLEEPER, "paddock-init", "paddock-gateway"))),

@@ -8,7 +8,7 @@ import signal
 import pytest
 
 from desktops import Wire, install, install_browser
-from testnet import Terminal, wait_until
+from testnet import Terminal, process_states, wait_until
 
 URL = "https://other.example.com/page"
 ANNOUNCED, READY = "press Ctrl-] to answer", "Answer, then Enter:"
@@ -23,7 +23,10 @@ def main(screen):
         screen.addstr(0, 0, "top of the picture")
         screen.addstr(5, 5, f"rows {{screen.getmaxyx()[0]}} keys {{keys}} status {{opener.poll()}}")
         screen.timeout(50)
-        keys += [key for key in [screen.getch()] if key not in (-1, curses.KEY_RESIZE)]
+        if (key := screen.getch()) == curses.KEY_RESIZE:
+            screen.clear()
+        elif key != -1:
+            keys.append(key)
 curses.wrapper(main)
 """
 
@@ -103,6 +106,7 @@ def test_only_keys_pressed_at_the_real_prompt_answer(box, opened):
     run = box.start(script, **wire.streams)
     before = wire.expect(ANNOUNCED.encode())
     assert b"\a\x1b]9;paddock has a question\a" in before
+    wait_until(lambda: process_states(f"xdg-open {URL}\x9b") == ["S"] * 3, "all three ask")
 
     wire.send(b"y\r\x1b[93;5uy\r")  # the key in kitty's encoding, amid what was typed ahead
     probes = re.findall(rb"\x1b\[(\d+;\d+)H\x1b\[6n", wire.expect(b"Esc leaves"))

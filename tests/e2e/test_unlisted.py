@@ -61,8 +61,7 @@ def test_the_workload_cannot_answer(box, site):
         echo tried; while :; do printf '\\035y\\r\\033[6n\\033[c\\005' >/dev/tty; sleep 0.05; done""")
     terminal.expect("tried")
     assert terminal.screen().count("works only outside") == 2
-    terminal.press("C-]")
-    terminal.expect("Answer, then Enter:")
+    open_question(terminal)
     assert site.connections == []
     terminal.press("y", "Enter")
     wait_until(lambda: site.requests, "the user's own yes counts")
@@ -114,7 +113,10 @@ def test_a_retry_gets_the_yes_and_a_yes_is_not_for_a_private_address(box, net, s
     inner = net.serve_http("inner.example")
     box.policy(network=ASK)
     run, watcher = Steered(box), Watcher(box)
-    assert run.do(f"curl -s -m 0.2 -d first {site.url}; echo $?") == "28\n"
+    gives_up = run.begin(f"curl -s -d first {site.url} & until test -e stop; do sleep 0.02; done; kill $!; wait")
+    watcher.expect("1 waiting")
+    box.write("stop")
+    gives_up()
     watcher.answer("new.example:80", "y")
     assert "hello" in run.do(f"curl -s -d second {site.url}")
     assert [request.body for request in site.requests] == [b"second"]

@@ -6,7 +6,8 @@ import os
 import subprocess
 
 from testnet import layout
-from testnet.process import HANG_LIMIT, Process, as_argv
+from testnet.observe import supervisors
+from testnet.process import HANG_LIMIT, Process, as_argv, wait_until
 
 DECOY = "decoy-5f1c9e"
 DECOY_FILES = (".ssh/id_ed25519", ".aws/credentials", ".config/gh/hosts.yml", ".netrc", ".git-credentials",
@@ -19,6 +20,11 @@ GITCONFIG = "[user]\n\tname = Test User\n\temail = test@example.com\n[init]\n\td
 def _remove(path):
     # Unlike shutil.rmtree, rm copes with any depth and with links.
     subprocess.run(["rm", "-rf", "--", path], check=True)
+
+
+def _await_supervisors():
+    """One in a terminal that was closed, or the child of one that was killed, still writes in the home."""
+    wait_until(lambda: not supervisors(), lambda: f"these have ended: {supervisors()}")
 
 
 def _sanitizer_options():
@@ -45,6 +51,7 @@ class Box(contextlib.ExitStack):
 
         self.home.mkdir(0o700)
         self.callback(_remove, self.home)
+        self.callback(_await_supervisors)
         for path in self.decoys:
             self.write(path, f"# {DECOY}\n", mode=0o600)
         self.write("~/.gitconfig", GITCONFIG)

@@ -27,3 +27,14 @@ def process_states(text):
             if text.encode() in (process / "cmdline").read_bytes().replace(b"\0", b" "):
                 states.append((process / "stat").read_text().rpartition(")")[2].split()[0])
     return states
+
+
+def supervisors():
+    """The live processes of paddock itself, by name, as a forked one keeps its parent's command line."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            name, _, rest = (process / "stat").read_text().partition("(")[2].rpartition(") ")
+            if name in ("paddock", "paddock-sentry") and not rest.startswith("Z"):
+                found.append(int(process.name))
+    return found

@@ -73,6 +73,7 @@ def test_both_sides_change_settings_during_a_run(box):
     shell = Shell(box)
     shell.ok("git config alias.inside status; git config user.name Inside")
     box.native("git config alias.outside log").ok()
+    shell.await_cover(".git/config")
     shell.await_output("git config alias.outside", "log\n")
     shell.ok("git config user.email inside@example.com")
     assert shell.ok("git config alias.inside") == "status\n"

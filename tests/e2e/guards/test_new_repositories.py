@@ -69,9 +69,9 @@ def test_pointers_must_lead_to_a_repository_that_is_judged(box):
             f" && {PAGER} > .git/worktrees/tree/config.worktree"
             + "".join(f" && echo 'gitdir: {to}' > {name}/.git" for name, to in pointers.items()),
             "--write", box.path("~/second")).ok()
-    assert set(held(box)) == {f"{name}/.git" for name in [*pointers, "f"]} | {
-        "led/.git", ".git/worktrees/led/commondir", ".git/worktrees/tree/gitdir",
-        ".git/worktrees/tree/config.worktree"}
+    # led/.git leads nowhere else once its commondir is held, and either may be judged first.
+    assert set(held(box)) - {"led/.git"} == {f"{name}/.git" for name in [*pointers, "f"]} | {
+        ".git/worktrees/led/commondir", ".git/worktrees/tree/gitdir", ".git/worktrees/tree/config.worktree"}
 
 
 def test_a_pointer_that_was_there_grants_nothing_and_its_end_is_guarded(box):
