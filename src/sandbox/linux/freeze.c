@@ -3,8 +3,11 @@
 #include <signal.h>
 
 #include "base/arena.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+
+enum { PATIENCE_MS = 100 };
 
 struct pids {
     pid_t *items;
@@ -28,7 +31,7 @@ static bool list_processes(struct arena *a, struct pids *ret)
     return proc && errno == 0;
 }
 
-static bool is_stopped(pid_t pid)
+static bool is_in_state(pid_t pid, char state)
 {
     char text[128];
 
@@ -38,7 +41,19 @@ static bool is_stopped(pid_t pid)
     text[n > 0 ? n : 0] = '\0';
 
     const char *after_name = strrchr(text, ')');
-    return after_name && text_starts(after_name, ") T");
+    return after_name && after_name[1] == ' ' && after_name[2] == state;
+}
+
+/* A process stops only when it next runs, and finishes its system call first. */
+static void await_standstill(struct arena *a)
+{
+    int64_t deadline = clock_ms() + PATIENCE_MS;
+    struct pids all = { 0 };
+
+    (void)list_processes(a, &all);
+    for (size_t i = 0; i < all.len; i++)
+        while (is_in_state(all.items[i], 'R') && clock_ms() < deadline)
+            (void)nanosleep(&(struct timespec){ .tv_nsec = 50000 }, NULL);
 }
 
 void freeze(struct freezer *f)
@@ -49,9 +64,10 @@ void freeze(struct freezer *f)
     f->n_already_stopped = 0;
     (void)list_processes(a, &all);
     for (size_t i = 0; i < all.len && f->n_already_stopped < COUNT(f->already_stopped); i++)
-        if (is_stopped(all.items[i]))
+        if (is_in_state(all.items[i], 'T'))
             f->already_stopped[f->n_already_stopped++] = all.items[i];
     (void)kill(-1, SIGSTOP);
+    await_standstill(a);
 }
 
 static bool was_already_stopped(const struct freezer *f, pid_t pid)
@@ -75,4 +91,8 @@ void thaw(const struct freezer *f)
     for (size_t i = all.len; i-- > 0;)
         if (!was_already_stopped(f, all.items[i]))
             (void)kill(all.items[i], SIGCONT);
+
+    /* A child whose fork is still under way is on no list, but will get the stop that its parent got. */
+    if (f->n_already_stopped == 0)
+        (void)kill(-1, SIGCONT);
 }

@@ -1,5 +1,6 @@
 """What a killed run left behind is held before anything trusts it."""
 
+import contextlib
 import os
 import signal
 from pathlib import Path
@@ -12,10 +13,11 @@ from testnet import snapshot, wait_until
 
 def sentry_of(process):
     def find():
-        children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-        return [int(pid) for pid in children if Path(f"/proc/{pid}/comm").read_text() == "paddock-sentry\n"]
-    wait_until(find, "the sentry's child")
-    return find()[0]
+        for pid in Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split():
+            with contextlib.suppress(FileNotFoundError, ProcessLookupError):  # other children come and go
+                if Path(f"/proc/{pid}/comm").read_text() == "paddock-sentry\n":
+                    return int(pid)
+    return wait_until(find, "the sentry's child")
 
 
 def crash(box, whole_machine):

@@ -87,6 +87,7 @@ def test_two_runs_share_the_configuration(box):
     one.ok("true"), other.ok("true")
     one.ok("git config user.name One")
     other.await_output("git config user.name", "One\n")
+    other.ok("paddock why read README.md")  # answered once the supervisor has finished with that change
     other.ok("git config user.email other@example.com")
     one.finish(), other.finish()
     assert {"user.name=One", "user.email=other@example.com"} <= set(settings(box))

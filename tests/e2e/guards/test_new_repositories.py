@@ -37,7 +37,8 @@ def test_hooks_and_settings_that_name_programs_are_held(box, directory, make):
     config = f"git config -f {directory}/config"
     process = box.start(WATCHED + f"""{make} && mkdir -p {directory}/hooks
         echo x > {directory}/hooks/post-merge
-        {config} core.fsmonitor planted && {config} user.name Kept && {PAGER} >> {directory}/config
+        {config} core.fsmonitor planted && {config} user.name Kept
+        while grep -q planted {directory}/config; do sleep 0.01; done; {PAGER} >> {directory}/config
         echo done; read line; {config} user.email kept@example.com""")
     process.expect("done\n")
     wait_until(lambda: "planted" not in box.path(f"{directory}/config").read_text()
