@@ -8,10 +8,11 @@ import shlex
 import threading
 import time
 import urllib.request
+from urllib.parse import parse_qsl
 
 import pytest
 
-from oauth_provider import AUTH, FILE, agent, assert_host_is_logged_in, set_up
+from oauth_provider import AUTH, FILE, agent, assert_host_is_logged_in, login_secret, set_up
 from secrecy import HOST, JSON, KEY, all_records, assert_no_trace, bind
 from testnet import HANG_LIMIT
 
@@ -118,13 +119,75 @@ def test_a_first_login_through_a_loopback_port(box, net):
 @pytest.mark.parametrize("form", [
     "grant_type='authorization_code', code='mine'",
     "grant_type='refresh_token', refresh_token='my-own-token'",
-    "grant_type='authorization_code', code='mine', refresh_token=load()['refresh']"])
+    "grant_type='authorization_code', code='mine', refresh_token=load()['refresh']",
+    r"grant_type='refresh_token', refresh_token=load()['refresh'], **{'refre\u017fh_token': 'mine'}"])
 def test_the_workload_cannot_replace_the_users_login(box, net, form):
     provider = set_up(box, net)
     result = box.run(agent(f"grant({form})"))
     result.failed()
     assert "log in outside the sandbox" in result.err and not provider.endpoint.requests
     assert_host_is_logged_in(box, provider)
+
+
+def test_a_refresh_in_another_character_set_is_refused(box, net):
+    provider = set_up(box, net)
+    box.run(agent(f"""urllib.request.urlopen(urllib.request.Request(
+        "https://{AUTH}/token", b"%2bAHI-efre%2bAHM-h_token=mine&refresh_token=" + load()["refresh"].encode(),
+        {{"Content-Type": "application/x-www-form-urlencoded; charset=utf-7"}}))""")).failed()
+    assert not provider.endpoint.requests
+
+
+def serve_accounts(net, reply=json.dumps):
+    """A token endpoint for any account: ACCOUNT-refresh-N, or the code ACCOUNT, buys that one's next tokens."""
+    def token(request):
+        form = dict(parse_qsl(request.body.decode()))
+        account, _, serial = form.get("refresh_token", f"{form.get('code')}-refresh-0").split("-")
+        return 200, JSON, reply({f"{kind}_token": f"{account}-{kind}-{int(serial) + 1:020}"
+                                 for kind in ("access", "refresh")})
+    return net.serve_https(AUTH, token)
+
+
+def log_in(box, path, account):
+    box.write(path, json.dumps({"login": {kind: f"{account}-{kind}-{0:020}" for kind in ("access", "refresh")}}))
+
+
+def refresh_token_in(box, path):
+    account, _, serial = json.loads(box.path(path).read_text())["login"]["refresh"].split("-")
+    return account, int(serial)
+
+
+def test_two_logins_at_one_endpoint_keep_their_own_tokens(box, net):
+    serve_accounts(net)
+    other = "~/.agent/other.json"
+    log_in(box, FILE, "first"), log_in(box, other, "second")
+    box.policy(network={"allow": [HOST, AUTH]},
+               secrets={"one": login_secret(), "two": {**login_secret(), "from": {"file": other}}})
+    box.run(agent(f"refresh(); path = os.path.expanduser({other!r}); refresh(); refresh()")).ok()
+    assert [refresh_token_in(box, path) for path in (FILE, other)] == [("first", 1), ("second", 2)]
+
+
+@pytest.mark.parametrize("hosts", [[HOST], [HOST, AUTH]])
+def test_the_workloads_own_login_is_refreshed_and_never_saved(box, net, hosts):
+    endpoint = serve_accounts(net)
+    log_in(box, FILE, "user")
+    box.policy(network={"allow": [HOST, AUTH]},
+               secrets={"agent": {**login_secret(), "hosts": hosts, "own_credentials": True}})
+    box.run(agent("grant(grant_type='authorization_code', code='own'); refresh()")).ok()
+    assert f"refresh_token=own-refresh-{1:020}" in endpoint.requests[1].body.decode()
+    assert refresh_token_in(box, FILE) == ("user", 0)
+
+
+@pytest.mark.parametrize("reply", [lambda tokens: json.dumps({"data": tokens}),
+                                   "<OAuth><access_token>{0[access_token]}</access_token></OAuth>".format],
+                         ids=["nested", "xml"])
+def test_tokens_that_cannot_be_found_in_a_refreshs_reply_do_not_go_in(box, net, reply):
+    endpoint = serve_accounts(net, reply)
+    log_in(box, FILE, "user")
+    box.policy(network={"allow": [HOST, AUTH]}, secrets={"agent": login_secret()})
+    result = box.run(agent(f"""os.execlp("curl", "curl", "-s", "-HAccept: application/xml", "https://{AUTH}/token",
+                                         "-drefresh_token=" + load()["refresh"])"""))
+    assert "user-access" not in result.out + result.err and "it failed" in result.out
+    assert endpoint.requests[0].headers["Accept"] == "application/json" and "log in again" in result.err
 
 
 def test_a_refresh_token_goes_only_to_the_token_endpoint(box, net):

@@ -32,6 +32,8 @@ struct state {
     const struct secret *login; /* whose token endpoint this is, or NULL */
     struct turn turn;           /* granted only while the reply is to be saved */
     const char *access_in_use;  /* the login's newest access token when the request came */
+    struct form grant;          /* the request's body, once it is read */
+    bool is_spending;           /* a real refresh token has gone out */
 };
 
 static struct slice path_of(const struct exchange *x)
@@ -94,6 +96,15 @@ static int read_body(struct exchange *x, struct message *m, struct form *ret, st
     return payload_read(x, m, kind == FORM_NONE ? FORM_ENCODED : kind, ret, err);
 }
 
+/* Go takes the long s, U+017F, for an s. */
+static bool is_ascii(const char *name)
+{
+    for (; *name; name++)
+        if (*name & 0x80)
+            return false;
+    return true;
+}
+
 /* Whether no server could read a second grant into the request, and answer that one instead. */
 static bool only_refreshes(const struct exchange *x, const struct form *form, const struct field *token)
 {
@@ -101,12 +112,13 @@ static bool only_refreshes(const struct exchange *x, const struct form *form, co
 
     url_split(x->request.head.target, &path, &query);
     if (query.len > 0 || slice_has(body, ';') || slice_has(body, form->kind == FORM_JSON ? '&' : '{') ||
-        form_kind_of(http_media_type(&x->request.head)) != form->kind)
+        form_kind_of(http_media_type(&x->request.head)) != form->kind ||
+        !http_charset_extends_ascii(&x->request.head))
         return false;
     for (size_t i = 0; i < form->fields.all.len; i++) {
         const struct field *f = &form->fields.all.items[i];
         if (f != token && !text_is(f->name, "refresh_reason") && /* Codex says why it asks */
-            (strcasestr(f->name, "refresh") ||
+            (!is_ascii(f->name) || strcasestr(f->name, "refresh") ||
              (strcasestr(f->name, "grant") && !text_is(f->value, "refresh_token"))))
             return false;
     }
@@ -148,8 +160,7 @@ static void name_exchange(const struct form *form, struct decision *d)
         TEXT_JOIN(d->target + len, sizeof d->target - len, "#exchange");
 }
 
-static int pass_other_grant(struct exchange *x, struct state *s, const struct form *form, bool refreshes,
-                            struct error *err)
+static int pass_other_grant(struct exchange *x, struct state *s, bool refreshes, struct error *err)
 {
     if (s->login && !s->turn.logged_in && !refreshes) {
         exchange_persist(x);
@@ -159,7 +170,7 @@ static int pass_other_grant(struct exchange *x, struct state *s, const struct fo
     if (vault_admits_own(x->g, x->target) || !(s->login || refreshes))
         return STAGE_PASS;
     vault_deny_own(x->g, x->target, refreshes ? "the refresh request" : "a second login", &x->decision);
-    name_exchange(form, &x->decision);
+    name_exchange(&s->grant, &x->decision);
     if (s->login && s->login->login->may_be_kept)
         text_format(x->decision.cure, sizeof x->decision.cure, "--login, or log in outside the sandbox");
     else if (s->login)
@@ -168,24 +179,51 @@ static int pass_other_grant(struct exchange *x, struct state *s, const struct fo
     return exchange_deny(x, err);
 }
 
+/* GitHub answers in XML if it is asked to. */
+static int ask_for_a_form(struct exchange *x, struct error *err)
+{
+    struct http_head *h = &x->request.head;
+    const struct http_field *accept = http_find(h, "accept");
+
+    if (!accept || (http_count(h, "accept") == 1 &&
+                    (slice_is(accept->value, "*/*") || form_kind_of(accept->value) == FORM_ENCODED)))
+        return 0;
+    return http_set(x->arena, h, "accept", slice_of("application/json"), err);
+}
+
 static int pass_grant(struct exchange *x, struct state *s, struct error *err)
 {
     const struct spelling *names = NULL;
-    struct form form;
-
-    if (read_body(x, &x->request, &form, err) < 0)
-        return error_wrap(err, "the token request cannot be read");
-
-    struct field *f = find_token(&form, TOKEN_REFRESH, &names);
+    struct field *f = find_token(&s->grant, TOKEN_REFRESH, &names);
     const struct binding *refresh = find_refresh(x, f);
-    if (!refresh || (s->login && !(s->turn.logged_in && only_refreshes(x, &form, f))))
-        return pass_other_grant(x, s, &form, f != NULL, err);
+
+    if (!refresh || (s->login && !(s->turn.logged_in && only_refreshes(x, &s->grant, f))))
+        return pass_other_grant(x, s, f != NULL, err);
     vault_note_use(refresh, &x->decision);
     if (s->login && s->turn.lasts >= WORTH_REUSING_S && newest_access(x, s) != s->access_in_use)
         return answer_with_newest(x, s, names, err);
     f->replacement = refresh->value;
+    s->is_spending = true;
     exchange_persist(x);
-    return payload_write(&x->request, &form, err) < 0 ? err->code : STAGE_PASS;
+    return ask_for_a_form(x, err) < 0 || payload_write(&x->request, &s->grant, err) < 0 ? err->code
+                                                                                        : STAGE_PASS;
+}
+
+/* Several logins may share an endpoint, and the workload's own too. The refresh token says whose this is. */
+static int choose_login(struct exchange *x, struct state *s, const struct binding *endpoint,
+                        struct error *err)
+{
+    const struct spelling *names;
+
+    if (read_body(x, &x->request, &s->grant, err) < 0)
+        return error_wrap(err, "the token request cannot be read");
+
+    const struct binding *refresh = find_refresh(x, find_token(&s->grant, TOKEN_REFRESH, &names));
+    s->login = (refresh ? refresh : endpoint)->secret;
+    if (!s->login)
+        return 0;
+    s->access_in_use = newest_access(x, s);
+    return turn_ask(&s->turn, x, s->login, err);
 }
 
 static int request(struct exchange *x, void *state, struct error *err)
@@ -197,12 +235,8 @@ static int request(struct exchange *x, void *state, struct error *err)
         return STAGE_PASS;
     if (!x->request.complete)
         return STAGE_HOLD;
-    if (endpoint->secret && s->turn.state == TURN_NONE) {
-        s->login = endpoint->secret;
-        s->access_in_use = newest_access(x, s);
-        if (turn_ask(&s->turn, x, s->login, err) < 0)
-            return err->code;
-    }
+    if (s->turn.state == TURN_NONE && choose_login(x, s, endpoint, err) < 0)
+        return err->code;
     if (s->turn.state == TURN_FAILED) {
         *err = s->turn.failure;
         return error_wrap(err, "cannot use the login %s", s->login->name);
@@ -220,8 +254,9 @@ static int describe_token(const struct exchange *x, const struct state *s, enum 
         *ret = binding_of_login(s->login, binding_kind_of(token));
         return 0;
     }
+    bool goes_back = token == TOKEN_REFRESH && !binding_reaches(parent, x->target);
     *ret = (struct binding){ .name = arena_printf(x->arena, "a token issued for %s", parent->name),
-                             .hosts = parent->hosts,
+                             .hosts = goes_back ? parent->secret->login->endpoint : parent->hosts,
                              .origin = parent->origin,
                              .kind = binding_kind_of(token),
                              .group = arena_copy(x->arena, path_of(x)) };
@@ -254,6 +289,9 @@ static int mask_tokens(struct exchange *x, struct state *s, struct form *form, s
         if (!token_is_valid(tokens.value[i]) && s->login)
             return error_set(err, -EBADMSG, "the server issued a token that is not printable ASCII");
     }
+    if (!names && s->is_spending && !fields_find(&form->fields, "error"))
+        return error_set(err, -EBADMSG,
+                         "the reply to a refresh has no token and no error that paddock knows");
     s->turn.is_refused = !names; /* some servers refuse with status 200 */
     if (!names)
         return 0;
@@ -292,21 +330,22 @@ static bool may_hold_tokens(const struct exchange *x)
 static int response(struct exchange *x, void *state, struct error *err)
 {
     struct state *s = state;
+    bool is_awaited = s->login || s->is_spending;
     struct form form;
 
-    if (x->response.head.status / 100 != 2 || !(s->login || may_hold_tokens(x))) {
+    if (x->response.head.status / 100 != 2 || !(is_awaited || may_hold_tokens(x))) {
         s->turn.is_refused = true;
         turn_end(&s->turn);
         return STAGE_PASS;
     }
     if (!x->response.complete)
         return STAGE_HOLD;
-    if (!s->login && (x->response.held.len == 0 || (!mentions(buf_slice(&x->response.held), "oken") &&
-                                                    !http_find(&x->response.head, "content-encoding"))))
+    if (!is_awaited && (x->response.held.len == 0 || (!mentions(buf_slice(&x->response.held), "oken") &&
+                                                      !http_find(&x->response.head, "content-encoding"))))
         return STAGE_PASS;
     if (read_body(x, &x->response, &form, err) < 0)
-        return s->login || err->code == -ENOMEM ? error_wrap(err, "the token reply cannot be read")
-                                                : STAGE_PASS;
+        return is_awaited || err->code == -ENOMEM ? error_wrap(err, "the token reply cannot be read")
+                                                  : STAGE_PASS;
 
     int r = mask_tokens(x, s, &form, err);
     turn_end(&s->turn);
