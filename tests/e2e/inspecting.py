@@ -33,6 +33,31 @@ def ask(request, port=443):
         return read_all(s).decode()
 """
 
+# Frames by hand, for what no library would send.
+FRAMES = """
+def frame(kind, flags, stream, payload=b""):
+    return struct.pack(">I", len(payload))[1:] + struct.pack(">BBI", kind, flags, stream) + payload
+
+def request(stream, *more, authority=%r, path="/", body=b""):
+    method = "POST" if body else "GET"
+    fields = [(":method", method), (":scheme", "https"), (":path", path), (":authority", authority), *more]
+    block = b"".join(bytes([0, len(n), *n.encode(), len(v), *v.encode()]) for n, v in fields)
+    return frame(1, 4, stream, block) + frame(0, 1, stream, body) if body else frame(1, 5, stream, block)
+
+def start(**where):
+    s = dial(alpn="h2", **where)
+    s.sendall(b"PRI * HTTP/2.0\\r\\n\\r\\nSM\\r\\n\\r\\n" + frame(4, 0, 0))
+    return s, s.makefile("rb")
+
+def until_end(f):
+    body = b""
+    while head := f.read(9):
+        payload = f.read(int.from_bytes(head[:3], "big"))
+        body += payload if head[3] == 0 else b""
+        if head[3] in (3, 7) or (head[3] in (0, 1) and head[4] & 1):
+            return {3: "reset", 7: "goaway"}.get(head[3], body.decode())
+""" % HOST
+
 NGINX = """
 daemon off;
 master_process off;

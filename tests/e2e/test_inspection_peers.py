@@ -6,7 +6,7 @@ import textwrap
 
 import pytest
 
-from inspecting import HOST, Nginx, inspect, needs_module, raw, requests_logged
+from inspecting import FRAMES, HOST, Nginx, inspect, needs_module, raw, requests_logged
 from networking import curl, gateway_of, needs, python, status_of
 
 URL = f"https://{HOST}/"
@@ -29,30 +29,6 @@ http2.createSecureServer({cert: fs.readFileSync(certificate), key: fs.readFileSy
     stream.pipe(stream);
   }).listen(443, address);
 """
-
-# Frames by hand, for what no library would send.
-FRAMES = """
-def frame(kind, flags, stream, payload=b""):
-    return struct.pack(">I", len(payload))[1:] + struct.pack(">BBI", kind, flags, stream) + payload
-
-def request(stream, *more, authority=%r):
-    fields = [(":method", "GET"), (":scheme", "https"), (":path", "/"), (":authority", authority), *more]
-    block = b"".join(bytes([0, len(n), *n.encode(), len(v), *v.encode()]) for n, v in fields)
-    return frame(1, 5, stream, block)
-
-def start():
-    s = dial(alpn="h2")
-    s.sendall(b"PRI * HTTP/2.0\\r\\n\\r\\nSM\\r\\n\\r\\n" + frame(4, 0, 0))
-    return s, s.makefile("rb")
-
-def until_end(f):
-    body = b""
-    while head := f.read(9):
-        payload = f.read(int.from_bytes(head[:3], "big"))
-        body += payload if head[3] == 0 else b""
-        if head[3] in (3, 7) or (head[3] in (0, 1) and head[4] & 1):
-            return {3: "reset", 7: "goaway"}.get(head[3], body.decode())
-""" % HOST
 
 GRPC_SERVER = """
 import concurrent.futures, grpc

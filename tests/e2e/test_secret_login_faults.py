@@ -8,9 +8,10 @@ from pathlib import Path
 import pytest
 
 from disks import SmallDisk
+from inspecting import FRAMES, raw
 from leftovers import left_behind
 from networking import gateway_of, status_of
-from oauth_provider import FILE, agent, assert_host_is_logged_in, set_up
+from oauth_provider import AUTH, FILE, agent, assert_host_is_logged_in, set_up
 from testnet import HANG_LIMIT, process_states, wait_until
 
 
@@ -19,11 +20,11 @@ def init_of(run):
     return next(int(pid) for pid in children if status_of(pid)["Name"] == "paddock-init")
 
 
-def interrupt_refresh(box, provider, fault):
+def interrupt_refresh(box, provider, fault, client=agent("refresh()")):
     """fault(run) comes when the server has the request, and has yet to answer."""
     arrived, struck = threading.Event(), threading.Event()
     provider.before_answering = lambda: (arrived.set(), struck.wait(HANG_LIMIT))
-    run = box.start(agent("refresh()"))
+    run = box.start(client)
     assert arrived.wait(HANG_LIMIT)
     fault(run)
     struck.set()
@@ -37,6 +38,23 @@ def test_the_tokens_are_saved_though_init_is_killed(box, net):
 
     provider = set_up(box, net)
     interrupt_refresh(box, provider, kill_init).refused("paddock-init died")
+    wait_until(lambda: len(provider.issued) == 2, "the server has answered")
+    assert_host_is_logged_in(box, provider)
+
+
+@pytest.mark.parametrize("bad", ["frame(8, 0, 1, bytes(4))", r"frame(8, 0, 1, b'\x7f\xff\xff\xff')"])
+def test_the_tokens_are_saved_though_a_bad_frame_follows_the_request(box, net, bad):
+    client = raw(FRAMES + f"""
+import json, os
+token = json.load(open(os.path.expanduser({FILE!r})))["login"]["refresh"]
+s, f = start(name={AUTH!r})
+s.sendall(request(1, ("content-type", "application/x-www-form-urlencoded"), authority={AUTH!r}, path="/token",
+                  body=b"grant_type=refresh_token&refresh_token=" + token.encode()))
+input()
+s.sendall({bad})
+print("ended by", until_end(f))""")
+    provider = set_up(box, net)
+    interrupt_refresh(box, provider, lambda run: (run.send("\n"), run.expect("ended by")), client).ok()
     wait_until(lambda: len(provider.issued) == 2, "the server has answered")
     assert_host_is_logged_in(box, provider)
 

@@ -57,9 +57,11 @@ static int take_request(struct stream *s, bool ends, struct error *err)
     return 0;
 }
 
+/* A bad frame after a whole request must not do what leaving cannot. */
 static void spoil_request(struct stream *s, const struct error *fault)
 {
-    transit_refuse_unread(s->transit, fault);
+    if (!s->transit->persistent)
+        transit_refuse_unread(s->transit, fault);
 }
 
 static void respond(struct peer *p, struct stream *s)
