@@ -50,6 +50,14 @@ def test_a_secrets_host_is_not_thereby_allowed(box, net):
     assert not site.connections
 
 
+def test_two_secrets_can_share_a_header(box, net):
+    site = net.serve_https(HOST)
+    entry = {"from": "env", "hosts": [HOST], "headers": ["Cookie"]}
+    box.policy(network={"allow": [HOST]}, secrets={"ONE": entry, "TWO": entry})
+    box.run(f'curl -fsS -H "Cookie: a=$ONE; b=$TWO" {URL}', env={"ONE": KEY, "TWO": OTHER_KEY}).ok()
+    assert site.requests[0].headers["Cookie"] == f"a={KEY}; b={OTHER_KEY}"
+
+
 def test_it_is_swapped_where_credentials_go_and_nowhere_else(box, net):
     site = net.serve_https(HOST)
     box.env["TOKEN"] = key = 'pa/ss+w"ord&=0123456789'

@@ -141,6 +141,8 @@ static int check_basic(struct exchange *x, const struct place *p, struct http_fi
 /* In a header that a secret names, its placeholder may stand anywhere. */
 static int check_within(struct exchange *x, const struct place *p, struct http_field *f, struct error *err)
 {
+    bool has_one = false;
+
     for (size_t i = 0; i < x->g->bindings.all.len; i++) {
         const struct binding *b = &x->g->bindings.all.items[i];
         struct slice found = slice_of(b->placeholder);
@@ -148,10 +150,13 @@ static int check_within(struct exchange *x, const struct place *p, struct http_f
         found.ptr =
             names(b, p) && found.len > 0 ? memmem(f->value.ptr, f->value.len, found.ptr, found.len) : NULL;
         struct slice secret = found;
-        if (found.ptr && swap(x, p, &secret))
-            return splice_into(x, f, found, secret, err);
+        if (!found.ptr || !swap(x, p, &secret))
+            continue;
+        if (splice_into(x, f, found, secret, err) < 0)
+            return err->code;
+        has_one = true;
     }
-    return tolerate(x, credential_token(f->value));
+    return has_one ? ACCEPTED : tolerate(x, credential_token(f->value));
 }
 
 static int check_cookies(struct exchange *x, const struct place *p, struct http_field *f, struct error *err)
