@@ -28,7 +28,7 @@ int undo_find_run(const struct setting *s, const char *cwd, struct run_info *ret
     if (buf_check(&spelt, err) < 0 || runs_list(s->arena, &s->places, &all, err) < 0)
         return err->code;
     for (const struct run_info *run = all.items; run && run < all.items + all.len; run++)
-        if (path_within(buf_text(&spelt), run->workspace) &&
+        if (!run->has_parent && path_within(buf_text(&spelt), run->workspace) &&
             (!latest || strlen(run->workspace) > strlen(latest->workspace)))
             latest = run;
     if (!latest)

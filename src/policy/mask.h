@@ -11,6 +11,7 @@ struct mask {
     enum fields_format format;
     struct strings fields;  /* patterns. What looks secret is masked besides */
     struct net_rules hosts; /* for those fields, or without any for all that is masked */
+    bool is_inherited;      /* by an MCP server: it holds only in the workspace, and grants nothing */
 };
 
 /* The check of KEY_MASK. It leaves a struct mask in e->detail. */

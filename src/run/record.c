@@ -58,9 +58,9 @@ int record_open(struct arena *a, const struct places *p, const struct record_sta
         return error_sys(err, "cannot record the run in %s", path);
 
     json_auto_t *facts =
-        json_pack("{s:i, s:i, s:s, s:s*, s:o, s:o, s:o}", "version", RECORD_VERSION, "pid", getpid(), "id",
-                  start->id, "name", start->name, "started", now(), "workspace",
-                  json_escaped(start->workspace), "program", json_escaped(start->program));
+        json_pack("{s:i, s:i, s:s, s:s*, s:s*, s:o, s:o, s:o}", "version", RECORD_VERSION, "pid", getpid(),
+                  "id", start->id, "name", start->name, "parent", start->parent, "started", now(),
+                  "workspace", json_escaped(start->workspace), "program", json_escaped(start->program));
     struct logbook_options options = { start->id, start->log_bytes_max, start->syslog };
     struct logbook *book;
     if (write_line(about, facts, err) < 0 || logbook_open(a, dir, log, &options, &book, err) < 0)

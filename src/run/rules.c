@@ -117,7 +117,7 @@ static int watch_way(int alarm, int root, const char *path, int *ret_dir, struct
 
 /* As the sandbox sees it, which in a review is not the host's file. */
 static int watch_path(struct run *r, const struct history_rule *rule, int alarm, int root,
-                      const char *written, struct error *err)
+                      const char *written, bool *is_needed, struct error *err)
 {
     const struct setting *s = r->setting;
     AUTO_FD dir = -1;
@@ -134,9 +134,11 @@ static int watch_path(struct run *r, const struct history_rule *rule, int alarm,
     }
     if (watch_way(alarm, root, to.path, &dir, err) < 0)
         return err->code;
-    if (dir >= 0 && file_exists(dir, path_name(to.path)))
+    bool is_there = dir >= 0 && file_exists(dir, path_name(to.path));
+    *is_needed |= is_there || to.links.len > 0;
+    if (is_there)
         return watch_tree(alarm, dir, path_name(to.path), 0, err);
-    if (!r->options->quiet)
+    if (!r->options->quiet && !r->options->served)
         say("the rule %s watches %s, which is not in the sandbox", rule->name, written);
     return 0;
 }
@@ -146,6 +148,8 @@ static int set_alarm(struct run *r, size_t n, struct error *err)
     struct history *h = r->setting->net.history;
     const struct history_rule *rule = &h->rules.items[n];
     struct epoll_event once = { EPOLLIN | EPOLLONESHOT, { .u64 = n } };
+    bool is_needed =
+        !r->options->served; /* a watch that is killed counts as a read, and clients kill servers */
     char path[32];
 
     text_format(path, sizeof path, "/proc/%d/root", r->init.pid);
@@ -156,9 +160,9 @@ static int set_alarm(struct run *r, size_t n, struct error *err)
     if (alarm < 0 || epoll_ctl(r->alarms, EPOLL_CTL_ADD, alarm, &once) < 0)
         return error_sys(err, "the rule %s cannot watch files", rule->name);
     for (size_t i = 0; i < rule->cause.paths.len; i++)
-        if (watch_path(r, rule, alarm, root, rule->cause.paths.items[i], err) < 0)
+        if (watch_path(r, rule, alarm, root, rule->cause.paths.items[i], &is_needed, err) < 0)
             return error_wrap(err, "the rule %s cannot watch %s", rule->name, rule->cause.paths.items[i]);
-    return history_begin_watch(h, n, fd_move(&alarm), err);
+    return is_needed ? history_begin_watch(h, n, fd_move(&alarm), err) : 0;
 }
 
 /* The gateway gets a description of its own, or the two would share one lock. */

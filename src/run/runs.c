@@ -32,6 +32,7 @@ static int add_run(struct arena *a, const char *dir, struct runs *out, struct er
         if (!(*texts[i] = arena_copy(a, slice_of(*texts[i]))))
             return error_nomem(err);
     run.id = path_name(dir);
+    run.has_parent = json_object_get(facts, "parent") != NULL;
 
     struct run_info *slot = LIST_PUSH(a, out);
     if (!slot)
@@ -99,7 +100,7 @@ int runs_pick(const struct runs *all, const char *wanted, const char *workspace,
 
     for (size_t i = 0; i < all->len; i++) {
         const struct run_info *run = &all->items[i];
-        if (wanted ? text_is(run->name, wanted) : run_is_in(run, workspace)) {
+        if (wanted ? text_is(run->name, wanted) : run_is_in(run, workspace) && !run->has_parent) {
             *ret = *run;
             return 0;
         }

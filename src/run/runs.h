@@ -10,6 +10,7 @@ struct run_info {
     const char *workspace, *program; /* escaped for display */
     int status;                      /* if it has ended */
     int pid;                         /* the supervisor's, while it lives; or 0 */
+    bool has_parent;                 /* it is another run's MCP server */
 };
 
 struct runs {
@@ -24,7 +25,8 @@ bool run_is_alive(const struct run_info *run);
 bool run_is_suspended(const struct run_info *run); /* of one that is alive */
 bool run_is_in(const struct run_info *run, const char *workspace);
 
-/* The latest run with this name, or the one whose id starts so; with NULL, the workspace's latest. */
+/* The latest run with this name, or the one whose id starts so; with NULL, the workspace's latest
+ * that has no parent. */
 MUST_USE int runs_pick(const struct runs *all, const char *wanted, const char *workspace,
                        struct run_info *ret, struct error *err);
 

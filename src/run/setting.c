@@ -123,6 +123,9 @@ int setting_programs(struct arena *a, struct strings *ret, struct error *err)
 
     if (n < 0)
         return error_sys(err, "cannot find paddock's own executable through /proc");
+    if (slice_ends_nocase(slice_from(self, (size_t)n), " (deleted)"))
+        return error_set(err, -ESTALE,
+                         "paddock was upgraded or removed since this run began. Start it again");
     *ret = (struct strings){ 0 };
     if (strings_add(a, ret, arena_copy(a, slice_from(self, (size_t)n)), err) < 0)
         return err->code;

@@ -1,4 +1,5 @@
 /* From the policy to the command's first instruction. The helpers start first, and work while we plan. */
+#include "run/aides/mcp.h"
 #include "run/state.h"
 
 #include "base/file.h"
@@ -83,6 +84,7 @@ int run_open_record(struct run *r, struct error *err)
                                   r->options->name,
                                   s->workspace.root,
                                   r->options->owner ? "libpaddock" : r->options->argv.items[0],
+                                  r->options->served ? r->options->served->parent : NULL,
                                   policy_choice(&s->policy, KEY_LOG_SIZE)->number * KIB,
                                   policy_choice(&s->policy, KEY_SYSLOG)->number };
 

@@ -174,6 +174,13 @@ static int mask_named(struct draft *d, const struct entry *e, struct error *err)
         return 0; /* one policy serves many machines */
 
     const struct request *q = d->request;
+    bool is_revealed;
+    if (draft_is_revealed(d, r.path, &is_revealed, err) < 0)
+        return err->code;
+    if (mask->is_inherited &&
+        (is_revealed || !path_within(r.path, q->workspace->root) || !draft_shows(d, r.path)))
+        return 0;
+
     bool is_hidden = hiding_entry(q->policy, q->workspace->root, q->places->home, &r);
     if ((is_hidden || managed_forbids_path(d->plan.managed, KEY_READ, r.path)) && !draft_shows(d, r.path))
         return 0;

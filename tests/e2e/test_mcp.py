@@ -1,11 +1,14 @@
 """`paddock mcp`: the real SDK and server for what works, and a server of our own for what should not."""
 
 import json
+import os
+import signal
 import sys
 
 import pytest
 
 from testnet import PADDOCK, wait_until
+from testnet.observe import supervisors
 
 CLIENT = """
 const {Client} = require("@modelcontextprotocol/sdk/client/index.js");
@@ -126,6 +129,40 @@ def test_an_agent_that_has_secrets_can_start_a_server(box):
     box.write(".env", "API_KEY=real-value-0123456789\n")
     box.policy(mcp={"ours": {"command": COMMAND}})
     assert "result" in replies(box.run("paddock mcp ours", input=lines(request(1, "ping"))))[0]
+
+
+@pytest.mark.parametrize("files, shown", [({}, ""), ({"workspace": "read"}, "masked"),
+                                          ({"workspace": "read", "reveal": ["app.json"]}, "real")])
+def test_a_server_does_not_unmask_the_workspace(box, files, shown):
+    box.write("app.json", '{"dsn": "real-value-0123456789"}')
+    box.write("~/.tool.json", '{"dsn": "other-value-0123456789"}')
+    box.policy(files={"mask": [{"file": path, "fields": ["dsn"]} for path in ("app.json", "~/.tool.json")]},
+               mcp={"ours": {"command": COMMAND, "files": files}})
+    probe = call(1, "sh", line=f"cat {box.work}/app.json {box.home}/.tool.json 2>/dev/null")
+    text = replies(box.run("paddock mcp ours", input=lines(probe)))[0]["result"]["text"]
+    assert (text.count("dsn"), "real-value" in text) == (bool(shown), shown == "real")
+
+
+def test_the_latest_run_is_the_agents_and_not_its_servers(box):
+    box.policy(mcp={"ours": {"command": COMMAND}})
+    box.run("echo work > made; paddock mcp ours", "--review", input=lines(request(1, "ping"))).ok()
+    box.paddock("apply", "--yes").ok()
+    assert box.path("made").exists()
+    box.paddock("undo", "--yes").ok()
+    assert not box.path("made").exists()
+
+
+def test_a_server_that_is_killed_has_not_read_what_it_cannot_see(box):
+    box.write("data", "secret")
+    box.policy(mcp={"ours": {"command": COMMAND}},
+               rules=[{"name": "stays", "match": {"mcp": "post"}, "never_after": {"read": "data"}}])
+    server = box.start_native(["paddock", "mcp", "ours"])
+    server.send(lines(request(1, "ping")))
+    server.expect('"result"')
+    os.kill(server.pid, signal.SIGKILL)
+    assert "not in the sandbox" not in server.finish().err
+    wait_until(lambda: not supervisors(), "its helpers have gone")
+    assert "isError" not in talk(box, call(1, "post"))[1]["result"]
 
 
 def test_a_slow_answer_leaves_the_server_its_time_to_end(box):

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "policy/checks.h"
 #include "policy/load.h"
+#include "policy/mask.h"
 
 /* Makes a clause of the `tools` and `methods` in `map`, or leaves *ret alone if it has neither. */
 static int read_clause(struct arena *a, const struct node *map, bool deny, const struct clause **ret,
@@ -115,6 +116,24 @@ int mcp_server_named(const struct policy *p, struct slice name, const struct mcp
                      known.len > 0 ? buf_text(&known) : "none");
 }
 
+/* Otherwise a server that is given the workspace would read out to the agent what is masked from it. */
+static int inherit_masks(const struct entries *masks, struct policy *p, struct error *err)
+{
+    for (size_t i = 0; i < masks->len; i++) {
+        struct entry *e = LIST_PUSH(p->arena, &p->keys[KEY_MASK]);
+        struct mask *m = arena_alloc(p->arena, sizeof *m);
+
+        if (!e || !m)
+            return error_nomem(err);
+        *e = masks->items[i];
+        *m = *(const struct mask *)e->detail;
+        m->hosts = (struct net_rules){ 0 };
+        m->is_inherited = true;
+        e->detail = m;
+    }
+    return 0;
+}
+
 int mcp_server_policy(const struct mcp_server *s, const struct policy *around, struct policy *ret,
                       struct error *err)
 {
@@ -130,7 +149,7 @@ int mcp_server_policy(const struct mcp_server *s, const struct policy *around, s
         policy_add(ret, KEY_PRESET, (struct entry){ .text = "locked" }, err) < 0 ||
         policy_add(ret, KEY_UNLISTED, (struct entry){ .text = "deny" }, err) < 0 ||
         policy_add(ret, KEY_CLIPBOARD, (struct entry){ .text = "none" }, err) < 0 ||
-        policy_merge(ret, &shared, err) < 0)
+        policy_merge(ret, &shared, err) < 0 || policy_merge(ret, &s->own, err) < 0)
         return err->code;
-    return policy_merge(ret, &s->own, err);
+    return inherit_masks(&around->keys[KEY_MASK], ret, err);
 }

@@ -224,7 +224,7 @@ static int broker_for_workload(struct aide *self, struct buf *words, struct erro
     struct bindings bindings = { .arena = agents->arena };
     struct setting own = { agents->arena,  agents->places,        agents->workspace,
                            agents->layers, .bindings = &bindings, .asks = BUF_INIT(MIB) };
-    struct launch l = { &own, .options.flags.arena = own.arena };
+    struct launch l = { &own, .options.flags.arena = own.arena, .served.parent = self->run->id };
     int fds[BROKER_FDS], complaints = -1, status = 0;
     char note[128];
 

@@ -19,8 +19,9 @@ enum { FROM_CLIENT, TO_CLIENT, FROM_SERVER, TO_SERVER, LIFELINE, BROKER_FDS };
 /* Marks a run as a server's. */
 struct served {
     const struct mcp_server *server;
-    int lifeline;    /* when the broker hangs up, the run is stopped */
-    int *broker_fds; /* if the broker is to be an aide of this run */
+    int lifeline;       /* when the broker hangs up, the run is stopped */
+    int *broker_fds;    /* if the broker is to be an aide of this run */
+    const char *parent; /* otherwise, the id of the run that it is an aide of */
 };
 
 /* For the client on our standard descriptors. `name` is NULL if o->argv is the server's command.
