@@ -156,6 +156,12 @@ bool file_exists(int dir, const char *path)
     return shortage_note(fstatat(dir, path, &st, AT_SYMLINK_NOFOLLOW)) == 0;
 }
 
+int file_look_for(int dir, const char *path, bool *ret, struct error *err)
+{
+    *ret = file_exists(dir, path);
+    return *ret || errno == ENOENT || errno == ENOTDIR ? 0 : error_sys(err, "cannot examine %.600s", path);
+}
+
 bool file_is_directory(int dir, const char *path)
 {
     struct stat st;

@@ -39,6 +39,9 @@ MUST_USE int file_make_directories(const char *path, struct error *err);
 bool file_exists(int dir, const char *path);
 bool file_is_directory(int dir, const char *path);
 
+/* As file_exists, where work would be lost if a failure passed for a no. */
+MUST_USE int file_look_for(int dir, const char *path, bool *ret, struct error *err);
+
 /* Whether `name`, which *st describes, is what paddock hides a path with: a mount that nobody may read, and
  * that is read-only. The mode of any other is only a chmod away. */
 bool file_is_hidden(int dir, const char *name, const struct statx *st);

@@ -155,7 +155,11 @@ int journals_list(struct arena *a, const char *run, struct journals *ret, struct
         AUTO_FD dir = open(j.dir, O_PATH | O_CLOEXEC);
         if (dir < 0)
             return errno == ENOENT ? 0 : error_sys(err, "cannot open %s", j.dir);
-        j.phase = file_exists(dir, "steps") ? PHASE_FINISHED : PHASE_STAGING;
+
+        bool is_finished;
+        if (file_look_for(dir, "steps", &is_finished, err) < 0)
+            return error_wrap(err, "%s", j.dir);
+        j.phase = is_finished ? PHASE_FINISHED : PHASE_STAGING;
 
         struct journal *slot = LIST_PUSH(a, ret);
         if (!slot)

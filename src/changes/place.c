@@ -41,11 +41,12 @@ static int move(int from, const char *from_name, int to, const char *to_name, st
         return 0;
 
     /* Some network and shared file systems take no flags. */
-    if (errno == EINVAL && file_exists(to, to_name))
-        errno = EEXIST;
-    else if (errno == EINVAL && renameat(from, from_name, to, to_name) == 0)
+    bool lacks_flags = errno == EINVAL, is_taken = false;
+    if (lacks_flags && file_look_for(to, to_name, &is_taken, err) < 0)
+        return err->code;
+    if (lacks_flags && !is_taken && renameat(from, from_name, to, to_name) == 0)
         return 0;
-    return errno == EEXIST ? changed_meanwhile(err) : error_sys(err, "cannot move it");
+    return is_taken || errno == EEXIST ? changed_meanwhile(err) : error_sys(err, "cannot move it");
 }
 
 static int take_out(struct work *w, struct error *err)

@@ -46,19 +46,29 @@ static int find_site(const struct settling *s, const struct step *step, struct s
 /* That it has been moved already is no failure. */
 static int put_away(const char *path, int store, const char *name, struct error *err)
 {
-    AUTO_FD dir = tree_open_parent(path);
+    bool is_stored;
 
-    if (file_exists(store, name) || (dir >= 0 && renameat(dir, path_name(path), store, name) == 0) ||
-        errno == ENOENT || errno == ENOTDIR)
+    if (file_look_for(store, name, &is_stored, err) < 0)
+        return err->code;
+
+    AUTO_FD dir = tree_open_parent(path);
+    if (is_stored || (dir >= 0 && renameat(dir, path_name(path), store, name) == 0) || errno == ENOENT ||
+        errno == ENOTDIR)
         return 0;
     return error_sys(err, "cannot move %.600s", path);
 }
 
 static int bring_back(int store, const char *name, const char *path, struct error *err)
 {
-    AUTO_FD dir = tree_open_parent(path);
+    bool is_stored, is_taken = false;
 
-    if (!file_exists(store, name) || (dir >= 0 && file_exists(dir, path_name(path))))
+    if (file_look_for(store, name, &is_stored, err) < 0)
+        return err->code;
+
+    AUTO_FD dir = tree_open_parent(path);
+    if (dir >= 0 && file_look_for(dir, path_name(path), &is_taken, err) < 0)
+        return err->code;
+    if (!is_stored || is_taken)
         return 0;
     return dir < 0 || renameat(store, name, dir, path_name(path)) < 0
                ? error_sys(err, "cannot move %.600s back", path)
@@ -181,13 +191,14 @@ static int withdraw_from_checkout(struct settling *s, const struct site *at, str
 static int revive(struct settling *s, const struct site *at, struct error *err)
 {
     const struct version *made = &at->step->made;
-    bool clear = true;
+    bool clear = true, has_lower = false;
 
     if (!at->layer)
         return bring_back(s->spent, at->number, at->entry, err);
-    if (at->lower && file_exists(s->under, at->number) &&
-        (make_way(s, at->layer->lower, at->layer->path, way_to(at, false), &clear, err) < 0 ||
-         (clear && bring_back(s->under, at->number, at->lower, err) < 0)))
+    if (at->lower && file_look_for(s->under, at->number, &has_lower, err) < 0)
+        return err->code;
+    if (has_lower && (make_way(s, at->layer->lower, at->layer->path, way_to(at, false), &clear, err) < 0 ||
+                      (clear && bring_back(s->under, at->number, at->lower, err) < 0)))
         return err->code;
     if (make_way(s, at->layer->upper, beneath(at->layer), way_to(at, made->kind == IS_DIRECTORY), &clear,
                  err) < 0)

@@ -1,5 +1,6 @@
-"""`apply` and `gc` find no memory, or a system call fails them, while a review's work is pending."""
+"""`apply`, `gc`, `undo` and `discard` find no memory, or a system call fails them, after a review."""
 
+import json
 import re
 import shutil
 
@@ -15,11 +16,19 @@ BEFORE = {"edited": "old\n", "removed": "old\n", "shared": "one\n2\n3\n4\n5\nsix
 WORK = "echo new > edited; rm removed; mkdir d; echo new > d/made; sed -i s/one/1/ shared; echo new > .envrc"
 USERS_EDIT = "one\n2\n3\n4\n5\n6\n"
 AFTER = {"edited": "new\n", "d/made": "new\n", "shared": "1\n2\n3\n4\n5\n6\n", ".envrc": "old\n"}
+WAITING = {*BEFORE, "d", "d/made"}
+
+
+def waiting(box):
+    listed = json.loads(box.paddock("diff", "--json").out or '{"changes": []}')
+    return {change["path"] for change in listed["changes"]}
 
 
 class PendingReview:
     """The user has edited a file that the run edited too. Whatever befalls the command, both edits are kept,
     and the guarded file stays as it is."""
+
+    is_about_set_up = True
 
     def __init__(self, box, arguments):
         self.box, self.arguments = box, arguments
@@ -61,9 +70,54 @@ class PendingReview:
         self.reset()
 
 
-@pytest.fixture(params=[["apply", "--yes"], ["gc", "--older-than", "0"]], ids=lambda words: words[0])
+class AppliedReview(PendingReview):
+    """The user has edited a file since the apply. Undoing it brings back the rest, and keeps that edit."""
+
+    LATER_EDIT = "the user's, later\n"
+    UNDONE = {**BEFORE, "shared": USERS_EDIT}
+
+    def reset(self):
+        super().reset()
+        self.box.paddock("apply", "--yes").ok()
+        self.box.write("edited", self.LATER_EDIT)
+
+    def judge(self, result, cause):
+        wrong = ["it crashed"] * (result.status not in (0, 1, 125))
+        if self.files() != self.UNDONE and not re.search(cause, result.err):
+            wrong.append("the cause is not named")
+        again = self.box.paddock("undo", "--yes")
+        if self.files() != self.UNDONE:
+            wrong.append(f"after another undo: {self.files()} {again.err!r}")
+        if not any(path.read_text() == self.LATER_EDIT for path in self.box.state.glob("runs/**/edited")
+                   if path.is_file()):
+            wrong.append("the later edit is lost")
+        if waiting(self.box) != WAITING:
+            wrong.append(f"these are waiting: {waiting(self.box)}")
+        return wrong + left_behind(self.box)
+
+
+class UnwantedReview(PendingReview):
+    """Discarding touches none of the user's files, and leaves all of the work or none."""
+
+    def judge(self, result, cause):
+        wrong = ["it crashed"] * (result.status not in (0, 1, 125))
+        if (left := waiting(self.box)) and (result.status == 0 or not re.search(cause, result.err)):
+            wrong.append("the cause is not named")
+        if left not in (set(), WAITING):
+            wrong.append(f"only these are waiting: {left}")
+        again = self.box.paddock("discard", "--yes")
+        if waiting(self.box) or self.files() != AppliedReview.UNDONE:
+            wrong.append(f"after another discard: {self.files()} {again.err!r}")
+        return wrong + left_behind(self.box)
+
+
+COMMANDS = {"apply --yes": PendingReview, "gc --older-than 0": PendingReview, "undo --yes": AppliedReview,
+            "discard --yes": UnwantedReview}
+
+
+@pytest.fixture(params=COMMANDS, ids=lambda command: command.split()[0])
 def pending(request, box):
-    return PendingReview(box, request.param)
+    return COMMANDS[request.param](box, request.param.split())
 
 
 def test_an_allocation_fails(pending, rig):
