@@ -115,8 +115,8 @@ void paddock_command_set_variable(struct paddock_command *command, const char *n
 
 /* `stream` is 0, 1 or 2. `source` is one of these, or a descriptor that stays the caller's, and must be open
  * until paddock_spawn returns. A terminal, a directory, and a network, datagram or unconnected socket are
- * refused. */
-enum { PADDOCK_NULL = -1, PADDOCK_PIPE = -2, PADDOCK_PTY = -3 };
+ * refused, and so is the -1 of an open that failed. */
+enum { PADDOCK_NULL = -5001, PADDOCK_PIPE = -5002, PADDOCK_PTY = -5003 };
 void paddock_command_set_stream(struct paddock_command *command, int stream, int source);
 
 /* The pty's first size, by default 24 by 80. To change it later, use TIOCSWINSZ. */

@@ -48,7 +48,8 @@ void paddock_command_set_variable(struct paddock_command *c, const char *name, c
 
 void paddock_command_set_stream(struct paddock_command *c, int stream, int source)
 {
-    if (c && (stream < 0 || stream >= STREAMS || source < PADDOCK_PTY))
+    if (c &&
+        (stream < 0 || stream >= STREAMS || (source < 0 && (source < PADDOCK_PTY || source > PADDOCK_NULL))))
         stick(&c->failure, -EINVAL, "stream %d cannot be set to %d", stream, source);
     else if (c)
         c->sources[stream] = source;

@@ -102,6 +102,13 @@ static int lift(int fd)
     return fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + GIFTS);
 }
 
+int keep_off_streams(int fd)
+{
+    AUTO_FD low = fd <= STDERR_FILENO ? fd : -1;
+
+    return low < 0 ? fd : lift(low);
+}
+
 static int make_socket(int *ret_ours, int *ret_theirs, struct error *err)
 {
     int pair[2];
@@ -109,7 +116,6 @@ static int make_socket(int *ret_ours, int *ret_theirs, struct error *err)
     if (packet_pair(pair, err) < 0)
         return err->code;
 
-    /* Ours too: a caller that has closed its standard output may yet print to it. */
     AUTO_FD ours = pair[0];
     AUTO_FD theirs = pair[1];
     if ((*ret_ours = lift(ours)) < 0 || (*ret_theirs = lift(theirs)) < 0)
@@ -144,7 +150,7 @@ static int start(const struct paddock_policy *p, struct paddock_sandbox *s, stru
                          p->directory ? p->directory : "");
 
     /* It waits for its order, so the id is still its own. */
-    s->supervisor = (int)syscall(SYS_pidfd_open, pid, 0);
+    s->supervisor = keep_off_streams((int)syscall(SYS_pidfd_open, pid, 0));
     if (s->supervisor >= 0 || errno == ESRCH)
         return 0;
     int failure = error_sys(err, "cannot watch the supervisor");

@@ -60,6 +60,10 @@ DEFINE_AUTO(paddock_sandbox, paddock_close)
 MUST_USE int launch(const struct paddock_policy *p, uint32_t purpose, struct paddock_sandbox **ret,
                     struct error *err);
 
+/* A caller that has closed its standard output may yet print to it. Takes `fd`, and returns it under a number
+ * above 2, or -1. */
+int keep_off_streams(int fd);
+
 /* For a supervisor that has gone without a word on the line. */
 MUST_USE int launch_blame(const struct paddock_sandbox *s, struct error *err);
 

@@ -37,8 +37,9 @@ static int pass_stream(struct paddock_process *p, int stream, int source, struct
     if (source == PADDOCK_PIPE) {
         if (pipe2(ends, O_CLOEXEC) < 0)
             return error_sys(err, "cannot make a pipe");
-        p->ends[stream] = ends[stream == STDIN_FILENO];
         made = ends[stream != STDIN_FILENO];
+        if ((p->ends[stream] = keep_off_streams(ends[stream == STDIN_FILENO])) < 0)
+            return error_sys(err, "cannot make a pipe");
     } else if (source == PADDOCK_NULL && (made = open("/dev/null", O_RDWR | O_CLOEXEC)) < 0) {
         return error_sys(err, "cannot open /dev/null");
     }
@@ -90,7 +91,8 @@ static int submit(const struct paddock_sandbox *s, struct paddock_process *p, co
         return err->code;
 
     AUTO_FD theirs = pair[1];
-    p->vigil.line.fd = pair[0];
+    if ((p->vigil.line.fd = keep_off_streams(pair[0])) < 0)
+        return error_sys(err, "cannot make a socket pair");
     if (describe(p, c, err) < 0)
         return err->code;
     return sandbox_send(s, (struct msg){ MSG_EXEC, 0, slice_from(program, strnlen(program, KIB)), theirs },
@@ -112,8 +114,8 @@ static int await_start(struct paddock_process *p, const struct paddock_command *
         }
         if (m.type != MSG_TERMINAL)
             continue;
-        p->ends[STREAMS] = m.fd;
-        if (ioctl(m.fd, TIOCSWINSZ, &size) < 0)
+        p->ends[STREAMS] = keep_off_streams(m.fd);
+        if (ioctl(p->ends[STREAMS], TIOCSWINSZ, &size) < 0)
             return error_sys(err, "cannot size the terminal");
         if (tell(p, (struct msg){ MSG_START }, err) < 0)
             return err->code;

@@ -80,6 +80,7 @@ int run_command(struct setting *s, const struct options *o, int *ret, struct err
             kill_helper(&r->gateway);
     }
     terminal_close(&r->terminal);
+    run_owner_finish(r);
     run_attention_finish(r);
     aides_finish(r);
     control_close(&r->control);

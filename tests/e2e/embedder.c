@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -255,6 +256,13 @@ static void scene_pty(char **args)
 
     CHECK(paddock_process_signal_group(p, SIGHUP, &err) == 0);
     CHECK(WTERMSIG(finish(p)) == SIGHUP);
+
+    c = shell("(setsid sh -c 'echo; exec sleep 1000' </dev/null 2>/dev/null &) | read x; echo left");
+    for (int stream = 0; stream < 3; stream++)
+        paddock_command_set_stream(c, stream, PADDOCK_PTY);
+    p = start(sandbox, c);
+    CHECK(strcmp(read_until(paddock_process_take_stream(p, 1), NULL), "left\r\n") == 0);
+    CHECK(finish(p) == 0);
 }
 
 static void print_refusal(struct paddock_command *c)
@@ -280,6 +288,8 @@ static void scene_bad_commands(char **args)
     paddock_command_set_variable(c = shell("true"), "A=B", "C");
     print_refusal(c);
     paddock_command_set_stream(c = shell("true"), 1, 900);
+    print_refusal(c);
+    paddock_command_set_stream(c = shell("true"), 1, open("/absent", O_WRONLY | O_CLOEXEC));
     print_refusal(c);
     paddock_command_set_stream(c = shell("true"), 0, open("/", O_RDONLY | O_CLOEXEC));
     print_refusal(c);
@@ -467,14 +477,23 @@ static void scene_threads(char **args)
     printf("%d commands\n", counts[0] + counts[1]);
 }
 
+/* With no standard streams, and with orphans falling to it as to a container's first process. */
 static void scene_daemon(char **args)
 {
     int status;
 
     (void)args;
-    CHECK(close_range(0, STDERR_FILENO, 0) == 0);
+    CHECK(close_range(0, STDERR_FILENO, 0) == 0 && prctl(PR_SET_CHILD_SUBREAPER, 1L, 0L, 0L, 0L) == 0);
     open_sandbox();
     CHECK(strcmp(output_of(sandbox, shell("echo hello"), &status), "hello\n") == 0);
+
+    struct paddock_process *p = start(sandbox, shell("cat"));
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        CHECK(fcntl(fd, F_GETFD) < 0);
+    paddock_process_free(p);
+    paddock_close(sandbox);
+    sandbox = NULL;
+    CHECK(waitpid(-1, NULL, WNOHANG) < 0 && errno == ECHILD);
 }
 
 /* Before the scene: NAME=VALUE for an option, or for one of the policy's setters. */

@@ -89,6 +89,21 @@ test("kill, abort and timeout", async () => {
   assert.ok(!existsSync("ran"));
 });
 
+test("close comes though the output is paused, or held by what the command left", async () => {
+  const paused = sh("echo one; read x; echo two");
+  await once(paused.stdout, "data");
+  paused.stdout.pause();
+  paused.stdin.end("\n");
+  assert.deepEqual(await closing(paused), [0, null]);
+
+  const controller = new AbortController();
+  const held = sh("sleep 1000 &", { signal: controller.signal });
+  const closed = closing(held);
+  await once(held, "exit");
+  controller.abort();
+  assert.deepEqual(await closed, [0, null]);
+});
+
 test("a pty", async () => {
   const script = "stty raw -echo; stty size; head -c 100000 | wc -c; stty size >&2; seq 50000";
   const child = sh(script, { pty: { rows: 30, columns: 100 } });

@@ -202,8 +202,8 @@ def test_a_rule_that_needs_the_trees_stamp_is_decided(box, play):
 def test_a_bad_command_is_an_error_and_the_sandbox_goes_on(play):
     starts = ["ENOENT: cannot run no-such\\x1b[2J inside", "EACCES: cannot run ./README.md",
               "EINVAL: the command has no program", "ENOENT: cannot change to /absent",
-              "EINVAL: a variable needs", "EBADF: descriptor 900", "EISDIR: descriptor", "still here",
-              "status 0", "ESRCH: the sandbox has ended"]
+              "EINVAL: a variable needs", "EBADF: descriptor 900", "EINVAL: stream 1 cannot be set to -1",
+              "EISDIR: descriptor", "still here", "status 0", "ESRCH: the sandbox has ended"]
     lines = play("bad-commands").lines
     assert [line[:len(start)] for line, start in zip(lines, starts, strict=True)] == starts
 

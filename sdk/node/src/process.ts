@@ -34,7 +34,7 @@ interface ProcessEvents {
   close: [code: number | null, signal: NodeJS.Signals | null];
 }
 
-const [NULL, PIPE, PTY] = [-1, -2, -3];
+const [NULL, PIPE, PTY] = [-5001, -5002, -5003];
 
 function sourceOf(stdio: Stdio, pty: boolean): number {
   if (typeof stdio === "number" && stdio >= 0) return stdio;
@@ -94,7 +94,7 @@ export class SandboxProcess extends EventEmitter<ProcessEvents> {
       : native.spawn(sandbox, rows, [...sources, ...size]);
     if (signal && !signal.aborted) this.#abortOn(signal, ending);
     if (timeout !== undefined && timeout > 0) {
-      const timer = setTimeout(() => this.killGroup(ending), timeout);
+      const timer = setTimeout(() => this.#giveUp(ending), timeout);
       this.#cleanups.push(() => {
         clearTimeout(timer);
       });
@@ -124,9 +124,16 @@ export class SandboxProcess extends EventEmitter<ProcessEvents> {
     return (this.killed = true);
   }
 
+  // What an ended command has left running may still hold its output, and would keep "close" from coming.
+  #giveUp(ending: number): boolean {
+    if (this.killGroup(ending)) return true;
+    for (const stream of this.#streams) stream?.destroy();
+    return false;
+  }
+
   #abortOn(signal: AbortSignal, ending: number): void {
     const abort = () => {
-      if (this.killGroup(ending)) this.emit("error", abortError(signal));
+      if (this.#giveUp(ending)) this.emit("error", abortError(signal));
     };
     signal.addEventListener("abort", abort, { once: true });
     this.#cleanups.push(() => {
@@ -177,13 +184,13 @@ export class SandboxProcess extends EventEmitter<ProcessEvents> {
 
     this.#ended = true;
     if (this.#handle) native.release(this.#handle);
-    for (const cleanup of this.#cleanups) cleanup();
     this.stdin?.destroy();
     // As in child_process, what nobody reads is thrown away, so that "close" comes.
     this.#later(() => {
-      for (const stream of outputs) if (stream.readableFlowing === null) stream.resume();
+      for (const stream of outputs) stream.resume();
     });
     await Promise.all(closed);
+    for (const cleanup of this.#cleanups) cleanup();
     this.#later(() => this.emit("close", this.exitCode, this.signalCode));
   }
 }

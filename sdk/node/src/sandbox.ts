@@ -15,6 +15,11 @@ export interface SandboxOptions extends PolicyOptions {
   approve?: Approver;
 }
 
+interface OnlyPipes {
+  stdio?: "pipe";
+  pty?: undefined;
+}
+
 interface SandboxEvents {
   event: [event: SandboxEvent];
   /** `approve` has failed, or the events cannot be read. */
@@ -46,7 +51,7 @@ export class Sandbox extends EventEmitter<SandboxEvents> {
     return new Sandbox(await native.open([...policyRows(policy), ...(approve ? [["asking"]] : [])]), approve);
   }
 
-  spawn(command: string, args?: readonly string[], options?: Omit<SpawnOptions, "stdio" | "pty">): SandboxProcessWithPipes;
+  spawn(command: string, args?: readonly string[], options?: SpawnOptions & OnlyPipes): SandboxProcessWithPipes;
   spawn(command: string, args: readonly string[], options: SpawnOptions): SandboxProcess;
   spawn(command: string, args: readonly string[] = [], options: SpawnOptions = {}): SandboxProcess {
     return new SandboxProcess(this.#handle, [command, ...args], options);

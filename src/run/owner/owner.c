@@ -3,6 +3,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "proto/owner.h"
@@ -11,6 +12,7 @@
 #include "run/state.h"
 
 enum { LINE, PROCESS, BOOTED, FEED };
+enum { REAP_MS = 2000 };
 
 int owner_adopt(struct owner *o, struct error *err)
 {
@@ -191,6 +193,32 @@ int run_owner_serve(struct run *r, const struct pollfd fds[OWNER_POLLS], struct 
     return fds[LINE].revents ? hear(r, err) : 0;
 }
 
+/* A request that nobody read would pass for a command that was killed as it started. */
+void run_owner_finish(struct run *r)
+{
+    static const struct error ended = { -ESRCH, "the sandbox has ended" };
+    struct owner *o = r->options->owner;
+    struct error end_of_line;
+    struct msg m;
+
+    if (!o || shutdown(o->line.fd, SHUT_RD) < 0)
+        return;
+    for (; channel_receive(&o->line, &m, &end_of_line) == 0; fd_close(&m.fd))
+        if (m.fd >= 0)
+            owner_refuse(m.fd, &ended);
+}
+
+/* The helpers are on their way out. Left as orphans, they would fall to an owner that is a container's PID 1.
+ */
+static void reap_helpers(void)
+{
+    int64_t deadline = clock_ms() + REAP_MS;
+
+    for (pid_t pid; (pid = waitpid(-1, NULL, WNOHANG | __WALL)) >= 0 && clock_ms() < deadline;)
+        if (pid == 0)
+            (void)poll(NULL, 0, 1);
+}
+
 /* Nothing inside is alive, so now the owner may take its time. */
 static void drain(struct owner *o)
 {
@@ -211,8 +239,11 @@ static int run_and_report(struct owner *o, struct setting *s, struct options *op
 
     options->owner = o;
     options->argv = (struct strings){ holder, COUNT(holder) };
-    if (run_command(s, options, &status, err) < 0)
-        return err->code;
+
+    int r = run_command(s, options, &status, err);
+    reap_helpers();
+    if (r < 0)
+        return r;
     if (WIFEXITED(status) && WEXITSTATUS(status) == EXIT_TIME_UP)
         return error_set(err, -ETIME, "the sandbox was stopped, as its time (limits.time) was up");
     if (o->booted >= 0 || status == W_EXITCODE(EXIT_PADDOCK, 0))

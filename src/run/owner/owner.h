@@ -40,3 +40,4 @@ struct run;
 MUST_USE int run_owner_start(struct run *r, struct error *err);
 void run_owner_watch(struct run *r, struct pollfd fds[OWNER_POLLS]);
 MUST_USE int run_owner_serve(struct run *r, const struct pollfd fds[OWNER_POLLS], struct error *err);
+void run_owner_finish(struct run *r);

@@ -234,6 +234,7 @@ void keeper_start(const struct command *first, int line)
     }
 
     /* What the command left running still needs our usher. */
+    fd_close(&k.command.terminal);
     fd_close(&k.client.fd);
     while (waitpid(-1, NULL, __WALL) > 0)
         continue;
