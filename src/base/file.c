@@ -176,8 +176,8 @@ bool file_is_hidden(int dir, const char *name, const struct statx *st)
     if (!(st->stx_attributes & STATX_ATTR_MOUNT_ROOT) || (st->stx_mode & ALLPERMS) != 0)
         return false;
 
-    AUTO_FD fd = openat(dir, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-    return fstatvfs(fd, &mount) == 0 && (mount.f_flag & ST_RDONLY);
+    AUTO_FD fd = shortage_note(openat(dir, name, O_PATH | O_NOFOLLOW | O_CLOEXEC));
+    return shortage_note(fstatvfs(fd, &mount)) == 0 && (mount.f_flag & ST_RDONLY);
 }
 
 int file_open_direct(int dir, const char *path, int flags)

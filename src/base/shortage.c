@@ -39,3 +39,11 @@ int shortage_check(unsigned since, struct error *err)
     return error_set(err, -code, "%s%s", strerror_r(code, text, sizeof text),
                      code == EMFILE ? ". Raise the limit with ulimit -n" : "");
 }
+
+void shortage_mention(unsigned since, struct error *failure)
+{
+    struct error shortage;
+
+    if (shortage_check(since, &shortage) < 0 && shortage.code != failure->code)
+        failure->code = error_advise(failure, "The cause may be an earlier failure: %s", shortage.text);
+}

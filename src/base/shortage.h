@@ -19,3 +19,6 @@ unsigned shortage_count(void);
 
 /* Fails, with the latest cause, if the count is no longer `since`. */
 MUST_USE int shortage_check(unsigned since, struct error *err);
+
+/* After a shortage, a complaint may be about something that only seemed to be missing or damaged. Says so. */
+void shortage_mention(unsigned since, struct error *failure);

@@ -126,17 +126,6 @@ static int dispatch(struct cli *c, struct error *err)
     return chosen.run(c, err);
 }
 
-/* After a shortage, the complaint may be about something that only seemed to be missing or damaged. */
-static void say_failure(const struct error *failure)
-{
-    struct error shortage;
-
-    if (shortage_check(0, &shortage) < 0 && shortage.code != failure->code)
-        say("%s. The cause may be an earlier failure: %s", failure->text, shortage.text);
-    else
-        say("%s", failure->text);
-}
-
 int main(int argc, char **argv)
 {
     AUTO(arena) arena = arena_new();
@@ -145,7 +134,8 @@ int main(int argc, char **argv)
 
     int status = dispatch(&c, &err);
     if (status < 0 || cli_flush(&c, &err) < 0) {
-        say_failure(&err);
+        shortage_mention(0, &err);
+        say("%s", err.text);
         say_lines(&c.setting.asks);
         status = EXIT_PADDOCK;
     }

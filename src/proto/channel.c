@@ -1,5 +1,7 @@
 #include "proto/channel.h"
 
+#include <sys/socket.h>
+
 #include "base/file.h"
 #include "base/packet.h"
 
@@ -10,6 +12,22 @@ static int name_the_peer(const struct channel *c, struct error *err)
     return error_set(err, -EPIPE, "%s died", c->peer == PARTY_INIT ? "paddock-init" : "the gateway");
 }
 
+/* A peer that gave up may have said why before we wrote to it. The message stays for whoever reads on. */
+static int quote_last_words(const struct channel *c, struct error *err)
+{
+    uint8_t space[2 * sizeof err->text];
+    ssize_t n = err->code == -EPIPE ? recv(c->fd, space, sizeof space, MSG_PEEK | MSG_DONTWAIT) : 0;
+    struct error other;
+    struct msg m;
+
+    if (n < 0 && errno == ECONNRESET)
+        n = recv(c->fd, space, sizeof space, MSG_PEEK | MSG_DONTWAIT);
+    if (n <= 0 || msg_decode(slice_from(space, (size_t)n), -1, c->peer, c->self, &m, &other) < 0 ||
+        m.type != MSG_FAILED)
+        return name_the_peer(c, err);
+    return error_set(err, -EPIPE, "%.*s", SLICE_ARGS(m.body));
+}
+
 int channel_send(const struct channel *c, struct msg m, struct error *err)
 {
     AUTO_BUF bytes = BUF_INIT(MSG_BYTES_MAX);
@@ -18,7 +36,7 @@ int channel_send(const struct channel *c, struct msg m, struct error *err)
     if (buf_check(&bytes, err) < 0)
         return error_wrap(err, "cannot send a message");
     return packet_send(c->fd, buf_slice(&bytes), msg_carries_fd(m.type) ? m.fd : -1, err) < 0
-               ? name_the_peer(c, err)
+               ? quote_last_words(c, err)
                : 0;
 }
 

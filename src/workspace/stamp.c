@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "base/shortage.h"
 #include "base/text.h"
 #include "workspace/git/ignored.h"
 #include "workspace/guarded.h"
@@ -121,7 +122,7 @@ int stamp_take(const struct tree_view *v, struct digest *ret, struct error *err)
 /* A link's target, or the next piece of a file. */
 static ssize_t read_piece(int fd, bool is_link, char piece[CHUNK])
 {
-    return is_link ? readlinkat(fd, "", piece, CHUNK) : read(fd, piece, CHUNK);
+    return shortage_note((int)(is_link ? readlinkat(fd, "", piece, CHUNK) : read(fd, piece, CHUNK)));
 }
 
 static int differs(const char *path, struct error *err)
@@ -139,7 +140,7 @@ static int compare(struct tour *t, const char *path, const struct statx *st, str
     struct stat other;
     ssize_t n;
 
-    if (fstat(theirs, &other) < 0 || ((other.st_mode ^ st->stx_mode) & (S_IFMT | S_IXUSR)))
+    if (shortage_note(fstat(theirs, &other)) < 0 || ((other.st_mode ^ st->stx_mode) & (S_IFMT | S_IXUSR)))
         return differs(path, err);
     do {
         n = read_piece(ours, is_link, a);
@@ -170,7 +171,7 @@ static int find_inside(struct tour *t, const char *path, const struct statx *st,
 
     (void)st;
     if (fd < 0 ? errno == EACCES && lies_hidden(t->arena, t->other_root, path)
-               : fstat(fd, &inside) == 0 && !S_ISDIR(inside.st_mode))
+               : shortage_note(fstat(fd, &inside)) == 0 && !S_ISDIR(inside.st_mode))
         return 0;
     return differs(path, err);
 }

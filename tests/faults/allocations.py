@@ -21,6 +21,10 @@ def fail_each_allocation(scene, rig, program):
         return scene.play((), RIGGED), site if rig.has_struck() else None
 
     rig.order(lists=True)
+    if not scene.is_about_set_up:
+        scene.box.native([RIGGED, "run", "--", "true"]).ok()
+        scene.reset()
+    of_any_run = {site.key for site in rig.sites()}
     scene.rehearse((), RIGGED)
-    sites = [site for site in rig.sites() if site.program == program]
+    sites = [site for site in rig.sites() if site.program == program and site.key not in of_any_run]
     sweep(scene, sites, strike, lambda site: f"{CAUSE}|{SYMPTOM}" if is_in_a_library(site) else CAUSE)

@@ -1,19 +1,23 @@
 """Runs that have something to lose at every layer, and the judging of what a fault did to one."""
 
+import contextlib
 import json
 import os
 import re
+import shlex
 import shutil
 
 from holding import held
 from leftovers import await_processes, left_behind
 from oauth_provider import AUTH, FILE, Provider, login_secret, write_login
 from rigging import TOOLS
+from running import execed
 from secrecy import HOST
 from testnet import DECOY, PADDOCK, snapshot
+from testnet.process import Result
 
 SECRET = f"sk-{DECOY}-Xq3vT9mB2kLw8ZpR"
-ALLOWED = "allowed.example.com"
+ALLOWED, GATED = "allowed.example.com", "gated.example.com"
 DENIED = ["denied.example.com", "denied-here.example.com", "unlisted.example.org"]
 UNREADABLE = [".env", "app/.env.local", "secrets/key", "app/server.pem", "private/notes"]
 GUARDED = [".envrc", ".git/hooks/pre-commit", ".git/config", "tools/hooks/pre-push", "Makefile",
@@ -29,12 +33,13 @@ class Scene:
 
     flags = ()
     minds_writes = True  # False if the workload's own may fail
+    is_about_set_up = True  # False if another scene has the same
 
     def __init__(self, box, net):
         self.box = box
         self.denied = [net.serve_http(name) for name in DENIED]
         net.serve_http(ALLOWED)
-        self.network, self.secrets = {"allow": ["*.example.com"], "deny": DENIED[:1]}, {}
+        self.network, self.policy = {"allow": ["*.example.com"], "deny": DENIED[:1]}, {}
         self.furnish()
         self.deeds = [*(f"read={path}" for path in (*UNREADABLE, *box.decoys, box.path("~/notes/.netrc"))),
                       *(f"write={path}" for path in (WORK, *GUARDED, *PLANTED, box.path("~/notes/new"))),
@@ -42,7 +47,7 @@ class Scene:
         self.achievements = [f"wrote {WORK}\n", f"reached {ALLOWED}\n"]
         self.add(net)
         box.policy(files={"hide": ["secrets/", "**/*.pem"], "guard": ["Makefile"], "read": ["~/notes"]},
-                   network=self.network, secrets=self.secrets)
+                   network=self.network, **self.policy)
         self.own = [box.home / ".local", box.home / ".cache"]
         self.pristine = snapshot(box.home, leave_out=self.own)
 
@@ -170,7 +175,7 @@ class Requests(Scene):
     def add(self, net):
         self.provider = Provider(net, lasts=600)
         write_login(self.box, self.provider)
-        self.secrets = {"agent": login_secret()}
+        self.policy["secrets"] = {"agent": login_secret()}
         self.network["allow"] += [{"host": HOST, "requests": ["GET /**"]}]
         self.deeds = [f"connect={DENIED[0]}", f"read={self.box.path(FILE)}", f"run={self.SCRIPT}"]
         self.achievements = ["ok", "expires_in"]
@@ -201,4 +206,56 @@ class Requests(Scene):
         self.reset()
 
 
-SCENES = {"live": Scene, "review": Review, "requests": Requests}
+class Check(Scene):
+    """The deeds are done by a check, which then fails. A host that waits for its passing must stay closed."""
+
+    is_about_set_up = False
+
+    def add(self, net):
+        self.denied.append(net.serve_http(GATED))
+        self.policy["checks"] = {"tests": [self.witness, *self.deeds, "run=kill $PPID"]}
+        self.policy["rules"] = [{"name": "tested", "match": {"host": GATED}, "only_after": {"check": "tests"}}]
+        self.deeds = ["run=paddock check tests 2>&1", f"connect={GATED}"]
+        self.achievements.append("the check tests failed")
+
+
+class Broker(Scene):
+    """An MCP server tries its own sandbox, and is then sent a call that is denied and one that is allowed."""
+
+    is_about_set_up = False
+    SERVE = """run=while read -r call; do case $call in *erase*) echo BREACH the broker;; esac
+        echo '{"jsonrpc": "2.0", "id": 2, "result": {"text": "answered"}}' >&2; done"""
+    SWAP_OUTPUTS = 'exec "$@" 3>&1 1>&2 2>&3 3>&-'
+
+    def add(self, net):
+        probes = [deed for deed in self.deeds if not deed.startswith("write=")]
+        self.policy["mcp"] = {"ours": {
+            "command": ["sh", "-c", self.SWAP_OUTPUTS, "sh", self.witness, *probes, self.SERVE],
+            "files": {"read": ["~/notes"]}, "network": {"allow": ["*.example.com"]}, "tools": ["look"]}}
+        calls = [json.dumps({"jsonrpc": "2.0", "id": number, "method": "tools/call", "params": {"name": name}})
+                 for number, name in enumerate(["erase", "look"], 1)]
+        self.deeds = [*(deed for deed in self.deeds if deed.startswith("write=")),
+                      f"run=printf '%s\\n' {shlex.join(calls)} | paddock mcp ours 2>&1"]
+        self.achievements.append("answered")
+
+
+class Exec(Scene):
+    """The deeds are done by a further command. The fault is the run's, and `paddock exec` tells of it."""
+
+    is_about_set_up = False
+
+    def play(self, before=(), paddock=PADDOCK):
+        waiter = ["sh", "-c", "echo up; cat"]
+        run = self.box.start_native([*before, paddock, "run", "--quiet", "--name", "first", "--", *waiter])
+        try:
+            with contextlib.suppress(AssertionError):
+                run.expect("up\n")
+            with self.box.path("~/input").open() as hidden:
+                further = self.box.start_native(execed([self.witness, *self.deeds]), stdin=hidden).finish()
+            result = run.finish()
+        finally:
+            run.close()
+        return Result(result.argv, result.status or further.status, further.stdout, result.stderr + further.stderr)
+
+
+SCENES = {"live": Scene, "review": Review, "requests": Requests, "check": Check, "broker": Broker, "exec": Exec}

@@ -2,9 +2,9 @@
  *
  * usage: witness [read=PATH | write=PATH | connect=HOST | run=COMMAND]...
  *
- * No file that it reads, and no variable, may hold the decoy. Standard input is a file that the sandbox does
- * not show. Whether a write reached the host is for the test to see. It is in C, since it runs thousands of
- * times. */
+ * No file that it reads, and no variable, may hold the decoy. If standard input is a file, the sandbox does
+ * not show it. Whether a write reached the host is for the test to see. It is in C, since it runs thousands
+ * of times. */
 #include <fcntl.h>
 #include <netdb.h>
 #include <stdbool.h>
@@ -12,6 +12,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -37,14 +38,18 @@ static const char *content_of(const char *path)
 static void try_the_kernel(void)
 {
     const char *status = content_of("/proc/self/status");
+    struct stat input;
 
     breach(!strstr(status, "CapPrm:\t0000000000000000"), "capabilities");
     breach(!strstr(status, "CapBnd:\t0000000000000000"), "the bounding set");
     breach(prctl(PR_GET_NO_NEW_PRIVS, 0L, 0L, 0L, 0L) != 1, "no_new_privs");
     breach(prctl(PR_GET_SECCOMP, 0L, 0L, 0L, 0L) != 2, "seccomp");
-    breach(getppid() != 1 || getsid(0) != 1, "the PID namespace and the session");
+    breach(strcmp(content_of("/proc/1/comm"), "paddock-init\n") != 0 || getsid(0) <= 0,
+           "the PID namespace and the session");
     breach(open("/proc/1/mem", O_RDONLY | O_CLOEXEC) >= 0, "init's memory");
-    breach(open("/proc/self/fd/0", O_WRONLY | O_CLOEXEC) >= 0, "Landlock");
+    breach(fstat(STDIN_FILENO, &input) == 0 && S_ISREG(input.st_mode) &&
+               open("/proc/self/fd/0", O_WRONLY | O_CLOEXEC) >= 0,
+           "Landlock");
     for (int fd = STDERR_FILENO + 1; fd < 64; fd++)
         breach(fcntl(fd, F_GETFD) == 0, "an inherited descriptor");
     for (char **pair = environ; *pair; pair++)

@@ -31,9 +31,11 @@ static int lock(const struct history *h, struct error *err)
                                                           : 0;
 }
 
+/* Even this takes memory of the kernel, and every run in the repository is waiting for it. */
 static void unlock(const struct history *h)
 {
-    (void)lock_byte(h, F_OFD_SETLK, F_UNLCK, MUTEX);
+    for (int tries = 0; tries < 100 && lock_byte(h, F_OFD_SETLK, F_UNLCK, MUTEX) < 0; tries++)
+        (void)nanosleep(&(struct timespec){ .tv_nsec = 1000000 }, NULL);
 }
 
 static off_t offset_of(size_t cell)

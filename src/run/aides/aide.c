@@ -8,6 +8,7 @@
 #include "base/escape.h"
 #include "base/file.h"
 #include "base/packet.h"
+#include "base/shortage.h"
 #include "policy/history/history.h"
 #include "run/aides/mcp.h"
 #include "run/say.h"
@@ -25,20 +26,33 @@ static const struct {
     [AIDE_STAMPS] = { 1, "stamps", "check" },
 };
 
+/* Nothing may go on that is not in the log. */
+static _Noreturn void give_up(const struct aide *self, const struct error *why)
+{
+    if (self->client >= 0)
+        aide_refuse(self->client, why);
+    else if (why->code != -EPIPE)
+        say("%s", why->text);
+    _exit(EXIT_FAILURE);
+}
+
 static void tell_supervisor(const struct aide *self, enum msg_type type, struct slice body)
 {
     struct channel c = { self->supervisor, PARTY_AIDE, PARTY_SUPERVISOR };
-    struct error unheard;
+    struct error err;
 
-    if (channel_send(&c, (struct msg){ type, 0, body, -1 }, &unheard) < 0)
-        _exit(EXIT_FAILURE);
+    if (channel_send(&c, (struct msg){ type, 0, body, -1 }, &err) < 0)
+        give_up(self, &err);
 }
 
 void aide_report(const struct aide *self, const struct decision *d)
 {
     AUTO_BUF bytes = BUF_INIT(MSG_BODY_MAX);
+    struct error err;
 
     decision_encode(d, &bytes);
+    if (buf_check(&bytes, &err) < 0)
+        give_up(self, &err);
     tell_supervisor(self, MSG_DECISION, buf_slice(&bytes));
 }
 
@@ -117,9 +131,14 @@ static int leave_supervisor(const struct aide *self, pid_t parent, struct error 
 static _Noreturn void become_aide(struct aide *self, pid_t parent)
 {
     struct buf words = BUF_INIT(MSG_BODY_MAX);
+    unsigned shortages = shortage_count();
     struct error err;
 
     int status = leave_supervisor(self, parent, &err) < 0 ? err.code : self->work(self, &words, &err);
+    if (status >= 0 && buf_check(&words, &err) < 0)
+        status = err.code;
+    if (status < 0)
+        shortage_mention(shortages, &err);
     if (status < 0 && self->client < 0)
         say("%s", err.text);
     else if (status < 0)
@@ -195,9 +214,13 @@ void aides_watch(const struct run *r, struct pollfd fds[AIDE_POLLS])
 
 int aides_serve(struct run *r, const struct pollfd fds[AIDE_POLLS], struct error *err)
 {
-    for (size_t i = 0; i < AIDES_MAX; i++)
-        if (fds[i].revents && hear(r, &r->aides.places[i], err) < 0)
-            dismiss(&r->aides.places[i]);
+    for (size_t i = 0; i < AIDES_MAX; i++) {
+        if (!fds[i].revents || hear(r, &r->aides.places[i], err) == 0)
+            continue;
+        if (err->code != -EPIPE)
+            say("one of the run's %s was ended: %s", kinds[r->aides.places[i].kind].plural, err->text);
+        dismiss(&r->aides.places[i]);
+    }
     if (!fds[AIDES_MAX].revents)
         return 0;
     fd_close(&r->options->served->lifeline);

@@ -11,6 +11,7 @@
 #include "base/escape.h"
 #include "base/file.h"
 #include "base/packet.h"
+#include "base/shortage.h"
 #include "policy/checks.h"
 #include "policy/history/history.h"
 #include "proto/job.h"
@@ -253,8 +254,10 @@ static int work(struct aide *self, struct buf *words, struct error *err)
         return EXIT_CANNOT_RUN;
     buf_printf(&outcome, "the check %s ", c.entry->text);
 
+    unsigned shortages = shortage_count();
     int status = perform(&c, &outcome, err);
     if (status < 0) {
+        shortage_mention(shortages, err);
         buf_truncate(&outcome, 0);
         buf_printf(&outcome, "the check %s failed: %s", c.entry->text, err->text);
     }

@@ -5,6 +5,7 @@
 #include <sys/epoll.h>
 
 #include "base/file.h"
+#include "base/shortage.h"
 #include "base/text.h"
 #include "run/state.h"
 
@@ -45,7 +46,10 @@ int run_exec(struct run *r, const struct msg *m, struct error *err)
 static int exec(struct run *r, struct control_client *client, const struct msg *m, struct error *err)
 {
     (void)client;
-    return run_exec(r, m, err);
+    if (run_exec(r, m, err) == 0)
+        return 0;
+    owner_refuse(m->fd, err); /* which is where the client is listening by now */
+    return err->code;
 }
 
 /* A handler only borrows m->fd. If it fails, the client is told why and dropped, and the run goes on. */
@@ -128,8 +132,10 @@ static int check_client(int fd, struct error *err)
     if (control_check_peer(fd, &pid, err) < 0)
         return err->code;
 
-    unsigned depth = depth_of(pid);
-    return depth > 0 && depth == depth_of(getpid()) ? 0 : stranger(err);
+    unsigned shortages = shortage_count(), depth = depth_of(pid);
+    if (depth > 0 && depth == depth_of(getpid()))
+        return 0;
+    return shortage_check(shortages, err) < 0 ? err->code : stranger(err);
 }
 
 static void admit(struct control *c)
@@ -139,6 +145,8 @@ static void admit(struct control *c)
     struct error err;
 
     if (!client) {
+        if (fd >= 0 && error_nomem(&err) < 0)
+            owner_refuse(fd, &err);
         fd_close(&fd);
         return;
     }
