@@ -57,6 +57,17 @@ static int locate(struct cli *c, const char *file, const char **ret, struct erro
     return *ret ? 0 : error_nomem(err);
 }
 
+/* The project whose settings these are, or else the current directory. */
+static const char *find_base(struct cli *c, const char *path)
+{
+    const struct workspace *w = &c->setting.workspace;
+    const char *folder = path_parent(c->arena, path), *base = w->cwd;
+
+    if (folder && path_within(folder, w->root) && text_among(path_name(folder), ".claude .cursor .codex"))
+        base = path_parent(c->arena, folder);
+    return !folder || !base ? NULL : path_within(base, w->root) && w->root[1] ? base + strlen(w->root) : "";
+}
+
 static int translate(struct cli *c, const struct asked *asked, struct imported *result, struct error *err)
 {
     AUTO_BUF text = BUF_INIT(POLICY_BYTES_MAX);
@@ -66,6 +77,8 @@ static int translate(struct cli *c, const struct asked *asked, struct imported *
 
     if (read_input(asked->file, &text, err) < 0 || locate(c, asked->file, &request.path, err) < 0)
         return err->code;
+    if (!(request.below = find_base(c, request.path)))
+        return error_nomem(err);
     request.text = buf_slice(&text);
     if (import_policy(c->arena, &request, result, err) < 0)
         return err->code;

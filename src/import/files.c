@@ -1,11 +1,11 @@
 /* Paths. Readers say what the original allows and denies, and this finds the grants, hides and guards that
- * allow no more. Here a hide beats every grant, and the deeper of two grants wins. */
+ * allow no more. Here a hide beats every grant, and a grant to write beats one to read. */
 #include "import/translation.h"
 
 #include "base/path.h"
 #include "policy/pattern.h"
 
-enum { PATHS_MAX = 1000 };
+enum { PATHS_MAX = 1000, BRACED_MAX = 1024 };
 
 /* The sandbox has these without asking. As a pattern, one of them alone means the workspace's. */
 static const char system_directories[] = "/bin /sbin /lib /lib64 /usr /etc /tmp";
@@ -57,12 +57,56 @@ static const char *spell(struct translation *t, const char *path, unsigned flags
     return make_text(t, "%s%.*s", is_anchored ? "" : "./", SLICE_ARGS(rest));
 }
 
+static void keep_rule(struct translation *t, struct path_rule r)
+{
+    r.absolute = clean(t, r.text);
+    if (t->paths.len == PATHS_MAX)
+        give_up(t, r.from, "there are more than %d paths", PATHS_MAX);
+    else if (LIST_PUSH(t->arena, &t->paths))
+        t->paths.items[t->paths.len - 1] = r;
+    else
+        out_of_memory(t);
+}
+
+/* A pattern has no {a,b}, so each alternative becomes a denial of its own. */
+static void keep_alternatives(struct translation *t, struct path_rule r)
+{
+    const char *text = r.text, *opener = is_glob(&r) ? strchr(text, '{') : NULL;
+    struct slice rest = slice_from(opener ? opener + 1 : "", opener ? strcspn(opener + 1, "{}") : 0), one;
+    const char *closer = (const char *)rest.ptr + rest.len;
+
+    if (*closer != '}' || !slice_has(rest, ',') || strlen(text) > BRACED_MAX) {
+        keep_rule(t, r);
+        return;
+    }
+    for (bool more = true; more && !t->failure.code; keep_alternatives(t, r)) {
+        more = slice_cut(&rest, ',', &one);
+        r.text =
+            make_text(t, "%.*s%.*s%s", (int)(opener - text), text, SLICE_ARGS(more ? one : rest), closer + 1);
+    }
+}
+
+/* Here a relative path starts at the workspace. In the original it may have started further down, and a
+ * denial holds for both. */
+static void keep_from_below(struct translation *t, struct path_rule r)
+{
+    const char *below = t->request->below;
+
+    if (*below && text_starts(r.text, "./")) {
+        if (strpbrk(below, "*?[{\\"))
+            give_up(t, r.from, "it would start at %s, which a pattern cannot spell. Write it in full", below);
+        if (!is_grant(&r))
+            keep_alternatives(t, r);
+        r.text = make_text(t, ".%s%s", below, r.text + 1);
+    }
+    keep_alternatives(t, r);
+}
+
 void files_add(struct translation *t, const struct node *from, enum access access, const char *path,
                unsigned flags)
 {
     struct path_rule r = { access, flags, spell(t, path, flags), .from = from };
 
-    r.absolute = clean(t, r.text);
     if (is_windows_path(path)) {
         remark(t, from, LOSS_DROPPED, "it is a Windows path, and no Windows drive is shown");
     } else if (!*path || *path == '$' || (*path == '~' && path[1] && path[1] != '/')) {
@@ -72,12 +116,11 @@ void files_add(struct translation *t, const struct node *from, enum access acces
             give_up(t, from, "it is not clear which path this denies. Write it in full, or start it with ~/");
     } else if (is_grant(&r) && is_glob(&r)) {
         remark(t, from, LOSS_DROPPED, "a grant takes no wildcard. Name the directories");
-    } else if (t->paths.len == PATHS_MAX) {
-        give_up(t, from, "there are more than %d paths", PATHS_MAX);
-    } else if (LIST_PUSH(t->arena, &t->paths)) {
-        t->paths.items[t->paths.len - 1] = r;
+        r.access = ACCESS_NO_WRITE;
+        if (access == ACCESS_READ && (flags & PATH_READ_ONLY))
+            keep_from_below(t, r);
     } else {
-        out_of_memory(t);
+        keep_from_below(t, r);
     }
 }
 
@@ -250,6 +293,9 @@ static void put_denial(struct translation *t, const struct path_rule *r, enum ke
     const char *source = *r->text == '/' && !is_glob(r) ? r->absolute : r->text;
     const char *text = as_pattern(t, source, is_glob(r));
 
+    if (is_glob(r) && (strchr(source, '{') || (strstr(source, "**") && !strstr(text, "**"))))
+        remark(t, r->from, LOSS_NARROWED, "paddock has no such wildcard, so all of %s is %s", text,
+               key == KEY_HIDE ? "hidden" : "guarded");
     if (is_glob(r) && *text == '/' && strcspn(text + 1, "*?[") < strcspn(text + 1, "/"))
         put_everywhere(t, r, key, text);
     else if (has_exceptions(t, r) || text_among(text, system_directories))
@@ -331,12 +377,13 @@ static bool is_overruled(struct translation *t, const struct path_rule *grant)
     return denial_of(t, grant->absolute, ACCESS_NO_WRITE) != NULL;
 }
 
-static bool holds_writer(const struct translation *t, const struct path_rule *outer)
+/* A grant to read changes nothing within one to write, and its path may not exist yet. */
+static void make_read_only(struct translation *t, const struct path_rule *outer)
 {
+    put_pattern(t, outer, KEY_GUARD, as_pattern(t, outer->text, false));
     EACH_PATH (r, t)
-        if (r->access == ACCESS_WRITE && path_within(r->absolute, outer->absolute))
-            return true;
-    return false;
+        if (r->access == ACCESS_WRITE && is_beneath(r, outer))
+            remark(t, r->from, LOSS_NARROWED, "it lies in %s, which is guarded as a whole", outer->text);
 }
 
 static void settle_grant(struct translation *t, const struct path_rule *r, enum workspace_mode *mode)
@@ -364,8 +411,7 @@ static void settle_grant(struct translation *t, const struct path_rule *r, enum 
     if (r->access == ACCESS_READ && writer && !text_is(writer->absolute, "/")) {
         if (!(r->flags & PATH_READ_ONLY))
             return;
-        if (!holds_writer(t, r)) /* it may not exist yet */
-            put_pattern(t, r, KEY_GUARD, as_pattern(t, r->text, false));
+        make_read_only(t, r);
     }
     put_item(t, r->from, writes ? KEY_WRITE : KEY_READ, as_yaml(t, r->text));
 }

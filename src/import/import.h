@@ -16,6 +16,7 @@ struct import_request {
     struct slice text;
     const char *format;           /* NULL: go by the content */
     const char *home, *workspace; /* canonical; to tell which paths lie within which */
+    const char *below;            /* where in the workspace relative paths start, as "/sub"; or "" */
 };
 
 struct imported {

@@ -71,7 +71,10 @@ static void read_network(struct translation *t, const struct node *network)
         srt_allow_domain(t, n, text_of(t, n));
     hosts_add_each(t, get_node(network, "deniedDomains"), KEY_DENY, 0);
     EACH_ITEM (n, get_node(network, "allowLocalOutboundPorts"))
-        put_item(t, n, KEY_HOST_PORTS, as_yaml(t, text_of(t, n)));
+        if (get_flag(t, network, "allowLocalOutbound", get_flag(t, network, "allowLocalBinding", false)))
+            put_item(t, n, KEY_HOST_PORTS, as_yaml(t, text_of(t, n)));
+        else
+            remark(t, n, LOSS_DROPPED, "allowLocalOutbound is off");
     if (get_flag(t, network, "strictAllowlist", false) ||
         get_flag(t, network, "allowManagedDomainsOnly", false))
         t->asks = false;

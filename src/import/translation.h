@@ -100,7 +100,7 @@ PRINTF(3, 4) void give_up(struct translation *t, const struct node *n, const cha
 bool put_item(struct translation *t, const struct node *from, enum key key, const char *yaml);
 void put_variable(struct translation *t, const struct node *from, const char *name, const char *value);
 
-/* files.c. A relative path starts at the workspace. `from` is NULL for what the format implies. */
+/* files.c. `from` is NULL for what the format implies. */
 void files_add(struct translation *t, const struct node *from, enum access access, const char *path,
                unsigned flags);
 void files_add_each(struct translation *t, const struct node *list, enum access access, unsigned flags);

@@ -46,8 +46,18 @@ CASES = {
             "command": {"deny": ["rm"]}}""", """
         - connect a.test:443 | - connect db-1.x.b.test:443 | ~ connect www.x.b.test:443
         + connect y.b.test:443
-        ~ write ~/out/a | - read deep/key.pem
+        ~ write ~/out/a | - read deep/key.pem | + read src/a.c
         """, ["line 2: unknown key: alowed", "NOT ENFORCED: command", "dropped: ~/o*", "of *.x.b.test"]),
+    "fence, ports that are switched off": ("s.json", """{"network": {"allowedDomains": [],
+        "allowLocalOutboundPorts": [5432]}}""", "- connect localhost:5432", ["allowLocalOutbound is off"]),
+    "claude, a package's": ("deep/.claude/settings.json", """{
+        "sandbox": {"enabled": true, "filesystem": {"denyRead": ["./key.pem"]}}}""",
+                            "- read deep/key.pem | + read src/a.c", []),
+    "codex, read-only within what is written": ("config.toml", """default_permissions = "p"
+        [permissions.p.filesystem]
+        ":workspace_roots" = {"." = "write", docs = "read", "docs/made" = "write", "**/*.c" = "read"}""",
+                                                "+ write new | - write docs/a.md | - write src/a.c",
+                                                ["guarded as a whole", "takes no wildcard"]),
     "srt, a proxy that may filter": ("s.json", """{"network": {
         "allowedDomains": ["a.test"], "socksProxyPort": 1080}}""", "~ connect a.test:443", ["no host is"]),
     "claude": (".claude/settings.json", """{

@@ -10,9 +10,9 @@ static void import(struct arena *a, struct slice in)
 {
     const char *first = take_line(a, &in);
     bool is_path = first[0] == '/';
-    struct import_request request = { "f",     is_path ? first : "/work/f",
-                                      in,      is_path ? NULL : first,
-                                      "/home", "/work" };
+    struct import_request request = {
+        "f", is_path ? first : "/work/f", in, is_path ? NULL : first, "/home", "/work", is_path ? "/sub" : ""
+    };
     struct imported out = { BUF_INIT(16 * MIB), BUF_INIT(16 * MIB) };
     struct policy p;
     struct error err;

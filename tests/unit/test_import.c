@@ -97,7 +97,7 @@ static void check_refusal(void **state)
 {
     const struct refusal *row = *state;
     AUTO(arena) a = arena_new();
-    struct import_request request = { "f", "/w/f", slice_of(row->text), row->format, "/h", "/w" };
+    struct import_request request = { "f", "/w/f", slice_of(row->text), row->format, "/h", "/w", "" };
     struct imported result = { BUF_INIT(MIB), BUF_INIT(MIB) };
     struct error err;
 
