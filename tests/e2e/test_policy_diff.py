@@ -142,3 +142,11 @@ def test_trouble_is_status_2(box):
     for arguments in [[], ["/dev/null"], ["/dev/null", "absent.yaml"], [box.write("empty", ""), "/dev/null"]]:
         result = box.paddock("policy", "diff", *arguments)
         assert (result.status, result.out) == (2, "") and result.err
+
+
+def test_an_exception_counts_only_in_its_patterns_file(box):
+    box.write("base.yaml", V + "files: {hide: ['*.pem']}")
+    box.write("a.yaml", V + "extends: [./base.yaml]\nfiles: {hide: ['!dev.pem']}")
+    box.write("b.yaml", V + "files: {hide: ['*.pem', '!dev.pem']}")
+    found = json.loads(box.paddock("policy", "diff", "--json", "a.yaml", "b.yaml").out)
+    assert [each["what"] for each in found["widens"]] == ["the exception !dev.pem"]

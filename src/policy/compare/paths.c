@@ -110,10 +110,16 @@ static bool covers(struct pass *p, const char *wide_text, const char *text)
     return inner.globs.len == 0 ? covers_path(p, &wide, &inner, text) : covers_name(p, &wide, &inner);
 }
 
-static bool follows(const struct entries *all, size_t at, const char *text)
+/* An exception undoes only the earlier patterns of its own file. */
+static bool is_exception_to(const struct entry *e, const struct entry *pattern)
 {
-    while (++at < all->len)
-        if (text_is(all->items[at].text, text))
+    return *e->text == '!' && e->origin.file == pattern->origin.file;
+}
+
+static bool has_exception(const struct entries *all, size_t pattern, const char *text)
+{
+    for (size_t i = pattern + 1; i < all->len; i++)
+        if (is_exception_to(&all->items[i], &all->items[pattern]) && text_is(all->items[i].text, text))
             return true;
     return false;
 }
@@ -123,10 +129,10 @@ static const struct entry *new_exception(struct pass *p, enum key key, size_t ol
 {
     const struct entries *all = &p->to->keys[key];
 
-    while (++new < all->len && pass_step(p, 1))
-        if (*all->items[new].text == '!' && pass_step(p, p->from->keys[key].len) &&
-            !follows(&p->from->keys[key], old, all->items[new].text))
-            return &all->items[new];
+    for (size_t i = new + 1; i < all->len &&pass_step(p, 1); i++)
+        if (is_exception_to(&all->items[i], &all->items[new]) && pass_step(p, p->from->keys[key].len) &&
+            !has_exception(&p->from->keys[key], old, all->items[i].text))
+            return &all->items[i];
     return NULL;
 }
 
