@@ -3,6 +3,8 @@
  * Trust: it comes from a client that the supervisor has admitted, which is the user. */
 #pragma once
 
+#include <signal.h>
+
 #include "base/arena.h"
 #include "base/buf.h"
 
@@ -18,3 +20,6 @@ enum { JOB_BYTES_MAX = 16 * 1024 * 1024 };
 
 void job_encode(const struct job *j, struct buf *out);
 MUST_USE int job_decode(struct arena *a, struct slice bytes, struct job *ret, struct error *err);
+
+/* paddock-vm passes this on to its command as SIGKILL, which it could not catch. */
+enum { SIGNAL_KILL_IN_GUEST = SIGPWR };

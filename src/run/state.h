@@ -81,7 +81,7 @@ struct run {
     struct {
         const char *why;             /* NULL until we end the run ourselves */
         int64_t time_up_at, kill_at; /* as clock_ms; 0 for never */
-        bool timed_out;
+        bool timed_out, guest_is_told;
     } stop;
     int exec_errno;
     bool ended;

@@ -20,6 +20,7 @@ sandbox_lib = static_library(
   'linux/cgroup.c',
   'linux/command.c',
   'linux/cover.c',
+  'linux/descendants.c',
   'linux/freeze.c',
   'linux/keeper.c',
   'linux/kernel_files.c',

@@ -1,5 +1,7 @@
 """A guest as a user meets it: the terminal, signals, exec, ports, sockets and reviews."""
 
+import os
+import shlex
 import signal
 import socket
 import threading
@@ -71,6 +73,53 @@ def test_exec_ports_sockets_and_stop(box, net, vm):
     box.paddock("stop", "--grace", "100", timeout=LIMIT).ok()
     ended = run.finish()
     assert ended.status == 5 and "stopping" in ended.out and process_states("qemu-system") == []
+
+
+def test_what_commands_leave_behind_and_how_they_end(box, vm):
+    box.native("git worktree add -q ~/linked").ok()
+    box.write("mapped", "old")
+    box.write("stubborn.py", "import mmap, os, signal, time; signal.signal(signal.SIGTERM, signal.SIG_IGN)\n"
+                             "m = mmap.mmap(os.open('mapped', os.O_RDWR), 3)\n"
+                             "print('ready', flush=True); input(); m[:] = b'new'; print('dirty', flush=True)\n"
+                             "time.sleep(600)")
+    run = box.start("(until grep -q 'State:.T' /proc/$$/status; do sleep 0.1; done; kill -CONT $$) & "
+                    "kill -STOP $$; exec python3 -S stubborn.py", *vm)
+    run.expect("ready", LIMIT)
+
+    def inside(script):
+        return box.paddock("exec", "--", "sh", "-c", script, timeout=LIMIT)
+
+    def start(script):
+        further = box.start_native(["paddock", "exec", "--", "sh", "-c", script])
+        further.expect("up", LIMIT)
+        return further
+
+    inside("git worktree prune --expire now")
+    assert box.native("git status --porcelain --branch", cwd="~/linked").ok() == "## linked\n"
+
+    inside("(until [ -e /tmp/go ]; do sleep 0.1; done; echo out; echo err >&2; touch /tmp/alive) &").ok()
+    inside("touch /tmp/go; until [ -e /tmp/alive ]; do sleep 0.1; done").ok()
+
+    killed = start("setsid sh -c 'echo $$ > /tmp/pid; echo up; exec sleep 600'; :")
+    os.kill(killed.pid, signal.SIGKILL)
+    inside("while [ -e /proc/$(cat /tmp/pid) ]; do sleep 0.1; done").ok()
+
+    outlived = start("echo up; sleep 600")
+    run.send("\n")
+    run.expect("dirty", LIMIT)
+    box.paddock("stop", "--grace", "0", timeout=LIMIT).ok()
+    assert box.path("mapped").read_text() == "new"
+    assert outlived.finish().status in (128 + signal.SIGKILL, -signal.SIGKILL)
+    assert run.finish().status == -signal.SIGKILL
+
+
+def test_ctrl_c_reaches_the_whole_job_though_its_output_is_piped(box, vm):
+    terminal = Terminal(box)
+    box.write("script", "sh -c 'echo started; sleep 600'; echo went on")
+    terminal.enter(shlex.join(map(str, box.sandboxed(["bash", "script"], *vm))) + " 2>&1 | cat")
+    wait_until(lambda: "started" in terminal.screen(), "it has started", LIMIT)
+    terminal.press("C-c")
+    wait_until(lambda: process_states("qemu-system") == [], "the run has ended", LIMIT)
 
 
 @pytest.mark.parametrize("mode", ["review", "clone"])

@@ -4,6 +4,9 @@
 #include <limits.h>
 
 #include "base/clock.h"
+#include "proto/job.h"
+
+enum { GUEST_SYNC_MS = 10000 };
 
 int run_stop(struct run *r, const char *why, uint32_t grace_s, struct error *err)
 {
@@ -39,6 +42,13 @@ int run_stop_if_due(struct run *r, struct error *err)
     if (!r->stop.why) {
         r->stop.timed_out = true;
         return run_stop(r, "by limits.time", STOP_GRACE_S, err);
+    }
+
+    /* A guest has writes in its cache, which would be lost with QEMU. */
+    if (r->plan.in_machine && !r->stop.guest_is_told) {
+        r->stop.guest_is_told = true;
+        r->stop.kill_at = clock_ms() + GUEST_SYNC_MS;
+        return run_tell_init(r, MSG_SIGNAL, SIGNAL_KILL_IN_GUEST, err);
     }
     r->stop.kill_at = 0;
     return run_tell_init(r, MSG_SIGNAL, SIGKILL, err);

@@ -198,6 +198,9 @@ void command_signal_foreground(const struct command *c, pid_t pid, int signal)
 {
     pid_t group = c->terminal >= 0 ? tcgetpgrp(c->terminal) : 0;
 
-    if (kill(group > 1 ? -group : -pid, signal) < 0)
+    /* The job is in the guest, and paddock-vm tells by the kind of signal that all of it is meant. */
+    if (c->plan->in_machine && signal != SIGTSTP && signal != SIGCONT)
+        (void)sigqueue(pid, signal, (union sigval){ 0 });
+    else if (kill(group > 1 ? -group : -pid, signal) < 0)
         (void)kill(pid, signal);
 }

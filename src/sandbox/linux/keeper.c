@@ -9,6 +9,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "proto/job.h"
+#include "sandbox/linux/descendants.h"
 #include "sandbox/linux/usher_connect.h"
 #include "sandbox/linux/usher_copies.h"
 #include "sandbox/linux/usher_trace.h"
@@ -187,27 +188,6 @@ static int keep(struct keeper *k, struct error *err)
             return err->code;
     }
     return 0;
-}
-
-static void kill_children(void)
-{
-    AUTO_DIR proc = dir_open(AT_FDCWD, "/proc");
-    siginfo_t info;
-    uint64_t pid;
-
-    /* Only a child can be waited for. */
-    for (struct dirent *e; proc && (e = dir_next(proc));)
-        if (slice_to_u64(slice_of(e->d_name), &pid) &&
-            waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0)
-            (void)kill((pid_t)pid, SIGKILL);
-}
-
-/* Orphans fall to us, so this reaches every descendant, whatever session it has moved to. */
-static void kill_descendants(void)
-{
-    for (kill_children(); waitpid(-1, NULL, __WALL) > 0; kill_children())
-        while (waitpid(-1, NULL, WNOHANG | __WALL) > 0)
-            continue;
 }
 
 void keeper_start(const struct command *first, int line)

@@ -164,8 +164,9 @@ static bool wants(struct call *c)
                call_locate(c) &&
                (copy_at(c->from.path) || copy_at(c->to.path) ||
                 copy_around(c->from.path) != copy_around(c->to.path));
-    if (c->kind == CALL_REMOVE && strstr(c->from.text, "worktrees/") && call_locate(c) &&
-        absent_work_tree(c->from.path))
+    /* git spells the whole path. A guest's file server gives only the name. */
+    if (c->kind == CALL_REMOVE && (c->plan->in_machine || strstr(c->from.text, "worktrees/")) &&
+        call_locate(c) && absent_work_tree(c->from.path))
         return true;
     return may_need_ignore_list(c) ||
            (is_known_name(c->from.name) && call_locate(c) && cover_at(c->from.path));

@@ -13,8 +13,17 @@
 #include "base/file.h"
 #include "proto/job.h"
 
-static const int passed_on[] = { SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
-                                 SIGUSR2, SIGALRM, SIGTSTP, SIGCONT, SIGWINCH };
+static const int passed_on[] = { SIGHUP,
+                                 SIGINT,
+                                 SIGQUIT,
+                                 SIGTERM,
+                                 SIGUSR1,
+                                 SIGUSR2,
+                                 SIGALRM,
+                                 SIGTSTP,
+                                 SIGCONT,
+                                 SIGWINCH,
+                                 SIGNAL_KILL_IN_GUEST };
 
 struct pump {
     int from, to;
@@ -25,8 +34,9 @@ struct pump {
 
 struct client {
     int line, signals;
-    int screen;    /* a standard descriptor that is the terminal, or -1 */
-    bool has_keys; /* the guest's terminal edits lines and raises signals, and ours is raw */
+    int screen;         /* a standard descriptor that is the terminal, or -1 */
+    bool has_keys;      /* the guest's terminal edits lines and raises signals, and ours is raw */
+    bool asked_to_stop; /* we have passed on a SIGTSTP */
     struct job job;
     struct job_terms terms;
     struct termios saved;
@@ -168,8 +178,8 @@ static int take_streams(struct client *c, int listener, struct error *err)
     return 0;
 }
 
-/* The sender does not show whether a signal was for the whole job, so those of a terminal are taken to be. */
-static int pass_signal(const struct client *c, struct error *err)
+/* A signal is for the whole job if it was queued, as by command_signal_foreground, or is a terminal's. */
+static int pass_signal(struct client *c, struct error *err)
 {
     struct signalfd_siginfo info;
     struct winsize size;
@@ -177,12 +187,13 @@ static int pass_signal(const struct client *c, struct error *err)
     if (read(c->signals, &info, sizeof info) != sizeof info)
         return 0;
 
-    uint32_t n = info.ssi_signo;
+    uint32_t n = info.ssi_signo == SIGNAL_KILL_IN_GUEST ? SIGKILL : info.ssi_signo;
     if (n == SIGWINCH && c->screen >= 0 && ioctl(c->screen, TIOCGWINSZ, &size) == 0)
         return line_send(c->line, (struct frame){ FRAME_RESIZE, .body = slice_from(&size, sizeof size) },
                          err);
 
-    bool for_job = n == SIGTSTP || n == SIGCONT || (c->screen >= 0 && (n == SIGINT || n == SIGQUIT));
+    bool for_job = n == SIGTSTP || n == SIGCONT || info.ssi_code == SI_QUEUE || info.ssi_code == SI_KERNEL;
+    c->asked_to_stop |= n == SIGTSTP;
     return line_send(c->line, (struct frame){ for_job ? FRAME_SIGNAL_GROUP : FRAME_SIGNAL, n }, err);
 }
 
@@ -216,6 +227,26 @@ static int finish_output(struct client *c, struct error *err)
     return 0;
 }
 
+/* With no job control at work, whoever stopped the command will continue it, and not us. */
+static void suspend(struct client *c)
+{
+    if (!c->asked_to_stop && c->screen < 0 && !isatty(STDIN_FILENO))
+        return;
+    c->asked_to_stop = false;
+    set_raw(c, false);
+    (void)raise(SIGSTOP);
+    set_raw(c, true);
+}
+
+/* A further command goes with its run, as it does without a guest. */
+static int lose_guest(const struct client *c, int *ret, struct error *err)
+{
+    *ret = W_EXITCODE(0, SIGKILL);
+    return !c->terms.is_main && (err->code == -EPIPE || err->code == -ECONNRESET)
+               ? 0
+               : error_wrap(err, "the virtual machine has ended, and the command with it");
+}
+
 static int follow(struct client *c, int *ret, struct error *err)
 {
     AUTO_BUF space = BUF_INIT(sizeof err->text);
@@ -230,12 +261,10 @@ static int follow(struct client *c, int *ret, struct error *err)
         if (!fds[0].revents)
             continue;
         if (line_receive(c->line, &space, &f, err) < 0)
-            return error_wrap(err, "the virtual machine has ended, and the command with it");
+            return lose_guest(c, ret, err);
         if (f.type != FRAME_STOPPED)
             break;
-        set_raw(c, false);
-        (void)raise(SIGSTOP);
-        set_raw(c, true);
+        suspend(c);
     }
     if (f.type != FRAME_EXITED && f.type != FRAME_EXEC_FAILED)
         return error_set(err, -EIO, "in the virtual machine: %.*s", SLICE_ARGS(f.body));

@@ -14,6 +14,7 @@
 
 #include "base/file.h"
 #include "proto/job.h"
+#include "sandbox/linux/descendants.h"
 
 enum { LINE_FD = 3, LINGER_STEPS = 40, LINGER_STEP_US = 50000 };
 
@@ -112,11 +113,34 @@ static void *pump_out(void *stream)
 {
     struct stream *s = stream;
 
-    (void)line_pump(s->ours, s->line, s->stop);
+    bool is_read = line_pump(s->ours, s->line, s->stop);
     (void)shutdown(s->line, SHUT_WR);
-    if (s->theirs < 0)
+    if (!is_read && s->theirs < 0)
         fd_close(&s->ours);
     return NULL;
+}
+
+static void *discard(void *stream)
+{
+    const struct stream *s = stream;
+    AUTO_FD null = open("/dev/null", O_WRONLY | O_CLOEXEC);
+
+    (void)line_pump(s->ours, null, -1);
+    return NULL;
+}
+
+/* What the command has left running would die of SIGPIPE at its next word. */
+static void outlast_writers(struct keeper *k)
+{
+    struct stream *out = &k->streams[STDOUT_FILENO], *complaints = &k->streams[STDERR_FILENO];
+
+    (void)signal(SIGCHLD, SIG_IGN);
+    bool is_shared =
+        complaints->ours >= 0 && pthread_create(&complaints->outward, NULL, discard, complaints) == 0;
+    if (out->ours >= 0)
+        discard(out);
+    if (is_shared)
+        (void)pthread_join(complaints->outward, NULL);
 }
 
 static int start_pumps(struct keeper *k, int stop, struct error *err)
@@ -163,13 +187,14 @@ static int await_end(const struct keeper *k, int children, int *ret, struct erro
             return error_sys(err, "poll");
         if (fds[0].revents && obey(k, err) < 0)
             return err->code;
-        if (!fds[1].revents || read(children, &info, sizeof info) < 0 ||
-            waitpid(k->pid, ret, WNOHANG | WUNTRACED) <= 0)
+        if (!fds[1].revents || read(children, &info, sizeof info) < 0)
             continue;
-        if (!WIFSTOPPED(*ret))
-            return 0;
-        if (line_send(LINE_FD, (struct frame){ FRAME_STOPPED }, err) < 0)
-            return err->code;
+        for (pid_t pid; (pid = waitpid(-1, ret, WNOHANG | WUNTRACED)) > 0;) {
+            if (pid == k->pid && !WIFSTOPPED(*ret))
+                return 0;
+            if (pid == k->pid && line_send(LINE_FD, (struct frame){ FRAME_STOPPED }, err) < 0)
+                return err->code;
+        }
     }
 }
 
@@ -237,7 +262,7 @@ static int keep(struct keeper *k, const struct frame *f, struct error *err)
     sigemptyset(&set);
     sigaddset(&set, SIGCHLD);
     int children = signalfd(-1, &set, SFD_CLOEXEC), stop = eventfd(0, EFD_CLOEXEC);
-    if (children < 0 || stop < 0 || setsid() < 0 ||
+    if (children < 0 || stop < 0 || setsid() < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1L, 0L, 0L, 0L) < 0 ||
         (terminal->theirs >= 0 && ioctl(terminal->theirs, TIOCSCTTY, 0) < 0) || (k->pid = fork()) < 0)
         return error_sys(err, "cannot start the command");
     if (k->pid == 0)
@@ -258,6 +283,7 @@ static int keep(struct keeper *k, const struct frame *f, struct error *err)
     /* To close a stream with input still unread would reset it, and lose the end of the output. */
     for (char rest; read(LINE_FD, &rest, 1) > 0;)
         continue;
+    outlast_writers(k);
     return 0;
 }
 
@@ -270,6 +296,6 @@ void guest_job_keep(int line, struct slice spec, const struct frame *f)
     if (dup2(line, LINE_FD) < 0 || close_range(LINE_FD + 1, ~0U, 0) < 0 || keep(&k, f, &err) == 0)
         _exit(0);
     if (k.pid > 0)
-        (void)kill(-k.pid, SIGKILL);
+        kill_descendants();
     _exit(line_send(LINE_FD, (struct frame){ FRAME_FAILED, .body = slice_of(err.text) }, &err) < 0);
 }

@@ -3,7 +3,7 @@ if cc.links('int main(void) { return 0; }', args: ['-static-pie', '-fPIE'], name
   paddock_vm_sources = files(
     'bell.c', 'child.c', 'client.c', 'cpio.c', 'door.c', 'guest.c', 'guest_engine.c', 'guest_files.c',
     'guest_job.c', 'guest_network.c', 'launch.c', 'line.c', 'main.c', 'shares.c', 'spec.c',
-    '../../proto/job.c',
+    '../linux/descendants.c', '../../proto/job.c',
   )
   foreach name : ['arena', 'buf', 'confine', 'error', 'escape', 'file', 'packet', 'shortage', 'slice', 'text', 'utf8']
     paddock_vm_sources += files('../../base' / name + '.c')
