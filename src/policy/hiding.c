@@ -67,3 +67,12 @@ const struct entry *hiding_entry(const struct policy *p, const char *workspace, 
     }
     return NULL;
 }
+
+/* Its entries come first. */
+bool hiding_is_forced(const struct policy *p, const char *workspace, const char *home,
+                      const struct resolved *file)
+{
+    const struct entry *e = p->managed ? hiding_entry(p, workspace, home, file) : NULL;
+
+    return e && e->origin.layer == LAYER_MANAGED;
+}

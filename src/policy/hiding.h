@@ -9,3 +9,7 @@
  * doubt, one does. */
 const struct entry *hiding_entry(const struct policy *p, const char *workspace, const char *home,
                                  const struct resolved *file);
+
+/* Whether the managed policy's does. That also keeps out what paddock would pass on by itself. */
+bool hiding_is_forced(const struct policy *p, const char *workspace, const char *home,
+                      const struct resolved *file);

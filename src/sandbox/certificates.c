@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "policy/history/rule.h"
+#include "policy/managed/network.h"
 
 #define BUNDLE "bundle.pem"
 #define ADDED "added.pem"
@@ -199,6 +200,9 @@ bool draft_inspects(const struct draft *d)
             return true;
     for (size_t i = 0; i < r->net->rules.len; i++)
         if (r->net->rules.items[i].match.scope || r->net->rules.items[i].cause.scope)
+            return true;
+    for (size_t i = 0; i < r->net->ceilings.len; i++)
+        if (has_request_rules(&r->net->ceilings.items[i].most.allow))
             return true;
     return r->policy->keys[KEY_SECRETS].len > 0 || has_request_rules(&r->net->allow) ||
            has_request_rules(&r->net->deny);

@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "policy/code_host.h"
+#include "policy/hiding.h"
 #include "workspace/git/gitconfig.h"
 
 enum { INCLUDE_DEPTH_MAX = 10, INCLUDES_MAX = 256 }; /* the first as in git */
@@ -106,11 +107,13 @@ static int carry_setting(struct carry *c, const char *from, struct git_setting s
 /* Like git, passes over a file that is not there. */
 static int read_if_there(struct draft *d, const char *path, struct buf *out, struct error *err)
 {
+    const struct request *q = d->request;
     struct resolved r;
 
     if (draft_cover_later(d, COVER_GUARD, path, rule, err) < 0 || draft_resolve(d, path, &r, err) < 0)
         return err->code;
-    return r.missing || !S_ISREG(r.st.st_mode) || access(r.path, R_OK) < 0
+    return r.missing || !S_ISREG(r.st.st_mode) || access(r.path, R_OK) < 0 ||
+                   hiding_is_forced(q->policy, q->workspace->root, q->places->real_home, &r)
                ? 0
                : file_read(AT_FDCWD, r.path, out, err);
 }

@@ -188,12 +188,11 @@ static int mask_named(struct draft *d, const struct entry *e, struct error *err)
         return err->code;
 
     /* Read as another format, a file would give up what may not be revealed. */
-    const struct known_file *fixed =
-        managed_forbids_path(d->plan.managed, KEY_REVEAL, r.path) ? known_file(r.path) : NULL;
-    const struct known_file *known = fixed ? fixed : known_file(path);
-    enum fields_format format = mask->has_format && !fixed ? mask->format
-                                : known                    ? known->format
-                                                           : fields_format_of(path, buf_slice(&text));
+    bool is_kept = managed_forbids_path(d->plan.managed, KEY_REVEAL, r.path);
+    const struct known_file *known = is_kept && known_file(r.path) ? known_file(r.path) : known_file(path);
+    enum fields_format format = mask->has_format && !(is_kept && known) ? mask->format
+                                : known                                 ? known->format
+                                        : fields_format_of(path, buf_slice(&text));
     struct masking m = { d, e->text, format == FIELDS_ENV ? SUSPECT_SETTINGS : SUSPECT_CREDENTIALS,
                          e->origin };
     if (fields_parse(d->arena, format, buf_slice(&text), &fields, err) < 0 ||

@@ -57,6 +57,11 @@ int cover_secrets(struct draft *d, struct error *err)
     const struct secret *s, *aws = NULL;
 
     for (size_t at = 0; (s = policy_next_secret(d->request->policy, &at));) {
+        const struct origin *forced =
+            s->variable ? managed_forces_name(d->plan.managed, KEY_SET, s->variable) : NULL;
+
+        if (forced)
+            return managed_refuse(forced, err, "the secret %s in the variable %s", s->name, s->variable);
         if (s->aws_profile && prepare_aws(d, s, aws, err) < 0)
             return err->code;
         if (s->aws_profile)

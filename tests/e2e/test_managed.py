@@ -73,7 +73,7 @@ def test_requests_and_private_addresses_are_capped(box, net, manage):
     private = net.serve_http("db.example")
     box.policy(network={"allow": ["inside.example", {"host": "db.example", "private": True}]})
     with manage("network:\n  allow: [{host: inside.example, requests: GET /**}, db.example]"):
-        box.run(curl(site.url)).ok()
+        box.run(curl(site.url), "--network", "locked").ok()
         assert_explained(box.run(curl(site.url, "-d", "x")), 3)
         assert_explained(box.paddock("why", "request", "POST", site.url), 3)
         assert_explained(box.run(curl(private.url)), 3)
@@ -251,12 +251,37 @@ def test_a_login_that_it_hides_is_not_shown(box, net, manage):
     assert "dark" in box.run(f"cat {oauth_provider.FILE}").ok()
 
 
-def test_another_format_is_no_way_to_reveal_a_file(box, manage):
-    box.write(".env", "DB_PASSWORD='two hunter2 words'\n")
-    box.policy(files={"mask": [{"file": ".env", "format": "netrc"}]})
+def test_a_forced_hide_keeps_out_what_git_and_npm_would_be_given(box, net, manage):
+    registry = net.serve_https("npm.corp.example")
+    box.write("~/.npmrc", f"registry={registry.url}\n//npm.corp.example/:_authToken=npm_{'a1B2' * 9}\n")
+    box.write("~/kept/notes", "kept-text\n")
+    box.write("~/.gitconfig", "[core]\nexcludesFile = ~/kept/notes\n")
+    look = "cat ~/.npmrc /.paddock/gitignore; true"
+    with manage("files: {hide: [~/.npmrc, ~/kept]}"):
+        assert not any(word in box.run(look).ok() for word in ("_authToken", "kept-text"))
+    assert all(word in box.run(look).ok() for word in ("_authToken", "kept-text"))
+
+
+@pytest.mark.parametrize("policy, look", [
+    ({"files": {"mask": [{"file": ".env", "format": "netrc"}]}}, "cat .env"),
+    ({"agent": {"instructions": ["~/notes.md", "~/project/.env"]}}, "cat ~/notes.md")])
+@pytest.mark.parametrize("real", [".env", "dev.conf"])
+def test_another_format_is_no_way_to_reveal_a_file(box, manage, policy, look, real):
+    box.write(real, "DB_PASSWORD='two hunter2 words'\n")
+    if real != ".env":
+        box.link(".env", real)
+    box.policy(**policy)
     with manage("files: {reveal: []}"):
-        assert "hunter2" not in box.run("cat .env").ok()
-    assert "hunter2" in box.run("cat .env").ok()
+        assert "hunter2" not in box.run(look).out
+    assert ("hunter2" in box.run(look).out) == (real == ".env")  # a link in the workspace is never trusted
+
+
+def test_a_secret_does_not_displace_a_forced_variable(box, manage):
+    box.env["TOKEN"] = "value-0123456789"
+    box.policy(secrets={"TOKEN": {"from": "env", "hosts": ["a.example"], "variable": "NO_SCRIPTS"}})
+    with manage("env: {set: {NO_SCRIPTS: 'true'}}"):
+        box.run("true").refused("NO_SCRIPTS", f"{FILE}:2")
+    box.run("true").ok()
 
 
 def test_an_engine_is_no_way_to_be_root_in_the_guest(box, manage):
@@ -367,6 +392,8 @@ def test_pages_in_the_browser(box, manage):
     box.env["BROWSER"] = box.home / "bin/browser"
     box.policy(desktop={"open": ["https://login.example/"]})
     with manage("desktop: {open: []}"):
+        assert_explained(box.run("xdg-open https://login.example/"), 2)
+    with manage("network: {deny: [login.example]}"):
         assert_explained(box.run("xdg-open https://login.example/"), 2)
     box.run("xdg-open https://login.example/").ok()
 

@@ -5,6 +5,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/checks.h"
 #include "policy/desktop.h"
 #include "proto/decision.h"
 
@@ -45,6 +46,16 @@ const struct origin *managed_forbids_variable(const struct managed *m, const cha
             listed = fnmatch(c->policy.keys[KEY_PASS].items[k].text, name, 0) == 0;
         if (!listed)
             return &c->bounds[KEY_PASS].origin;
+    }
+    return NULL;
+}
+
+const struct origin *managed_forces_name(const struct managed *m, enum key key, const char *name)
+{
+    for (size_t i = 0; m && i < m->ceilings.len; i++) {
+        const struct entry *forced = named_find(&m->ceilings.items[i].policy, key, slice_of(name));
+        if (forced)
+            return &forced->origin;
     }
     return NULL;
 }

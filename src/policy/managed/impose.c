@@ -6,7 +6,6 @@
 
 #include "base/path.h"
 #include "base/text.h"
-#include "policy/checks.h"
 #include "policy/managed/network.h"
 #include "policy/shipped.h"
 
@@ -124,16 +123,6 @@ static int add_forced(struct imposing *im, enum key key, struct error *err)
     return 0;
 }
 
-static const struct origin *forces_name(const struct managed *m, enum key key, const char *name)
-{
-    for (size_t i = 0; i < m->ceilings.len; i++) {
-        const struct entry *forced = named_find(&m->ceilings.items[i].policy, key, slice_of(name));
-        if (forced)
-            return &forced->origin;
-    }
-    return NULL;
-}
-
 /* A host's entry without a user is for any. */
 static bool is_same_ssh(enum key key, const struct entry *listed, const struct entry *e)
 {
@@ -183,10 +172,10 @@ static int judge(const struct imposing *im, enum key key, const struct entry *e,
         *ret = strchr(e->text, '*') ? NULL : managed_forbids_variable(im->managed, e->text);
         return 0;
     case KEY_CHECKS:
-        *ret = forces_name(im->managed, key, e->text);
+        *ret = managed_forces_name(im->managed, key, e->text);
         return 0;
     case KEY_SET: /* `pass` caps it, or a value could be copied in. A shipped profile's are nobody's secret */
-        *ret = forces_name(im->managed, key, e->text);
+        *ret = managed_forces_name(im->managed, key, e->text);
         if (!*ret && !(e->origin.file && shipped_as_file(e->origin.file)))
             *ret = managed_forbids_variable(im->managed, e->text);
         return 0;

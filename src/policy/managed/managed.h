@@ -89,6 +89,9 @@ const struct origin *managed_forbids_path(const struct managed *m, enum key key,
 const struct origin *managed_forbids_workspace(const struct managed *m, const char *path);
 const struct origin *managed_forbids_variable(const struct managed *m, const char *name);
 
+/* The line that sets this check or variable for everyone. */
+const struct origin *managed_forces_name(const struct managed *m, enum key key, const char *name);
+
 struct page;
 const struct origin *managed_forbids_page(const struct managed *m, const struct page *page);
 

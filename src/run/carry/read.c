@@ -8,6 +8,7 @@
 #include "policy/hiding.h"
 #include "policy/managed/managed.h"
 #include "proto/json_relaxed.h"
+#include "sandbox/covers.h"
 
 static const char notice[] =
     "# You are running in a paddock sandbox\n"
@@ -163,13 +164,26 @@ static int keep(struct setting *s, const struct carried *c, struct error *err)
     return 0;
 }
 
+/* Prose is masked more leniently than a file of credentials. */
+static bool would_reveal(const struct setting *s, const char *path)
+{
+    const char *source = agent_source(&s->policy, &s->places, path);
+    struct error reported_later;
+    struct resolved r;
+
+    return path_resolve(s->arena, source, &r, &reported_later) == 0 &&
+           managed_forbids_path(s->managed, KEY_REVEAL, r.path) &&
+           (cover_may_mask(source, path_name(source)) || cover_may_mask(r.path, path_name(r.path)));
+}
+
 static int add_instructions(struct setting *s, const struct entries *files, struct error *err)
 {
     AUTO_BUF text = BUF_INIT(FIELDS_BYTES_MAX);
     struct carried c = { files->items[0].text };
 
     for (size_t i = 0; i < files->len && text.len == 0; i++) {
-        if (read_source(s, files->items[i].text, &c.is_trusted, &text, err) == 0)
+        if (would_reveal(s, files->items[i].text) ||
+            read_source(s, files->items[i].text, &c.is_trusted, &text, err) == 0)
             continue;
         buf_free(&text);
         if (leave_out(s, files->items[i].text, err) < 0)

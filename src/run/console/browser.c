@@ -143,20 +143,37 @@ static bool passes_rules(struct opening *o, bool record)
     return false;
 }
 
-/* If the managed policy forbids the page, or the port that it needs, it has been refused. */
+static const struct origin *denies_host(const struct setting *s, const struct page *page)
+{
+    char text[TARGET_TEXT_MAX];
+    struct net_target target;
+    struct error doubt;
+
+    text_format(text, sizeof text, "%s:%u", page->host, page->port);
+    bool is_known = net_target_parse(slice_of(text), &target, &doubt) == 0;
+    for (struct net_rule *rule = s->net.deny.items; rule < s->net.deny.items + s->net.deny.len; rule++)
+        if (rule->origin.layer == LAYER_MANAGED && !rule->scope &&
+            (!is_known || net_rules_reach(&(struct net_rules){ rule, 1 }, &target)))
+            return &rule->origin;
+    return NULL;
+}
+
+/* If the managed policy forbids the page, its host, or the port that it needs, it has been refused. */
 static bool passes_ceilings(struct opening *o)
 {
     const struct setting *s = o->run->setting;
-    const struct origin *page = managed_forbids_page(s->managed, &o->page);
     uint16_t port = port_to_publish(o);
-    const struct origin *by =
-        page || !port ? page : ceilings_forbid_port(&s->net.ceilings, KEY_PUBLISH, port);
+    const struct origin *by;
 
-    if (!by)
-        return true;
-    managed_deny(by, page ? "desktop.open" : "network.publish", &o->decision);
-    refuse(o, NULL);
-    return false;
+    if ((by = managed_forbids_page(s->managed, &o->page)))
+        managed_deny(by, "desktop.open", &o->decision);
+    else if ((by = denies_host(s, &o->page)))
+        managed_deny(by, "network.deny", &o->decision);
+    else if (port && (by = ceilings_forbid_port(&s->net.ceilings, KEY_PUBLISH, port)))
+        managed_deny(by, "network.publish", &o->decision);
+    if (by)
+        refuse(o, NULL);
+    return !by;
 }
 
 static void open_page(struct opening *o)

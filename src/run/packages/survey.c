@@ -7,6 +7,7 @@
 #include "base/digest.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "policy/hiding.h"
 #include "policy/mask.h"
 #include "proto/url.h"
 #include "run/host_program.h"
@@ -30,7 +31,8 @@ int survey_read_text(struct setting *s, const char *path, struct buf *out, struc
     if (path[0] != '/' || access(path, F_OK) < 0)
         return 0;
     if (host_resolve_trusted(&(struct host){ s }, path, &r, err) == 0 &&
-        (!S_ISREG(r.st.st_mode) || file_read_direct(r.path, out, &r.st, err) == 0))
+        (!S_ISREG(r.st.st_mode) || hiding_is_forced(&s->policy, s->workspace.root, s->places.real_home, &r) ||
+         file_read_direct(r.path, out, &r.st, err) == 0))
         return 0;
     buf_free(out);
     return survey_pass_over(s, path, err);
