@@ -9,6 +9,7 @@ enum {
     RANDOM_MIN = 24,
     HEX_MIN = 32,
     NUMBER_MAX = 7,
+    SCHEME_MAX = 10,
     NEIGHBOURS = 32,
     PASTED_LOGIN_MAX = 256
 };
@@ -230,13 +231,19 @@ static bool is_wholly_secret(const struct fields *all, const struct field *f, en
            !serves_loopback(all, f);
 }
 
-/* The "Bearer " of a header, which is no part of the secret. */
-static void skip_scheme(struct slice *s)
+static bool is_authorization(struct slice word)
+{
+    return ends_with_nocase(word, slice_of("authorization"));
+}
+
+/* The "Bearer " of a header, which is no part of the secret. In `Authorization`, any short word may be one.
+ */
+static void skip_scheme(struct slice *s, bool is_expected)
 {
     struct slice rest = *s, scheme;
 
     if (next_word(&rest, "", &scheme) && scheme.ptr == s->ptr &&
-        any(scheme, equals_nocase, "basic bearer token") &&
+        (is_expected ? scheme.len <= SCHEME_MAX : any(scheme, equals_nocase, "basic bearer token")) &&
         (slice_skip(&rest, " ") || slice_skip(&rest, "%20")))
         *s = rest;
 }
@@ -248,11 +255,13 @@ static bool take_assigned(struct slice word, struct slice *rest, struct slice *r
 
     if (naming(word) != NAMED_SECRET ||
         !(slice_skip(&s, "=") || slice_skip(&s, "\":\"") || slice_skip(&s, "\": \"") ||
-          (ends_with_nocase(word, slice_of("authorization")) && slice_skip(&s, ": "))))
+          (is_authorization(word) && slice_skip(&s, ": "))))
         return false;
     if (!slice_skip(&s, "\""))
         slice_skip(&s, "'");
-    skip_scheme(&s);
+    skip_scheme(&s, is_authorization(word));
+    if (is_authorization(word) && any(s, starts_with, "$ `")) /* a shell will fill it in */
+        return false;
     if (!slice_take(&s, span_until(s, "&;\"' \t\r\n"), ret) || ret->len == 0 || is_reference(*ret) ||
         any(*ret, equals_nocase, stock_values))
         return false;
@@ -322,7 +331,8 @@ bool sensitive_next(const struct fields *all, const struct field *f, enum suspic
     const char *also = strstr(f->value, "://") ? "-_.+" : "-_.+/";
     while (next_word(rest, also, &word)) {
         if (take_user(rest, by_looks, ret) || take_password(rest, "://", suspicion, ret) ||
-            (by_looks && take_assigned(word, rest, ret)))
+            ((by_looks || (suspicion != SUSPECT_TEMPLATE && is_authorization(word))) &&
+             take_assigned(word, rest, ret)))
             return true;
         if (!is_vendors(word) && !(by_looks && looks_random(word)))
             continue;

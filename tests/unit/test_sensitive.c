@@ -41,6 +41,10 @@ static const struct row {
       "A=https://a.example/?v=1&api_key=abc&x=2\nB=https://a.example/hook/" RANDOM
       "\nC=Server=s;Password=pw;",
       "abc|" RANDOM "|pw|", SUSPECT_SETTINGS },
+    { "any scheme, under any name",
+      "A=\"Authorization: Splunk 1b2c-3d\"\nAUTH_HEADER=\"Authorization: Basic dTpw\"\n"
+      "C='Authorization: Bearer $(gh auth token)'\nD='Authorization: Bearer `cat f`'",
+      "1b2c-3d|dTpw|", SUSPECT_SETTINGS },
     { "a header",
       "A=\"Authorization: basic dTpw\"\nB=\"Authorization=Bearer abc\"\nC=authorization=Basic%20def\n"
       "D='{\"Authorization\": \"token ghi\"}'\nE=\"Authorization: Bearer ${T}\"\nF=\"the key: in a drawer\"",
