@@ -2,7 +2,7 @@
  *
  * Answers the scripts in packaging/completions, from the tables of commands, options and keys. The last word
  * is the one being typed. The first line says what the shell should add by itself: "nothing", "files", or
- * "command N" where the words after the first N are another program's command line. Each further line is a
+ * "command N" where the word after the first N is a program's name. Each further line is a
  * word, a tab and a description.
  *
  * Invariant: it changes nothing, loads no policy, and offers only words that need no quoting. */
@@ -272,8 +272,15 @@ static int complete(struct completion *k, char **words, struct error *err)
     k->typed = words[place];
 
     bool is_argument = !k->wanting.value && (k->ended_options || k->typed[0] != '-');
-    if (is_in_program(k) || (is_argument && starts_program(k, next_argument(k)))) {
-        buf_printf(out, "command %zu\n", is_in_program(k) ? k->last_argument : place);
+
+    /* Not by the program's own completer: make's evaluates the workspace's Makefile, and outside any sandbox.
+     */
+    if (is_in_program(k)) {
+        buf_add_text(out, "files\n");
+        return 0;
+    }
+    if (is_argument && starts_program(k, next_argument(k))) {
+        buf_printf(out, "command %zu\n", place);
         return 0;
     }
     if (place == 0)
