@@ -24,7 +24,7 @@ static const char control_places[] =
     "/run/docker.sock /run/docker /run/podman /run/containerd /run/crio /run/buildkit /run/libvirt /run/k3s "
     "/run/dbus /run/systemd/private /var/lib/lxd /var/snap/lxd /var/lib/incus /tmp/.X11-unix ~/.docker/run "
     "~/.docker/desktop ~/.colima ~/.lima %/docker.sock %/podman %/bus %/systemd %/gnupg %/keyring %/libvirt "
-    "%/ssh-agent.socket %/openssh_agent";
+    "%/ssh-agent.socket %/openssh_agent /run/WSL";
 static const char control_ports[] = "22 2375 2376 5900 6000 6443 9222 9229 10250";
 
 /* The host runs or obeys what it finds in these. */
@@ -92,25 +92,6 @@ static const char *find_place(struct survey *s, const char *path, const char *pl
     return NULL;
 }
 
-static void judge_sockets(struct survey *s, const struct entry *e)
-{
-    const char *path = locate(s, e->text), *agent = getenv("SSH_AUTH_SOCK");
-    const char *place =
-        text_among(path_name(path), control_names) ? e->text : find_place(s, path, control_places, ' ', true);
-
-    if (place)
-        warn(s, e,
-             "%s is a socket, or holds one, that controls the host: whoever reaches %s can act as you "
-             "outside. "
-             "Remove it. For containers, use host_ports, or vm: {docker: true}",
-             e->text, place);
-    else if ((agent && find_place(s, path, agent, '\n', false)) || text_starts(path, "/tmp/ssh-"))
-        warn(s, e, "%s gives away your SSH agent, for any host. Remove it, and use ssh.keys and ssh.hosts",
-             e->text);
-    else if (text_starts(path, "/tmp/tmux-"))
-        warn(s, e, "%s lets the command type into your terminals. Remove it", e->text);
-}
-
 /* Returns whether it has warned. */
 static bool warn_of_reading(struct survey *s, const struct entry *e)
 {
@@ -139,6 +120,27 @@ static bool warn_of_reading(struct survey *s, const struct entry *e)
     else
         return false;
     return true;
+}
+
+static void judge_sockets(struct survey *s, const struct entry *e)
+{
+    const char *path = locate(s, e->text), *agent = getenv("SSH_AUTH_SOCK");
+    const char *place =
+        text_among(path_name(path), control_names) ? e->text : find_place(s, path, control_places, ' ', true);
+
+    if (place)
+        warn(s, e,
+             "%s is a socket, or holds one, that controls the host: whoever reaches %s can act as you "
+             "outside. "
+             "Remove it. For containers, use host_ports, or vm: {docker: true}",
+             e->text, place);
+    else if ((agent && find_place(s, path, agent, '\n', false)) || text_starts(path, "/tmp/ssh-"))
+        warn(s, e, "%s gives away your SSH agent, for any host. Remove it, and use ssh.keys and ssh.hosts",
+             e->text);
+    else if (text_starts(path, "/tmp/tmux-"))
+        warn(s, e, "%s lets the command type into your terminals. Remove it", e->text);
+    else
+        warn_of_reading(s, e); /* a directory's files come with its sockets */
 }
 
 static void judge_read(struct survey *s, const struct entry *e)
@@ -253,6 +255,10 @@ static void judge_secret(struct survey *s, const struct entry *e)
     const struct secret *secret = e->detail;
 
     judge_bound(s, e, &secret->hosts);
+    for (size_t i = 0; secret->only && i < secret->only->allow.len; i++)
+        if (secret->only->allow.items[i].audit)
+            warn(s, e, "an entry under `only` is audited, so %s goes with every request. Remove audit: true",
+                 e->text);
     if (secret->own_credentials)
         warn(s, e,
              "%s lets the command send your files to a stranger's account on its hosts. Remove "
