@@ -97,6 +97,8 @@ static void keep_from_below(struct translation *t, struct path_rule r)
             give_up(t, r.from, "it would start at %s, which a pattern cannot spell. Write it in full", below);
         if (!is_grant(&r))
             keep_alternatives(t, r);
+        else if (r.access == ACCESS_READ && (r.flags & PATH_READ_ONLY))
+            keep_alternatives(t, (struct path_rule){ ACCESS_NO_WRITE, r.flags, r.text, .from = r.from });
         r.text = make_text(t, ".%s%s", below, r.text + 1);
     }
     keep_alternatives(t, r);

@@ -7,8 +7,8 @@ import shlex
 
 import pytest
 
-FILES = ["src/a.c", "docs/a.md", "deep/key.pem", "deep/.env.prod", "~/data/a", "~/data/keys/k",
-         "~/data/keys/open/a", "~/out/a", "~/out/fixed/a", "~/.claude/notes/a", "~/[x]/a", "~/x/a"]
+FILES = ["src/a.c", "docs/a.md", "deep/docs/a.md", "deep/key.pem", "deep/.env.prod", "~/data/a",
+         "~/data/keys/k", "~/data/keys/open/a", "~/out/a", "~/out/fixed/a", "~/.claude/notes/a", "~/[x]/a", "~/x/a"]
 
 
 def openshell(*endpoints, binary="/**", **more):
@@ -53,6 +53,9 @@ CASES = {
     "claude, a package's": ("deep/.claude/settings.json", """{
         "sandbox": {"enabled": true, "filesystem": {"denyRead": ["./key.pem"]}}}""",
                             "- read deep/key.pem | + read src/a.c", []),
+    "codex, a package's": ("deep/.codex/config.toml", """default_permissions = "p"
+        permissions.p.filesystem.":workspace_roots" = {"." = "write", docs = "read"}""",
+                           "+ write deep/new | - write deep/docs/a.md | ~ write docs/a.md", []),
     "codex, read-only within what is written": ("config.toml", """default_permissions = "p"
         [permissions.p.filesystem]
         ":workspace_roots" = {"." = "write", docs = "read", "docs/made" = "write", "**/*.c" = "read"}""",
