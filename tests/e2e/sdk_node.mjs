@@ -102,6 +102,14 @@ test("close comes though the output is paused, or held by what the command left"
   await once(held, "exit");
   controller.abort();
   assert.deepEqual(await closed, [0, null]);
+
+  const late = new AbortController();
+  const unread = sh("head -c 60000 /dev/zero", { signal: late.signal });
+  unread.stdout.on("readable", () => undefined);
+  await once(unread, "exit");
+  late.abort();
+  await sleep(200);
+  assert.equal((await buffer(unread.stdout)).length, 60000);
 });
 
 test("a pty", async () => {

@@ -34,6 +34,7 @@ interface ProcessEvents {
   close: [code: number | null, signal: NodeJS.Signals | null];
 }
 
+const IDLE_MS = 100;
 const [NULL, PIPE, PTY] = [-5001, -5002, -5003];
 
 function sourceOf(stdio: Stdio, pty: boolean): number {
@@ -54,6 +55,19 @@ function signalName(number: number): NodeJS.Signals | null {
 
 function ignore(): void {
   // The streams have the error already.
+}
+
+// While its reader is behind, more of the command's own output may be waiting in the pipe.
+function endWhenIdle(stream: PassThrough): void {
+  setTimeout(() => {
+    if (stream.writableNeedDrain) {
+      stream.once("drain", () => {
+        endWhenIdle(stream);
+      });
+    } else {
+      stream.end();
+    }
+  }, IDLE_MS);
 }
 
 export class SandboxProcess extends EventEmitter<ProcessEvents> {
@@ -127,7 +141,7 @@ export class SandboxProcess extends EventEmitter<ProcessEvents> {
   // What an ended command has left running may still hold its output, and would keep "close" from coming.
   #giveUp(ending: number): boolean {
     if (this.killGroup(ending)) return true;
-    for (const stream of this.#streams) stream?.destroy();
+    for (const stream of this.#streams.slice(1)) if (stream) endWhenIdle(stream);
     return false;
   }
 

@@ -12,7 +12,7 @@
 #include "run/state.h"
 
 enum { LINE, PROCESS, BOOTED, FEED };
-enum { REAP_MS = 2000 };
+enum { REAP_MS = 20000 };
 
 int owner_adopt(struct owner *o, struct error *err)
 {
