@@ -307,6 +307,15 @@ static int play_index(struct player *p, struct error *err)
     return commits_edit_index(&g, p->git_dir, buf_slice(&wanted), err);
 }
 
+/* Editors take this lock all the time. With the refs moved and the index not, nothing would be left to retry.
+ */
+static int check_index_is_free(const struct player *p, struct error *err)
+{
+    AUTO_GIT_LOCK lock = GIT_LOCK_INIT;
+
+    return file_exists(p->dir, "index.after") ? git_lock(p->git_dir, "index", &lock, err) : 0;
+}
+
 /* A step that is found done takes no lock, and so would not take over one that was left. */
 static void clear_stale_locks(const struct player *p)
 {
@@ -341,7 +350,7 @@ int commits_play(const struct setting *s, const char *run, const char *dir, bool
                          p.git_common);
 
     clear_stale_locks(&p);
-    if (examine_head(&p, err) < 0)
+    if (check_index_is_free(&p, err) < 0 || examine_head(&p, err) < 0)
         return err->code;
     for (size_t i = 0; i < p.moves.len; i++)
         if (play_move(&p, &p.moves.items[backwards ? p.moves.len - 1 - i : i], err) < 0)

@@ -7,7 +7,9 @@
 
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "base/tree.h"
+#include "workspace/changes.h"
 
 /* Faults of old tools, which real histories have, and which harm nobody. */
 #define STRICT                                                                                               \
@@ -57,22 +59,33 @@ static void add_stash_entry(struct staging *s, struct slice old, struct slice id
     buf_printf(&s->tips, "%.*s^{commit}\n", SLICE_ARGS(id));
 }
 
-/* The run's list replaces the host's only if it began as a copy of that very list. Otherwise it is added. */
+static void add_stash_entries(struct staging *s, struct slice log, const char *except)
+{
+    struct slice line, old, id;
+
+    while (slice_next_field(&log, '\n', &line))
+        if (slice_cut(&line, ' ', &old) && slice_cut(&line, ' ', &id) && !slice_is(id, except))
+            add_stash_entry(s, old, id, line);
+}
+
+/* The run's list replaces the host's only if it began as a copy of that very list. Otherwise it is added, and
+ * can take away no more than the top entry, on which the two last agreed. */
 static int stage_stash(struct staging *s, const struct move *m, struct error *err)
 {
     const struct commits *c = s->commits;
     AUTO_BUF log = BUF_INIT(MIB);
-    struct slice line, old, id;
+    struct version hosts;
     bool there;
 
-    if (commits_read_stash(c->setting->arena, c->workspace->git_common, &s->stash_before, &there, err) < 0 ||
+    if (version_at(path_join(c->setting->arena, c->workspace->git_common, "logs/" STASH), &hosts, err) < 0 ||
+        commits_read_stash(c->setting->arena, c->workspace->git_common, &s->stash_before, &there, err) < 0 ||
         commits_read_stash(c->setting->arena, c->git_common, &log, &there, err) < 0)
         return err->code;
     if (c->layer->lower || !text_is(m->from, refs_value(&c->host, STASH)) || (!there && *m->to))
         buf_add(&s->stash_after, buf_slice(&s->stash_before));
-    for (struct slice rest = buf_slice(&log); slice_next_field(&rest, '\n', &line);)
-        if (slice_cut(&line, ' ', &old) && slice_cut(&line, ' ', &id))
-            add_stash_entry(s, old, id, line);
+    else if (hosts.changed >= clock_ns_of(c->layer->began))
+        add_stash_entries(s, buf_slice(&s->stash_before), m->from);
+    add_stash_entries(s, buf_slice(&log), "");
     return buf_check(&s->stash_after, err);
 }
 

@@ -38,6 +38,7 @@ static int play_commits(struct transaction *t, struct journal *j, struct error *
             return err->code;
         say("the commits are left out: %s", err->text);
         t->incomplete = true;
+        j->commits = j->reverses ? 0 : j->commits; /* so that an undo or a redo can be tried again */
     }
     for (size_t i = 0; i < notes.len; i++)
         say("%s", notes.items[i]);

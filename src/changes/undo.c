@@ -5,53 +5,6 @@
 #include "base/file.h"
 #include "base/path.h"
 
-/* When the run last did something that can be undone, or 0. */
-static int64_t last_event(struct arena *a, const struct run_info *run, bool *ret_is_snapshot)
-{
-    const char *journals = path_join(a, run->dir, "journal"), *first = path_join(a, journals, "1");
-    const char *snapshot = path_join(a, run->dir, "snapshot/about");
-    struct stat st;
-
-    *ret_is_snapshot = !first || !file_exists(AT_FDCWD, first);
-    return snapshot && stat(*ret_is_snapshot ? snapshot : journals, &st) == 0 ? clock_ns_of(st.st_mtim) : 0;
-}
-
-int undo_find_run(const struct setting *s, const char *cwd, struct run_info *ret, struct error *err)
-{
-    AUTO_BUF spelt = BUF_INIT(MIB);
-    const struct run_info *latest = NULL, *best = NULL;
-    bool is_snapshot = false, best_is_snapshot = false;
-    int64_t best_time = 0;
-    struct runs all;
-
-    escape_display(&spelt, slice_of(cwd));
-    if (buf_check(&spelt, err) < 0 || runs_list(s->arena, &s->places, &all, err) < 0)
-        return err->code;
-    for (const struct run_info *run = all.items; run && run < all.items + all.len; run++)
-        if (!run->has_parent && path_within(buf_text(&spelt), run->workspace) &&
-            (!latest || strlen(run->workspace) > strlen(latest->workspace)))
-            latest = run;
-    if (!latest)
-        return error_set(err, -ENOENT, "there has been no run in %s, so there is nothing to undo", cwd);
-
-    for (const struct run_info *run = latest; run < all.items + all.len; run++) {
-        int64_t time =
-            text_is(run->workspace, latest->workspace) ? last_event(s->arena, run, &is_snapshot) : 0;
-        if (time <= best_time)
-            continue;
-        best = run;
-        best_time = time;
-        best_is_snapshot = is_snapshot;
-    }
-    if (best && best != latest && best_is_snapshot)
-        return error_set(err, -ENOENT,
-                         "the latest run, %s, took no snapshot. To go back to before run %s (%.10s): paddock "
-                         "undo %s",
-                         latest->id, best->id, best->started, best->id);
-    *ret = best ? *best : *latest;
-    return 0;
-}
-
 /* Loads every journal, and clears `done` and `commits` where a later one has reversed them. */
 static int load_in_effect(struct arena *a, const char *run, struct journals *ret, struct error *err)
 {
@@ -70,6 +23,77 @@ static int load_in_effect(struct arena *a, const char *run, struct journals *ret
         if (j->commits)
             reversed->commits = 0;
     }
+    return 0;
+}
+
+/* In doubt, none is. */
+static bool has_apply_in_effect(struct arena *a, const char *run)
+{
+    struct journals all;
+    struct error doubt;
+
+    if (load_in_effect(a, run, &all, &doubt) < 0)
+        return false;
+    for (const struct journal *j = all.items; j && j < all.items + all.len; j++) {
+        if (j->phase != PHASE_FINISHED || (j->kind == JOURNAL_APPLY && j->commits))
+            return true;
+        for (size_t i = 0; j->kind == JOURNAL_APPLY && i < j->steps.len; i++)
+            if (j->steps.items[i].done)
+                return true;
+    }
+    return false;
+}
+
+/* When the run last did something that can be undone, or 0. */
+static int64_t last_event(struct arena *a, const struct run_info *run)
+{
+    const char *journals = path_join(a, run->dir, "journal"), *first = path_join(a, journals, "1");
+    const char *snapshot = path_join(a, run->dir, "snapshot/about");
+    struct stat st;
+
+    return first && snapshot && stat(file_exists(AT_FDCWD, first) ? journals : snapshot, &st) == 0
+               ? clock_ns_of(st.st_mtim)
+               : 0;
+}
+
+static bool would_restore_snapshot(struct arena *a, const struct run_info *run)
+{
+    const char *snapshot = path_join(a, run->dir, "snapshot/about");
+
+    return !snapshot || (file_exists(AT_FDCWD, snapshot) && !has_apply_in_effect(a, run->dir));
+}
+
+int undo_find_run(const struct setting *s, const char *cwd, bool redo, struct run_info *ret,
+                  struct error *err)
+{
+    AUTO_BUF spelt = BUF_INIT(MIB);
+    const struct run_info *latest = NULL, *best = NULL;
+    int64_t best_time = 0;
+    struct runs all;
+
+    escape_display(&spelt, slice_of(cwd));
+    if (buf_check(&spelt, err) < 0 || runs_list(s->arena, &s->places, &all, err) < 0)
+        return err->code;
+    for (const struct run_info *run = all.items; run && run < all.items + all.len; run++)
+        if (!run->has_parent && path_within(buf_text(&spelt), run->workspace) &&
+            (!latest || strlen(run->workspace) > strlen(latest->workspace)))
+            latest = run;
+    if (!latest)
+        return error_set(err, -ENOENT, "there has been no run in %s, so there is nothing to undo", cwd);
+
+    for (const struct run_info *run = latest; run < all.items + all.len; run++) {
+        int64_t time = text_is(run->workspace, latest->workspace) ? last_event(s->arena, run) : 0;
+        if (time <= best_time)
+            continue;
+        best = run;
+        best_time = time;
+    }
+    if (best && best != latest && !redo && would_restore_snapshot(s->arena, best))
+        return error_set(err, -ENOENT,
+                         "the latest run, %s, took no snapshot. To go back to before run %s (%.10s): paddock "
+                         "undo %s",
+                         latest->id, best->id, best->started, best->id);
+    *ret = best ? *best : *latest;
     return 0;
 }
 

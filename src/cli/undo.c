@@ -99,7 +99,7 @@ int command_undo(struct cli *c, struct error *err)
             return err->code;
     }
     if (selection_check_outside(err) < 0 ||
-        (!wanted.run && undo_find_run(&c->setting, c->setting.workspace.cwd, &run, err) < 0))
+        (!wanted.run && undo_find_run(&c->setting, c->setting.workspace.cwd, redo, &run, err) < 0))
         return err->code;
     wanted.run = wanted.run ? wanted.run : run.id;
     if (transaction_open(&c->setting, &wanted, &t, err) < 0)

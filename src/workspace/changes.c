@@ -150,6 +150,7 @@ struct spot {
     const char *upper;        /* NULL beneath what the workload removed */
     bool opaque;              /* overlayfs shows nothing of the lower directory here */
     bool stirred;             /* the nearest directory that the host has above it has changed since */
+    bool moved;               /* one of the host's directories above it may have come from elsewhere since */
 };
 
 int directory_set_mode(const char *dir, mode_t mode)
@@ -223,8 +224,12 @@ static int add_children(struct changes *c, const struct change *parent, struct s
         const char *name = names.items[i];
         if (i > 0 && text_is(name, names.items[i - 1]))
             continue;
-        struct spot inner = { path_join(c->arena, s.host, name), path_join(c->arena, s.lower, name),
-                              has_upper ? path_join(c->arena, s.upper, name) : NULL, s.opaque, s.stirred };
+        struct spot inner = { path_join(c->arena, s.host, name),
+                              path_join(c->arena, s.lower, name),
+                              has_upper ? path_join(c->arena, s.upper, name) : NULL,
+                              s.opaque,
+                              s.stirred,
+                              s.moved };
         if (!inner.host || (s.lower && !inner.lower) || (has_upper && !inner.upper))
             return error_nomem(err);
         if (add_spot(c, parent->layer, inner, err) < 0)
@@ -252,16 +257,19 @@ static int add_spot(struct changes *c, const struct layer *l, struct spot s, str
     change.host = change.before;
 
     /* A directory's ctime speaks of what is in it, unless it is later than its mtime: then the host has set
-     * its mode, and the layer may have no more than a copy of the old one. */
+     * its mode, and the layer may have no more than a copy of the old one. Or the host has moved it here,
+     * with files whose own times say nothing of that. */
     const struct baseline *since = &c->baselines.items[l - c->layers.items];
     bool touched = change.host.at && change.host.changed >= since->time;
     if (change.host.kind == IS_DIRECTORY) {
         s.stirred = touched;
+        s.moved |=
+            touched && change.host.changed > change.host.modified && !s.lower && !text_is(s.host, l->path);
         change.host_changed =
             change.after.kind == IS_DIRECTORY &&
             ((touched && change.host.changed > change.host.modified) || baseline_contests(since, s.host));
     } else if (change.host.at) {
-        change.host_changed = touched || baseline_contests(since, s.host);
+        change.host_changed = touched || s.moved || baseline_contests(since, s.host);
     } else {
         change.host_may_have_removed = !s.lower && (s.stirred || baseline_contests(since, s.host));
     }

@@ -254,3 +254,11 @@ def test_two_applies_at_once_take_turns(box):
     asked.type("y").process.finish().ok()
     other.finish().ok()
     assert (box.work / "shared").read_text() == LINES.replace("line 0", "first").replace("line 11", "second")
+
+
+def test_files_that_came_with_a_directory_that_the_host_moved_are_not_replaced(box):
+    box.write("gone/old"), box.write("notes/x", "the user's"), box.write("src/x", "the user's")
+    box.run("rm -r gone; mkdir lib; echo run > lib/x", "--review").ok()
+    box.native("mv notes gone/ && mv src lib").ok()
+    assert box.paddock("apply", "--yes").status == 1
+    assert [box.path(path).read_text() for path in ("gone/notes/x", "lib/x")] == ["the user's"] * 2

@@ -126,6 +126,32 @@ def test_gits_lock_is_respected(box):
     assert subjects(box) == ["a"] and not lock.is_symlink()
 
 
+def test_a_locked_index_keeps_the_branch_from_moving_without_it(box):
+    box.run(COMMIT + "commit a", "--review").ok()
+    for verb, log in (("apply", ["a"]), ("undo", [])):
+        lock = box.write(".git/index.lock")
+        assert "git has locked" in box.paddock(verb, "--yes").err and subjects(box) != log
+        lock.unlink()
+        box.paddock(verb, "--yes").ok()
+        assert subjects(box) == log and box.native("git diff --cached").ok() == ""
+
+
+def test_a_second_apply_keeps_a_stash_that_the_run_never_saw(box):
+    box.run("echo run > README.md; git stash -qm runs", "--review").ok()
+    box.native("echo host > README.md; git stash -qm hosts").ok()
+    apply(box)
+    box.run("git stash drop -q", "--continue").ok()
+    apply(box)
+    assert box.native("git stash list --format=%s").ok() == "On main: hosts\n"
+
+
+def test_resuming_warns_of_the_users_own_commits(box):
+    box.run("touch a", "--review").ok()
+    assert "HEAD has moved" not in box.run("true", "--continue").err
+    box.native("git commit -q --allow-empty -m Mine").ok()
+    assert "HEAD has moved" in box.run("true", "--continue").err
+
+
 def test_nothing_runs_and_nothing_else_arrives(box):
     ran = box.home / "ran"
     program = box.write("~/program", f"#!/bin/sh\ntouch {ran}\n", mode=0o755)

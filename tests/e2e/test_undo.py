@@ -89,6 +89,9 @@ def test_an_older_snapshot_is_not_taken_for_the_latest_run(box):
     box.paddock("undo", "--yes").refused("took no snapshot")
     box.paddock("undo", "older", "--", "a").ok()
     assert not (box.work / "a").exists() and (box.work / "b").exists()
+    box.paddock("undo", "--yes").refused("took no snapshot")
+    box.paddock("undo", "--redo", "--yes").ok()
+    assert (box.work / "a").exists() and (box.work / "b").exists()
 
 
 @pytest.mark.parametrize("discarded", [False, True])

@@ -121,6 +121,25 @@ static bool attach(struct plan *p, const struct layers_of_run *all)
     return n == all->len;
 }
 
+/* The layer may have an index or a branch of its own, and those do not follow the host's. */
+static int mention_new_commits(const struct run *r, struct error *err)
+{
+    const struct setting *s = r->setting;
+    const struct workspace *w = &s->workspace;
+    struct repository_refs agreed, host;
+
+    if (!w->git_common || policy_choice(&s->policy, KEY_WORKSPACE)->number != WORKSPACE_REVIEW)
+        return 0;
+    if (base_refs_load(s->arena, r->record.dir, &agreed, err) < 0 ||
+        refs_read(s->arena, w->git_dir, w->git_common, &host, err) < 0)
+        return err->code == -ENOENT ? 0 : err->code;
+    if (!text_is(refs_resolve(&agreed.all, "HEAD"), refs_resolve(&host.all, "HEAD")))
+        say("your HEAD has moved since this review began, and git's index inside may not have. A commit "
+            "there "
+            "could revert yours, so have it run `git reset` first");
+    return 0;
+}
+
 static int take_over(struct run *r, struct layers_of_run *all, struct error *err)
 {
     const char *old = r->options->resume->dir;
@@ -136,7 +155,8 @@ static int take_over(struct run *r, struct layers_of_run *all, struct error *err
                          "--review and --workspace, or see its changes: paddock diff %s",
                          path_name(old), path_name(old));
     if (run_open_record(r, err) < 0 || resume_take_over(old, r->record.dir, err) < 0 ||
-        baseline_advance(r->setting->arena, r->record.dir, (struct strings){ 0 }, err) < 0)
+        baseline_advance(r->setting->arena, r->record.dir, (struct strings){ 0 }, err) < 0 ||
+        mention_new_commits(r, err) < 0)
         return err->code;
     return layer_load(r->setting->arena, r->record.dir, all, err);
 }
