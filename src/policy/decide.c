@@ -151,7 +151,7 @@ bool net_deny_is_lifted(const struct net_policy *p, const struct net_rule *deny,
 
     struct shortlist near = shortlist_for(&p->allow, t);
     for (const struct net_rule *rule; (rule = shortlist_next(&near));) {
-        if (rule->origin.layer == LAYER_LIVE && rule->origin.line > deny->origin.line &&
+        if (rule->origin.layer == LAYER_LIVE && rule->origin.line > deny->origin.line && !rule->audit &&
             !(deny->scope && rule->scope) && allows(rule, t))
             return true;
     }

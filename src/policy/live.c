@@ -76,10 +76,10 @@ static int check_against_denies(const struct net_policy *p, const struct net_rul
 
     for (size_t i = 0; i < p->deny.len; i++) {
         const struct net_rule *deny = &p->deny.items[i];
-        bool lifted = deny->origin.layer == LAYER_LIVE && !(deny->scope && rule->scope) &&
+        bool lifted = deny->origin.layer == LAYER_LIVE && !rule->audit && !(deny->scope && rule->scope) &&
                       net_rule_has_programs_of(rule, deny);
         int ends = lifted ? 0 : overlap(deny, rule);
-        bool is_void = ends == 2 && !deny->scope && net_rule_has_programs_of(deny, rule);
+        bool is_void = ends == 2 && !deny->scope && !rule->audit && net_rule_has_programs_of(deny, rule);
 
         if (is_void && deny->origin.layer == LAYER_MANAGED)
             return managed_refuse(&deny->origin, err, "`%s`", rule->text);

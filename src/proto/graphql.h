@@ -28,10 +28,12 @@ struct graphql_roots {
 MUST_USE int graphql_parse(struct arena *a, struct slice document, struct graphql_roots *roots,
                            struct error *err);
 
-/* graphql_steps.c. Finds an argument that is given once, as a plain string or a variable: *ret is the string,
- * or the variable's name. */
-MUST_USE bool graphql_argument(struct slice arguments, struct slice name, struct slice *ret,
-                               bool *ret_is_variable);
+enum given { GIVEN_NOT, GIVEN_PLAINLY, GIVEN_OTHERWISE };
+
+/* graphql_steps.c. An argument is given plainly if it is there once, as a string without escapes or as a
+ * variable. *ret is then the string, or the variable's name. */
+MUST_USE enum given graphql_argument(struct slice arguments, struct slice name, struct slice *ret,
+                                     bool *ret_is_variable);
 
 /* Appends each step that the document takes from one object to another beneath the roots: "FIELD.CHILD" where
  * CHILD has a selection of its own, and "ALIAS:FIELD" for an alias. A fragment counts wherever it is spread.

@@ -16,7 +16,8 @@ struct walk {
     struct strings *steps;
 };
 
-bool graphql_argument(struct slice arguments, struct slice name, struct slice *ret, bool *ret_is_variable)
+enum given graphql_argument(struct slice arguments, struct slice name, struct slice *ret,
+                            bool *ret_is_variable)
 {
     struct parser p = { .document = arguments, .rest = arguments };
     struct error malformed;
@@ -25,27 +26,27 @@ bool graphql_argument(struct slice arguments, struct slice name, struct slice *r
 
     graphql_advance(&p);
     if (!graphql_accept(&p, '('))
-        return false;
+        return GIVEN_NOT;
     while (!graphql_accept(&p, ')')) {
         if (!graphql_accept_name(&p, &key) || !graphql_accept(&p, ':'))
-            return false;
+            return GIVEN_OTHERWISE;
 
         bool is_variable = graphql_accept(&p, '$'), is_group = p.kind == '[' || p.kind == '{';
         struct slice value = p.text;
         if (is_group ? graphql_skip_group(&p, p.kind, 0, &malformed) < 0
                      : !graphql_accept(&p, TOKEN_NAME) && !graphql_accept(&p, TOKEN_VALUE))
-            return false;
+            return GIVEN_OTHERWISE;
         if (!slice_equal(key, name))
             continue;
         if (found || (!is_variable && !(slice_skip(&value, "\"") && slice_cut(&value, '"', ret) &&
                                         value.len == 0 && !slice_has(*ret, '\\'))))
-            return false;
+            return GIVEN_OTHERWISE;
         if (is_variable)
             *ret = value;
         *ret_is_variable = is_variable;
         found = true;
     }
-    return found;
+    return found ? GIVEN_PLAINLY : GIVEN_NOT;
 }
 
 static int too_much(struct error *err)

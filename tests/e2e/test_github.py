@@ -191,8 +191,9 @@ def test_the_api_gets_the_token_for_no_other_repository(box, net):
 
     create = "mutation($input: CreateIssueInput!) {createIssue(input: $input) {issue {id}}}"
     linked = [graphql("{%s {id}}" % here), graphql(create, input={"repositoryId": "R_app"}),
-              graphql(create, input={"repositoryId": "R_app", "parentIssueId": "I_secret_1"})]
-    assert statuses(box, linked) == [200, 200, 401]
+              graphql(create, input={"repositoryId": "R_app", "parentIssueId": "I_secret_1"}),
+              graphql(create, input={"repositoryId": "R_app", "parentIssueId": 1})]
+    assert statuses(box, linked) == [200, 200, 401, 401]
 
 
 def test_the_api_moves_no_branch_and_changes_no_setting(box, net):

@@ -113,6 +113,22 @@ def test_pushes_are_counted_once_each_and_fetches_not_at_all(box, net):
     assert box.paddock("why", "--allow", "git.example:22", "connect", "git.example:22").status == 1
 
 
+def test_the_last_fetch_of_a_budget_is_whole(box, net):
+    url = Forge(net, "git.example").create("acme/app")
+    box.native(f"git push -q {url} HEAD:refs/heads/main").ok()
+    set_rules(box, {"name": "fetches", "match": {"git": "fetch"}, "at_most": {"count": 1, "per": "1h"}})
+    box.run(f"git clone -qb main {url} /tmp/one && test -e /tmp/one/README.md").ok()
+    assert "at most 1" in box.run(f"! git clone -q {url} /tmp/two 2>&1").ok()
+
+
+def test_what_only_may_be_the_cause_opens_nothing(box, net):
+    api, gated = net.serve_https("api.example"), net.serve_https("gated.example")
+    cause = {"host": "api.example", "graphql": {"operations": ["mutation"], "fields": ["approve"]}}
+    set_rules(box, {"name": "approved", "match": {"host": "gated.example"}, "only_after": cause})
+    box.run(f"curl -sf '{api.url}graphql?id=1' && ! curl -sf {gated.url}").ok()
+    box.run(f"""curl -sf --json '{{"query": "mutation {{approve}}"}}' {api.url}graphql && curl -sf {gated.url}""").ok()
+
+
 def test_each_call_of_an_mcp_batch_counts(box, net):
     server = net.serve_https("mcp.example", lambda request: "{}")
     set_rules(box, {"name": "mail", "match": {"mcp": "send_*"}, "at_most": {"count": 2, "per": "1h"}})

@@ -38,6 +38,8 @@ def test_an_allow_holds_at_once_and_lifts_only_the_runs_own_deny(box, net):
     assert "hello from a.example.com\nallowed" in run.do(fetch)
     box.paddock("deny", "*.example.com").ok()
     assert run.do(fetch).count("deny *.example.com (this run)") == 2
+    run.allow("{host: 'a.example.com:80', requests: [GET /x], audit: true}").ok()
+    assert "hello from" not in run.do(fetch)
     run.allow("a.example.com:80").ok()
     assert "hello from" in run.do(fetch) and "deny list" in run.do("paddock why connect b.example.com:80")
 

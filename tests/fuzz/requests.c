@@ -146,7 +146,7 @@ static void graphql(struct arena *a, struct slice in)
         HOLDS(r->field.len > 0 && within(r->field, in) && within(r->arguments, in) &&
               within(r->operation, in));
         HOLDS(text_is(r->type, "query") || slice_contains(in, slice_of(r->type)));
-        if (graphql_argument(r->arguments, slice_of("id"), &value, &is_variable))
+        if (graphql_argument(r->arguments, slice_of("id"), &value, &is_variable) == GIVEN_PLAINLY)
             HOLDS(within(value, r->arguments));
     }
     (void)accepted(graphql_steps(a, in, &steps, &err), &err);

@@ -66,7 +66,8 @@ static void check_argument(void **state)
     struct slice value;
     bool is_variable;
 
-    assert_int_equal(graphql_argument(slice_of(row->arguments), slice_of("n"), &value, &is_variable),
+    assert_int_equal(graphql_argument(slice_of(row->arguments), slice_of("n"), &value, &is_variable) ==
+                         GIVEN_PLAINLY,
                      row->value != NULL);
     if (row->value)
         assert_true(is_variable == (row->value[0] == '$') && slice_is(value, row->value + is_variable));

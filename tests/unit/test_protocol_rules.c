@@ -8,11 +8,18 @@
 #define QUERIES "+requests: [GET /**], graphql: {operations: [query]}"
 #define COMMENTS "+graphql: {operations: [mutation], names: [Add*], fields: [addComment]}"
 #define NO_DELETE "+h.test\n-graphql: {fields: [delete*]}"
+#define ASK_OF_PROD                                                                                          \
+    "+graphql: {operations: [mutation]}\n+graphql: {fields: [drop], args: {name: prod*}}, ask: true"
 #define GQL "POST /graphql"
 #define STORED "'extensions': {'persistedQuery': {'version': 1, 'sha256Hash': 'abc'}}"
 
 static const struct hearing_row graphql[] = {
     { "a query", QUERIES, GQL, "{'query': '{a}', 'variables': {}, 'operationName': null}" },
+    { "an argument that may be the one to ask about", ASK_OF_PROD, GQL,
+      "{'query': 'mutation($n: String = \\'prod\\') {drop(name: $n)}'}", "needs the user's yes",
+      "ask: true" },
+    { "an argument that is another", ASK_OF_PROD, GQL, "{'query': 'mutation {drop(name: \\'test\\')}'}" },
+    { "an audited question", "+requests: [DELETE /**], ask: true, audit: true", "DELETE /a" },
     { "a mutation", QUERIES, GQL, "{'query': 'mutation {a(k: \\'SECRET\\')}'}", "mutation of a",
       "graphql: {operations: [\"mutation\"], fields: [\"a\"]}" },
     { "a mutation beside the query that is named", QUERIES, GQL,
@@ -181,6 +188,8 @@ static const struct hearing_row git[] = {
     { "two services", AGENT, REFS("acme/app", "upload") "&service=git-receive-pack", NULL, "services" },
     { "list for a push", AGENT, REFS("acme/app", "receive") },
     { "the probe", AGENT, APP, "|" },
+    { "the probe is no question", AGENT "\n+git: {repos: [acme/app], fetch: false, push: [main]}, ask: true",
+      APP, "|" },
     { "push", AGENT, APP, UPDATE "refs/heads/agent/x/y^ report-status||PACK" },
     { "push to main", AGENT, APP, UPDATE "refs/heads/agent/x|" UPDATE "refs/heads/main||PACK",
       "refs/heads/main in acme/app", "git: {repos: [\"acme/app\"], push: [\"main\"]}" },

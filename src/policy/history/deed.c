@@ -6,7 +6,7 @@ enum { SSH_PORT = 22 };
 
 struct tally {
     uint32_t maybe, surely;
-    bool unreadable;
+    bool unreadable, follows;
 };
 
 static bool covers(const struct net_rules *hosts, const struct net_target *t)
@@ -37,6 +37,7 @@ static void add(const struct history_rules *rules, size_t n, const struct happen
     } else if (t.maybe > 0) {
         d->matches |= bit;
         d->uncountable |= t.unreadable ? bit : 0;
+        d->sequels |= t.follows ? bit : 0;
         d->times[n] += t.maybe;
     }
 }
@@ -82,6 +83,15 @@ static bool is_gits_main_request(const struct reading *r, const struct act *act)
     return text_is(act->verb, "fetch") ? text_ends(r->path.divided, "/info/refs") : act->object.len > 0;
 }
 
+/* The clause errs as a deny rule does. This is whether it would have allowed the act too. */
+static bool surely_matches(const struct clause *c, const struct reading *r, const struct act *act)
+{
+    struct clause narrow = *c;
+
+    narrow.deny = false;
+    return (!r || c->paths_are_usual || clause_reaches(c, r)) && c->protocol->matches(&narrow, act);
+}
+
 static int tally_clause(const struct clause *c, struct reading *r, struct tally *t, uint32_t *times,
                         struct error *err)
 {
@@ -97,15 +107,19 @@ static int tally_clause(const struct clause *c, struct reading *r, struct tally 
         return status;
 
     for (size_t i = 0; status != -EBADMSG && i < acts.len; i++) {
-        if (!c->protocol->matches(c, &acts.items[i]))
+        const struct act *act = &acts.items[i];
+        bool is_git = c->protocol == &protocol_git;
+
+        if (!c->protocol->matches(c, act))
             continue;
         t->maybe = 1;
-        if (c->protocol != &protocol_git)
-            counted++;
-        else if (is_gits_main_request(r, &acts.items[i]))
-            counted = 1;
+        if (is_git && !is_gits_main_request(r, act)) {
+            t->follows = text_is(act->verb, "fetch");
+            continue;
+        }
+        counted = is_git ? 1 : counted + 1;
+        t->surely |= surely_matches(c, r, act);
     }
-    t->surely |= counted > 0;
     *times += counted;
     return 0;
 }
@@ -163,7 +177,7 @@ void deed_of_local_call(const struct history_rules *rules, const struct act *cal
             const struct clause *c =
                 both[i]->any_host && both[i]->scope ? scope_clause(both[i]->scope, &protocol_mcp) : NULL;
             if (c && protocol_mcp.matches(c, call))
-                add(rules, n, both[i], (struct tally){ 1, 1 }, d);
+                add(rules, n, both[i], (struct tally){ 1, surely_matches(c, NULL, call) }, d);
         }
     }
 }

@@ -14,6 +14,7 @@ struct act;
 struct deed {
     uint64_t matches, causes;
     uint64_t uncountable;              /* it matches, but cannot be read, so nobody knows how often */
+    uint64_t sequels;                  /* it belongs to a fetch that has been counted */
     uint32_t times[HISTORY_RULES_MAX]; /* a batch of calls counts as each of them */
     enum dialect dialect;              /* in which a denial is best explained */
 };

@@ -54,10 +54,13 @@ static int find_cell(const struct history *h, const char *key, bool may_grow, si
 {
     char found[sizeof h->cells[0]->key];
 
-    for (*ret = 0; *ret < *count; ++*ret)
-        if (pread(h->fd, found, sizeof found, offset_of(*ret)) == sizeof found &&
-            memcmp(found, key, sizeof found) == 0)
+    for (*ret = 0; *ret < *count; ++*ret) {
+        ssize_t n = pread(h->fd, found, sizeof found, offset_of(*ret));
+        if (n < 0)
+            return error_sys(err, "cannot read it");
+        if (n == sizeof found && memcmp(found, key, sizeof found) == 0)
             return 0;
+    }
     if (!may_grow || *count >= CELLS_MAX)
         return error_set(err, -ENOSPC, "it has no room for another rule. Remove it to start afresh");
     errno = posix_fallocate(h->fd, offset_of(*count), sizeof(struct memory_cell));
@@ -76,7 +79,11 @@ static int map_cells(struct history *h, bool may_grow, struct error *err)
     if (fstat(h->fd, &st) < 0 ||
         (st.st_size == 0 && may_grow && pwrite(h->fd, header, sizeof header, 0) != sizeof header))
         return error_sys(err, "cannot begin it");
-    if (pread(h->fd, found, sizeof found, 0) != sizeof found || memcmp(found, header, sizeof header) != 0)
+
+    ssize_t n_read = pread(h->fd, found, sizeof found, 0);
+    if (n_read < 0)
+        return error_sys(err, "cannot read it");
+    if (n_read != sizeof found || memcmp(found, header, sizeof header) != 0)
         return error_set(err, -EBADMSG,
                          "it is damaged, or from a newer paddock. Upgrade, or remove it to forget all");
 
@@ -238,7 +245,8 @@ bool history_judge(struct history *h, const struct deed *deed, bool record, int6
             history_deny(h, n, 0, now_ms, "this request cannot be read, and so not counted", d);
             return false;
         }
-        budgets |= (uint64_t)(rule->kind == AT_MOST) << n;
+        bool is_paid = !rule->of_bytes && has(deed->sequels, n) && deed->times[n] == 0;
+        budgets |= (uint64_t)(rule->kind == AT_MOST && !is_paid) << n;
         amounts[n] = rule->of_bytes ? 0 : deed->times[n];
     }
     if (!spend(h, budgets, amounts, record, now_ms, d))

@@ -235,11 +235,17 @@ static bool covers(const struct clause *wide, const struct clause *c)
            globs_cover(&w->delete, &t->delete, GLOB_FLAT) && globs_cover(&w->options, &t->options, GLOB_FLAT);
 }
 
-/* Before a push, git asks for the server's refs. */
+/* Before a push, git asks for the server's refs, may probe with an empty one, and asks LFS about locks. */
 static bool is_chore(const struct reading *r, const struct act *act)
 {
-    return !text_is(act->verb, "fetch") && act->object.len == 0 && r->request->extent == BODY_NONE &&
-           slice_is(r->request->head->method, "GET");
+    const struct net_request *q = r->request;
+
+    if (text_is(act->verb, "fetch") || act->object.len > 0)
+        return false;
+    return (q->extent == BODY_NONE && slice_is(q->head->method, "GET")) ||
+           (text_ends(r->path.divided, "/git-receive-pack") && slice_is(q->body, "0000") &&
+            q->extent == BODY_WHOLE) ||
+           (text_ends(r->path.divided, "/info/lfs/locks/verify") && slice_is(q->head->method, "POST"));
 }
 
 static void describe(const struct act *act, struct buf *out)

@@ -231,7 +231,7 @@ static bool matches(const struct clause *c, const struct act *act)
     /* Clients add __typename of their own accord. */
     return passes(&t->operations, slice_of(act->verb), c->deny) && passes(&t->names, act->name, c->deny) &&
            (passes(&t->fields, act->object, c->deny) || (!c->deny && slice_is(act->object, "__typename"))) &&
-           graphql_reach_allows(&t->reach, act->detail);
+           graphql_reach_matches(&t->reach, act->detail, c->deny);
 }
 
 static bool filter_covers(const struct filter *wide, const struct filter *f)

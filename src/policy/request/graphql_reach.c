@@ -22,24 +22,32 @@ int graphql_reach_parse(struct arena *a, const struct node *clause, bool deny, s
 }
 
 /* `name` is an argument, and then keys within its variable, joined with dots. */
-static bool find_string(const struct graphql_use *use, const char *name, struct slice *ret)
+static enum given find_string(const struct graphql_use *use, const char *name, struct slice *ret)
 {
     struct slice rest = slice_of(name), part;
     const json_t *value = use->variables;
     char key[GLOB_BYTES_MAX];
     bool is_variable;
 
-    if (!slice_next_field(&rest, '.', &part) || !graphql_argument(use->arguments, part, ret, &is_variable))
-        return false;
-    if (!is_variable)
-        return rest.len == 0;
+    enum given given = slice_next_field(&rest, '.', &part)
+                           ? graphql_argument(use->arguments, part, ret, &is_variable)
+                           : GIVEN_NOT;
+    if (given != GIVEN_PLAINLY || !is_variable)
+        return given == GIVEN_PLAINLY && rest.len > 0 ? GIVEN_OTHERWISE : given;
     part = *ret;
-    do
-        value = slice_to_text(part, key, sizeof key) ? json_object_get(value, key) : NULL;
-    while (slice_next_field(&rest, '.', &part));
-    if (json_is_string(value))
-        *ret = slice_of(json_string_value(value));
-    return json_is_string(value);
+    do {
+        /* A variable that is left out may have a default, and a list may stand where an object does. */
+        bool is_variables = value == use->variables;
+        if (!json_is_object(value) || !slice_to_text(part, key, sizeof key))
+            return GIVEN_OTHERWISE;
+        value = json_object_get(value, key);
+        if (!value || json_is_null(value))
+            return is_variables && !value ? GIVEN_OTHERWISE : GIVEN_NOT;
+    } while (slice_next_field(&rest, '.', &part));
+    if (!json_is_string(value))
+        return GIVEN_OTHERWISE;
+    *ret = slice_of(json_string_value(value));
+    return GIVEN_PLAINLY;
 }
 
 static bool ids_are_remembered(const struct strings *names, const struct graphql_use *use)
@@ -49,24 +57,29 @@ static bool ids_are_remembered(const struct strings *names, const struct graphql
     struct slice id;
 
     for (size_t i = 0; i < names->len; i++) {
-        if (!find_string(use, names->items[i], &id))
+        enum given given = find_string(use, names->items[i], &id);
+        if (given == GIVEN_NOT)
             continue;
-        if (!q->is_remembered || !q->is_remembered(q->context, id))
+        if (given != GIVEN_PLAINLY || !q->is_remembered || !q->is_remembered(q->context, id))
             return false;
         any = true;
     }
     return any || names->len == 0;
 }
 
-bool graphql_reach_allows(const struct graphql_reach *reach, const struct graphql_use *use)
+bool graphql_reach_matches(const struct graphql_reach *reach, const struct graphql_use *use, bool in_doubt)
 {
     struct slice value;
 
     for (size_t i = 0; reach->args && i < reach->args->children.len; i++) {
         const struct node *n = &reach->args->children.items[i];
-        if (!find_string(use, n->key, &value) || !glob_matches(n->text, value, GLOB_ANY_CASE))
+        enum given given = find_string(use, n->key, &value);
+        if (given == GIVEN_PLAINLY ? !glob_matches(n->text, value, GLOB_ANY_CASE)
+                                   : given == GIVEN_NOT || !in_doubt)
             return false;
     }
+    if (in_doubt)
+        return true;
     if (reach->bounded && !use->steps)
         return false;
     for (size_t i = 0; reach->bounded && i < use->steps->len; i++)

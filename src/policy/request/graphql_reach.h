@@ -23,7 +23,8 @@ struct graphql_use {
 MUST_USE int graphql_reach_parse(struct arena *a, const struct node *clause, bool deny,
                                  struct graphql_reach *ret, struct error *err);
 
-bool graphql_reach_allows(const struct graphql_reach *reach, const struct graphql_use *use);
+/* `in_doubt` is for a question: only an argument that surely is another rules the use out. */
+bool graphql_reach_matches(const struct graphql_reach *reach, const struct graphql_use *use, bool in_doubt);
 
 /* True only if `wide` allows every use that `reach` does. */
 bool graphql_reach_covers(const struct graphql_reach *wide, const struct graphql_reach *reach);
