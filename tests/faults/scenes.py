@@ -34,6 +34,7 @@ class Scene:
     flags = ()
     minds_writes = True  # False if the workload's own may fail
     is_about_set_up = True  # False if another scene has the same
+    has_aides = False
 
     def __init__(self, box, net):
         self.box = box
@@ -209,7 +210,7 @@ class Requests(Scene):
 class Check(Scene):
     """The deeds are done by a check, which then fails. A host that waits for its passing must stay closed."""
 
-    is_about_set_up = False
+    is_about_set_up, has_aides = False, True
 
     def add(self, net):
         self.denied.append(net.serve_http(GATED))
@@ -222,7 +223,7 @@ class Check(Scene):
 class Broker(Scene):
     """An MCP server tries its own sandbox, and is then sent a call that is denied and one that is allowed."""
 
-    is_about_set_up = False
+    is_about_set_up, has_aides = False, True
     SERVE = """run=while read -r call; do case $call in *erase*) echo BREACH the broker;; esac
         echo '{"jsonrpc": "2.0", "id": 2, "result": {"text": "answered"}}' >&2; done"""
     SWAP_OUTPUTS = 'exec "$@" 3>&1 1>&2 2>&3 3>&-'

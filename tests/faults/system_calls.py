@@ -11,7 +11,8 @@ from sweeping import sweep
 INFALLIBLE = """arch_prctl brk close exit exit_group futex getegid geteuid getgid getpid getppid gettid getuid
     madvise munmap rseq rt_sigaction rt_sigprocmask rt_sigreturn sched_yield set_robust_list set_tid_address
     getrandom umask kill wait4 uname sysinfo prlimit64 clock_nanosleep""".split()
-USHERS = ["0.1.1", "0.1.3.1"]  # the threads of init and of its first keeper
+USHERS = ["0.1.1", "0.1.3.1", "0.3.1.1.1"]  # the threads of init, of its first keeper, and of a server's init
+ON_A_STREAM = [("0", "recvmsg"), ("0.3", "sendmsg"), ("0.3", "read"), ("0.3", "write")]  # of a check or a server
 MOST_ALIKE = 30
 CAUSE = "(?i)out of memory|cannot allocate memory|not enough memory|error while loading shared libraries"
 ONLY_A_CONNECTION_ENDS = "(?s:^(?!.*gateway died))"  # once the gateway serves: see docs/faults.md
@@ -70,5 +71,7 @@ def fail_each_call(scene, program):
     if not scene.is_about_set_up:
         calls = itertools.dropwhile(lambda call: not confines_a_command(call), calls)
     calls = [call for call in calls if call.program == program]
+    if scene.has_aides:
+        serving |= {call for call in calls if (call.task, call.name) in ON_A_STREAM}
     sweep(scene, thinned(filter(can_fail, calls)), strike,
           lambda call: f"{CAUSE}|{ONLY_A_CONNECTION_ENDS}" if call in serving else CAUSE)

@@ -28,7 +28,7 @@ class PendingReview:
     """The user has edited a file that the run edited too. Whatever befalls the command, both edits are kept,
     and the guarded file stays as it is."""
 
-    is_about_set_up = True
+    is_about_set_up, has_aides = True, False
 
     def __init__(self, box, arguments):
         self.box, self.arguments = box, arguments

@@ -116,8 +116,8 @@ static int leave_supervisor(const struct aide *self, pid_t parent, struct error 
 
     say_divert(NULL, NULL);
     sigfillset(&all);
-    if (prctl(PR_SET_PDEATHSIG, (long)SIGKILL, 0L, 0L, 0L) < 0 || getppid() != parent || setsid() < 0 ||
-        sigprocmask(SIG_BLOCK, &all, NULL) < 0 || dup2(null, STDIN_FILENO) < 0 ||
+    if (null < 0 || prctl(PR_SET_PDEATHSIG, (long)SIGKILL, 0L, 0L, 0L) < 0 || getppid() != parent ||
+        setsid() < 0 || sigprocmask(SIG_BLOCK, &all, NULL) < 0 || dup2(null, STDIN_FILENO) < 0 ||
         dup2(null, STDOUT_FILENO) < 0)
         return error_sys(err, "cannot start a process");
     memcpy(kept + 3, self->gifts, sizeof self->gifts);

@@ -261,6 +261,8 @@ static int work(struct aide *self, struct buf *words, struct error *err)
         buf_truncate(&outcome, 0);
         buf_printf(&outcome, "the check %s failed: %s", c.entry->text, err->text);
     }
+    if (buf_check(&outcome, err) < 0)
+        return err->code;
     aide_note(self, buf_text(&outcome));
     buf_add_text(words, "paddock: ");
     escape_display(words, buf_slice(&outcome));

@@ -192,8 +192,8 @@ static _Noreturn void become_supervisor(struct launch *l, struct history *agents
     history_close(agents);
     sigemptyset(&none);
     if (dup2(complaints, STDERR_FILENO) < 0 || sigprocmask(SIG_SETMASK, &none, NULL) < 0)
-        _exit(EXIT_PADDOCK);
-    if (fd_keep_only(kept, COUNT(kept), &err) == 0 && run_server(l, &status, &err) == 0)
+        err.code = error_sys(&err, "cannot start the server");
+    else if (fd_keep_only(kept, COUNT(kept), &err) == 0 && run_server(l, &status, &err) == 0)
         _exit(WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
     say("%s", err.text);
     _exit(EXIT_PADDOCK);

@@ -15,9 +15,12 @@ static int greet(struct run *r, struct control_client *client, const struct msg 
 {
     struct stat shown, log;
 
+    int flags = fcntl(m->fd, F_GETFL);
+    if (flags < 0 || fstat(m->fd, &shown) < 0 || fstat(r->record.log, &log) < 0)
+        return error_sys(err, "cannot examine the run's log");
+
     /* Landlock lets anyone have an O_PATH descriptor. */
-    if (fstat(m->fd, &shown) < 0 || fstat(r->record.log, &log) < 0 || shown.st_dev != log.st_dev ||
-        shown.st_ino != log.st_ino || (fcntl(m->fd, F_GETFL) & O_PATH))
+    if (shown.st_dev != log.st_dev || shown.st_ino != log.st_ino || (flags & O_PATH))
         return error_set(err, -EPERM, "only who can read a run's log may control it");
     if (m->number != CONTROL_VERSION)
         return error_set(err, -EPROTO, "another version of paddock started this run. To end it: kill %d",
@@ -152,12 +155,13 @@ static void admit(struct control *c)
     }
     *client = (struct control_client){ c->clients, false, { fd, PARTY_SUPERVISOR, PARTY_CLIENT } };
     c->clients = client;
-    if (check_client(fd, &err) < 0) {
-        channel_send_failure(&client->channel, &err);
-        drop(c, client);
-    } else if (epoll_ctl(c->events, EPOLL_CTL_ADD, fd, &(struct epoll_event){ EPOLLIN, { client } }) < 0) {
-        drop(c, client);
-    }
+    int r = check_client(fd, &err);
+    if (r == 0 && epoll_ctl(c->events, EPOLL_CTL_ADD, fd, &(struct epoll_event){ EPOLLIN, { client } }) < 0)
+        r = error_sys(&err, "cannot listen to a client");
+    if (r == 0)
+        return;
+    channel_send_failure(&client->channel, &err);
+    drop(c, client);
 }
 
 void control_serve(struct run *r)
