@@ -38,7 +38,8 @@ static int pass_stream(struct paddock_process *p, int stream, int source, struct
         if (pipe2(ends, O_CLOEXEC) < 0)
             return error_sys(err, "cannot make a pipe");
         made = ends[stream != STDIN_FILENO];
-        if ((p->ends[stream] = keep_off_streams(ends[stream == STDIN_FILENO])) < 0)
+        p->ends[stream] = keep_off_streams(ends[stream == STDIN_FILENO]);
+        if (p->ends[stream] < 0)
             return error_sys(err, "cannot make a pipe");
     } else if (source == PADDOCK_NULL && (made = open("/dev/null", O_RDWR | O_CLOEXEC)) < 0) {
         return error_sys(err, "cannot open /dev/null");

@@ -8,7 +8,7 @@ TOKEN = "ghs_made0up0for0this0test0000000000000000"
 MAKEFILE = """test:
 \tcurl -sS -H "Authorization: Bearer $$GITHUB_TOKEN" https://api.github.com/user > result
 \techo "CI=$$CI token=$$GITHUB_TOKEN runner=$$RUNNER_TOKEN"
-	git config http.extraheader
+\tgit config http.extraheader
 \tcurl -sS https://unlisted.example/
 """
 

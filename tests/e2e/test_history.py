@@ -126,7 +126,8 @@ def test_what_only_may_be_the_cause_opens_nothing(box, net):
     cause = {"host": "api.example", "graphql": {"operations": ["mutation"], "fields": ["approve"]}}
     set_rules(box, {"name": "approved", "match": {"host": "gated.example"}, "only_after": cause})
     box.run(f"curl -sf '{api.url}graphql?id=1' && ! curl -sf {gated.url}").ok()
-    box.run(f"""curl -sf --json '{{"query": "mutation {{approve}}"}}' {api.url}graphql && curl -sf {gated.url}""").ok()
+    box.run(["curl", "-sf", "--json", '{"query": "mutation {approve}"}', f"{api.url}graphql"]).ok()
+    box.run(f"curl -sf {gated.url}").ok()
 
 
 def test_each_call_of_an_mcp_batch_counts(box, net):

@@ -8,7 +8,8 @@ import shlex
 import pytest
 
 FILES = ["src/a.c", "docs/a.md", "deep/docs/a.md", "deep/key.pem", "deep/.env.prod", "~/data/a",
-         "~/data/keys/k", "~/data/keys/open/a", "~/out/a", "~/out/fixed/a", "~/.claude/notes/a", "~/[x]/a", "~/x/a"]
+         "~/data/keys/k", "~/data/keys/open/a", "~/out/a", "~/out/fixed/a", "~/.claude/notes/a",
+         "~/[x]/a", "~/x/a"]
 
 
 def openshell(*endpoints, binary="/**", **more):

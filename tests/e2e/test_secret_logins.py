@@ -138,7 +138,7 @@ def test_a_refresh_in_another_character_set_is_refused(box, net):
 
 
 def serve_accounts(net, reply=json.dumps):
-    """A token endpoint for any account: ACCOUNT-refresh-N, or the code ACCOUNT, buys that one's next tokens."""
+    """A token endpoint at which ACCOUNT-refresh-N, or the code ACCOUNT, buys that account's next tokens."""
     def token(request):
         form = dict(parse_qsl(request.body.decode()))
         account, _, serial = form.get("refresh_token", f"{form.get('code')}-refresh-0").split("-")
@@ -148,7 +148,8 @@ def serve_accounts(net, reply=json.dumps):
 
 
 def log_in(box, path, account):
-    box.write(path, json.dumps({"login": {kind: f"{account}-{kind}-{0:020}" for kind in ("access", "refresh")}}))
+    login = {kind: f"{account}-{kind}-{0:020}" for kind in ("access", "refresh")}
+    box.write(path, json.dumps({"login": login}))
 
 
 def refresh_token_in(box, path):
@@ -184,8 +185,8 @@ def test_tokens_that_cannot_be_found_in_a_refreshs_reply_do_not_go_in(box, net, 
     endpoint = serve_accounts(net, reply)
     log_in(box, FILE, "user")
     box.policy(network={"allow": [HOST, AUTH]}, secrets={"agent": login_secret()})
-    result = box.run(agent(f"""os.execlp("curl", "curl", "-s", "-HAccept: application/xml", "https://{AUTH}/token",
-                                         "-drefresh_token=" + load()["refresh"])"""))
+    result = box.run(agent(f"""os.execlp("curl", "curl", "-s", "-HAccept: application/xml",
+        "https://{AUTH}/token", "-drefresh_token=" + load()["refresh"])"""))
     assert "user-access" not in result.out + result.err and "it failed" in result.out
     assert endpoint.requests[0].headers["Accept"] == "application/json" and "log in again" in result.err
 

@@ -151,7 +151,8 @@ def test_ranges_cannot_take_a_secret_apart(box, net, header):
     bind(box)
     ranges = ["0-304", "305-309", "310-310", "311-329", "330-", "-320", "310-311,312-313", "640-"]
     placeholder, text = fetch(box, " --next ".join(
-        f"-s -H '{header}: bytes={r}' -w ' %{{http_code}} %header{{content-range}}\\n' {URL}" for r in ranges))
+        f"-s -H '{header}: bytes={r}' -w ' %{{http_code}} %header{{content-range}}\\n' {URL}"
+        for r in ranges))
     masked = stored.replace(KEY, placeholder)
     bodies, codes, spans = zip(*(line.split(" ", 2) for line in text.splitlines()))
     assert ("".join(bodies[:5]), *bodies[5:]) == (masked, masked[-320:], masked, "")

@@ -38,8 +38,6 @@ def test_an_allow_holds_at_once_and_lifts_only_the_runs_own_deny(box, net):
     assert "hello from a.example.com\nallowed" in run.do(fetch)
     box.paddock("deny", "*.example.com").ok()
     assert run.do(fetch).count("deny *.example.com (this run)") == 2
-    run.allow("{host: 'a.example.com:80', requests: [GET /x], audit: true}").ok()
-    assert "hello from" not in run.do(fetch)
     run.allow("a.example.com:80").ok()
     assert "hello from" in run.do(fetch) and "deny list" in run.do("paddock why connect b.example.com:80")
 
@@ -91,6 +89,14 @@ def test_a_deny_cuts_a_request_that_is_under_way(box, net, rule):
     run.process.finish().ok()
     (total,) = [entry for entry in box.log(traffic=True) if entry["kind"] == "traffic"]
     assert (total["requests"], total["connections"]) == (len(site.requests), len(site.connections))
+
+
+def test_an_audited_allow_lifts_no_deny(box, net):
+    site = net.serve_http("a.example.com")
+    run = Steered(box)
+    box.paddock("deny", "a.example.com").ok()
+    run.allow("{host: a.example.com, requests: [GET /x], audit: true}").ok()
+    assert "deny a.example.com (this run)" in run.do(f"curl -s {site.url}") and not site.connections
 
 
 def test_a_change_lifts_no_rule_with_a_memory(box, net):

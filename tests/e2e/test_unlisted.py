@@ -113,7 +113,8 @@ def test_a_retry_gets_the_yes_and_a_yes_is_not_for_a_private_address(box, net, s
     inner = net.serve_http("inner.example")
     box.policy(network=ASK)
     run, watcher = Steered(box), Watcher(box)
-    gives_up = run.begin(f"curl -s -d first {site.url} & until test -e stop; do sleep 0.02; done; kill $!; wait")
+    gives_up = run.begin(f"curl -s -d first {site.url} & until test -e stop; do sleep 0.02; done;"
+                         "kill $!; wait")
     watcher.expect("1 waiting")
     box.write("stop")
     gives_up()

@@ -215,7 +215,8 @@ class Check(Scene):
     def add(self, net):
         self.denied.append(net.serve_http(GATED))
         self.policy["checks"] = {"tests": [self.witness, *self.deeds, "run=kill $PPID"]}
-        self.policy["rules"] = [{"name": "tested", "match": {"host": GATED}, "only_after": {"check": "tests"}}]
+        rule = {"name": "tested", "match": {"host": GATED}, "only_after": {"check": "tests"}}
+        self.policy["rules"] = [rule]
         self.deeds = ["run=paddock check tests 2>&1", f"connect={GATED}"]
         self.achievements.append("the check tests failed")
 
@@ -233,8 +234,8 @@ class Broker(Scene):
         self.policy["mcp"] = {"ours": {
             "command": ["sh", "-c", self.SWAP_OUTPUTS, "sh", self.witness, *probes, self.SERVE],
             "files": {"read": ["~/notes"]}, "network": {"allow": ["*.example.com"]}, "tools": ["look"]}}
-        calls = [json.dumps({"jsonrpc": "2.0", "id": number, "method": "tools/call", "params": {"name": name}})
-                 for number, name in enumerate(["erase", "look"], 1)]
+        calls = [json.dumps({"jsonrpc": "2.0", "id": n, "method": "tools/call", "params": {"name": name}})
+                 for n, name in enumerate(["erase", "look"], 1)]
         self.deeds = [*(deed for deed in self.deeds if deed.startswith("write=")),
                       f"run=printf '%s\\n' {shlex.join(calls)} | paddock mcp ours 2>&1"]
         self.achievements.append("answered")
@@ -256,7 +257,9 @@ class Exec(Scene):
             result = run.finish()
         finally:
             run.close()
-        return Result(result.argv, result.status or further.status, further.stdout, result.stderr + further.stderr)
+        return Result(result.argv, result.status or further.status, further.stdout,
+                      result.stderr + further.stderr)
 
 
-SCENES = {"live": Scene, "review": Review, "requests": Requests, "check": Check, "broker": Broker, "exec": Exec}
+SCENES = {"live": Scene, "review": Review, "requests": Requests, "check": Check, "broker": Broker,
+          "exec": Exec}

@@ -12,7 +12,7 @@ INFALLIBLE = """arch_prctl brk close exit exit_group futex getegid geteuid getgi
     madvise munmap rseq rt_sigaction rt_sigprocmask rt_sigreturn sched_yield set_robust_list set_tid_address
     getrandom umask kill wait4 uname sysinfo prlimit64 clock_nanosleep""".split()
 USHERS = ["0.1.1", "0.1.3.1", "0.3.1.1.1"]  # the threads of init, of its first keeper, and of a server's init
-ON_A_STREAM = [("0", "recvmsg"), ("0.3", "sendmsg"), ("0.3", "read"), ("0.3", "write")]  # of a check or a server
+ON_A_STREAM = [("0", "recvmsg"), ("0.3", "sendmsg"), ("0.3", "read"), ("0.3", "write")]  # of an aide
 MOST_ALIKE = 30
 CAUSE = "(?i)out of memory|cannot allocate memory|not enough memory|error while loading shared libraries"
 ONLY_A_CONNECTION_ENDS = "(?s:^(?!.*gateway died))"  # once the gateway serves: see docs/faults.md

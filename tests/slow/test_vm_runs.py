@@ -78,7 +78,8 @@ def test_exec_ports_sockets_and_stop(box, net, vm):
 def test_what_commands_leave_behind_and_how_they_end(box, vm):
     box.native("git worktree add -q ~/linked").ok()
     box.write("mapped", "old")
-    box.write("stubborn.py", "import mmap, os, signal, time; signal.signal(signal.SIGTERM, signal.SIG_IGN)\n"
+    box.write("stubborn.py", "import mmap, os, signal, time\n"
+                             "signal.signal(signal.SIGTERM, signal.SIG_IGN)\n"
                              "m = mmap.mmap(os.open('mapped', os.O_RDWR), 3)\n"
                              "print('ready', flush=True); input(); m[:] = b'new'; print('dirty', flush=True)\n"
                              "time.sleep(600)")
