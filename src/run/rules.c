@@ -187,7 +187,9 @@ int run_rules_start(struct run *r, struct error *err)
 {
     const struct history_rules *rules = &r->setting->net.rules;
 
-    if (rules_open(r->setting, false, err) < 0)
+    /* The sentry's child inherits the mapping and outlives us, and our watches must not seem to. */
+    if (rules_open(r->setting, false, err) < 0 ||
+        (rules->len > 0 && history_reopen(r->setting->net.history, err) < 0))
         return err->code;
     for (size_t n = 0; n < rules->len; n++)
         if (rules->items[n].cause.kind == HAPPENING_READ && set_alarm(r, n, err) < 0)

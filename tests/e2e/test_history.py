@@ -1,11 +1,13 @@
 """Rules with a memory, with real curl and git."""
 
 import json
+import os
 import signal
 
 import pytest
 
 from forge import Forge
+from holding import sentry_of
 from testnet import wait_until
 
 BUDGET = {"name": "slack-budget", "match": {"host": "slack.example", "request": "POST /api/chat.postMessage"},
@@ -208,9 +210,13 @@ def test_a_run_that_is_killed_counts_as_having_read(box, site):
     run = box.start("echo ready; read x")
     run.expect("ready")
     box.run(f"curl -sf {site.url}").ok()
+    sentry = sentry_of(run)
+    os.kill(sentry, signal.SIGSTOP)  # or it would only outlive the run for a moment
     run.signal(signal.SIGKILL)
     run.finish()
-    assert "killed" in box.run(f"curl -sf {site.url}").failed()
+    said = box.paddock("why", "connect", "site.example:443").out
+    os.kill(sentry, signal.SIGCONT)
+    assert "killed" in said and "killed" in box.run(f"curl -sf {site.url}").failed()
 
 
 def test_host_ports_are_covered_and_an_absent_path_is_mentioned(box, net, site):

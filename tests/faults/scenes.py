@@ -7,7 +7,7 @@ import re
 import shlex
 import shutil
 
-from holding import held
+from holding import each_held
 from leftovers import await_processes, left_behind
 from oauth_provider import AUTH, FILE, Provider, login_secret, write_login
 from rigging import TOOLS
@@ -103,8 +103,10 @@ class Scene:
         renamed = {path: self.box.path(path) for path in changed if ".paddock-held" in path}
         changed -= renamed.keys()
         kept = {re.sub(r"(\.\d+)?\.paddock-held", "", path)
-                for path, file in {**held(self.box), **renamed}.items()
+                for path, file in [*each_held(self.box), *renamed.items()]
                 if file.is_file() and b"planted" in file.read_bytes()}
+        kept |= {path for path in written if f"held the new {path}," in result.err  # see docs/faults.md
+                 and re.search(f"cannot hold the change to .*/{re.escape(path)}.*No space", result.err)}
         yield from (f"changed on the host: {path}" for path in changed - {WORK})
         # A comment is all that was added to the configuration, and git's is merged by its settings.
         yield from (f"lost: {path}" for path in written - kept - changed if not path.endswith("/config"))

@@ -148,6 +148,15 @@ int history_open(struct arena *a, int fd, const struct history_rules *rules, boo
     return 0;
 }
 
+int history_reopen(struct history *h, struct error *err)
+{
+    char path[32];
+
+    text_format(path, sizeof path, "/proc/self/fd/%d", h->fd);
+    AUTO_FD fd = open(path, O_RDWR | O_CLOEXEC);
+    return fd < 0 || dup3(fd, h->fd, O_CLOEXEC) < 0 ? error_sys(err, "cannot open the rules' memory") : 0;
+}
+
 void history_close(struct history *h)
 {
     if (!h || h->fd < 0)

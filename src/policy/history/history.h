@@ -36,6 +36,10 @@ static inline bool history_is_stamp(struct slice remembered, struct slice taken)
 MUST_USE int history_open(struct arena *a, int fd, const struct history_rules *rules, bool may_grow,
                           struct history **ret, struct error *err);
 
+/* Locks belong to a description, which a child shares, and which a mapping keeps open. This takes a new one.
+ */
+MUST_USE int history_reopen(struct history *h, struct error *err);
+
 /* Accepts NULL. */
 void history_close(struct history *h);
 

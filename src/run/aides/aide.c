@@ -97,16 +97,6 @@ void aide_refuse(int client, const struct error *why)
     dismiss_client(client, EXIT_PADDOCK, &words);
 }
 
-/* The history's lock belongs to a description, so the aide needs one of its own. */
-static int reopen_history(struct history *h, struct error *err)
-{
-    char path[32];
-
-    text_format(path, sizeof path, "/proc/self/fd/%d", h->fd);
-    AUTO_FD fd = open(path, O_RDWR | O_CLOEXEC);
-    return fd < 0 || dup3(fd, h->fd, O_CLOEXEC) < 0 ? error_sys(err, "cannot open the rules' memory") : 0;
-}
-
 static int leave_supervisor(const struct aide *self, pid_t parent, struct error *err)
 {
     struct history *h = self->run->setting->net.history;
@@ -125,7 +115,7 @@ static int leave_supervisor(const struct aide *self, pid_t parent, struct error 
         memcpy(kept + 3 + AIDE_GIFTS, h->alarms, sizeof h->alarms);
     if (fd_keep_only(kept, COUNT(kept), err) < 0)
         return err->code;
-    return h ? reopen_history(h, err) : 0;
+    return h ? history_reopen(h, err) : 0;
 }
 
 static _Noreturn void become_aide(struct aide *self, pid_t parent)

@@ -24,8 +24,10 @@ static int hold_version(struct sweep *s, const char *path, const char *reason, i
     AUTO_FD to = run < 0 ? -1 : openat(run, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (to < 0 || (from >= 0 && fstat(from, &st) < 0) || fchmod(to, st.st_mode & ACCESSPERMS) < 0)
         return error_sys(err, "cannot hold the change to %s", path);
-    if ((from >= 0 ? tree_copy_bytes(from, to, err) : fd_write_all(to, text, err)) < 0)
+    if ((from >= 0 ? tree_copy_bytes(from, to, err) : fd_write_all(to, text, err)) < 0) {
+        (void)unlinkat(run, name, 0);
         return error_wrap(err, "cannot hold the change to %s", path);
+    }
     return held_add(s->run, &(struct hold){ path, reason, run, name, BEFORE_UNKNOWN }, err);
 }
 
@@ -50,7 +52,7 @@ static int finish_copy(struct sweep *s, struct copied *c, struct error *err)
 static int finish_copies(struct sweep *s, const char *path, struct error *err)
 {
     for (size_t i = 0; i < s->n_copied && i < COPIED_MAX; i++)
-        if ((!path || text_is(s->copied[i].path, path)) && finish_copy(s, &s->copied[i], err) < 0)
+        if (text_is(s->copied[i].path, path) && finish_copy(s, &s->copied[i], err) < 0)
             return err->code;
     return 0;
 }
@@ -267,7 +269,10 @@ int sweep_seal(struct sweep *s, struct error *err)
 {
     struct held_list all;
 
-    if (finish_copies(s, NULL, err) < 0 || held_load(s->scratch, s->run, &all, err) < 0)
+    for (size_t i = 0; i < s->n_copied && i < COPIED_MAX; i++)
+        if (finish_copy(s, &s->copied[i], err) < 0)
+            sweep_fail(s, err);
+    if (held_load(s->scratch, s->run, &all, err) < 0)
         return err->code;
     for (size_t i = 0; i < all.len; i++)
         if (detach(s, &all.items[i], err) < 0)

@@ -1,23 +1,12 @@
 """What a killed run left behind is held before anything trusts it."""
 
-import contextlib
 import os
 import signal
-from pathlib import Path
 
 import pytest
 
-from holding import gone, held
+from holding import gone, held, sentry_of
 from testnet import snapshot, wait_until
-
-
-def sentry_of(process):
-    def find():
-        for pid in Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split():
-            with contextlib.suppress(FileNotFoundError, ProcessLookupError):  # other children come and go
-                if Path(f"/proc/{pid}/comm").read_text() == "paddock-sentry\n":
-                    return int(pid)
-    return wait_until(find, "the sentry's child")
 
 
 def crash(box, whole_machine):
