@@ -113,8 +113,11 @@ static bool is_routed_away(const struct addr *a)
     if (fd < 0 || send(fd, &ask, ask.head.nlmsg_len, 0) < 0 ||
         recv(fd, &answer, sizeof answer, MSG_DONTWAIT) != (ssize_t)sizeof answer)
         return false;
+
+    /* No route; one of the kinds `unreachable`, `blackhole` and `prohibit`; or IPv6 is switched off. */
     if (answer.head.nlmsg_type == NLMSG_ERROR)
-        return answer.error == -ENETUNREACH || answer.error == -EHOSTUNREACH;
+        return answer.error == -ENETUNREACH || answer.error == -EHOSTUNREACH || answer.error == -EINVAL ||
+               answer.error == -EACCES || (answer.error == -EOPNOTSUPP && a->family == AF_INET6);
     return answer.head.nlmsg_type == RTM_NEWROUTE && answer.route.rtm_type == RTN_UNICAST;
 }
 

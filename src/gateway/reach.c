@@ -1,6 +1,7 @@
 #include "gateway/reach.h"
 
 #include "base/text.h"
+#include "policy/address_class.h"
 
 /* Behind a proxy there is often no DNS for the outside, and not even a prompt refusal. */
 enum { RESOLVER_PATIENCE_MS = 2000, SLOW_RESOLVER_PATIENCE_MS = 100 };
@@ -74,8 +75,15 @@ static enum reach_result judge_for_proxy(struct reach *r, const struct addr *add
     enum proxy_route route = proxies_route(&g->proxies, &g->policy, &r->target, found, count, d);
     if (route == PROXY_DENIED)
         return REACH_DENIED;
-    if (route == PROXY_DIRECT)
-        return judge_addresses(r, addresses, count, d);
+    if (route == PROXY_DIRECT) {
+        struct addr loopback[LOOKUP_ADDRESSES_MAX];
+        size_t n = 0;
+
+        for (size_t i = 0; i < count; i++)
+            if (address_class(&addresses[i]) == ADDRESS_LOOPBACK)
+                loopback[n++] = addresses[i];
+        return judge_addresses(r, loopback, n, d);
+    }
     if (count > 0)
         r->target = found[0];
     begin_tunnel(r, route == PROXY_BY_NAME);

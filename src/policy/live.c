@@ -44,7 +44,8 @@ static bool is_spelt_like(const struct net_rule *a, const struct net_rule *b)
     AUTO_BUF second = BUF_INIT(MIB);
 
     if (!a->scope || !b->scope)
-        return !a->scope && !b->scope && text_is(a->text, b->text) && net_rule_has_programs_of(b, a);
+        return !a->scope && !b->scope && text_is(a->text, b->text) && net_rule_has_programs_of(b, a) &&
+               (b->private || !a->private);
     node_show(a->node, &first);
     node_show(b->node, &second);
     return !first.failure && text_is(buf_text(&first), buf_text(&second));
@@ -150,7 +151,7 @@ int live_admit(struct arena *a, struct net_policy *p, struct slice target, struc
 
 int live_host_port(struct arena *a, struct net_policy *p, uint16_t port, bool granted, struct error *err)
 {
-    struct net_target t = { "localhost", port };
+    struct net_target t = { "localhost", port, .program = { "any other\n" } }; /* than a deny entry names */
     struct net_ports copy = { 0 };
     struct decision d;
 

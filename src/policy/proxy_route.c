@@ -75,7 +75,7 @@ const struct proxy *proxies_find(const struct proxies *p, const struct net_targe
 bool proxies_take_name(const struct proxies *p, const struct net_policy *policy, const struct net_target *t)
 {
     struct shortlist near = shortlist_for(&policy->allow, t);
-    bool listed = p->any_name;
+    bool listed = p->any_name || t->approved;
 
     for (const struct net_rule *rule; !listed && (rule = shortlist_next(&near));)
         listed = rule->kind != NET_RULE_ANY && net_rule_covers(rule, t);

@@ -9,7 +9,7 @@ import pytest
 
 from networking import echo, needs, python
 from steering import Steered, Watcher
-from testnet import Terminal, wait_until
+from testnet import PRIVATE_ADDRESS, Terminal, wait_until
 
 HOLD = """
 s = socket.create_connection((sys.argv[1], int(sys.argv[2])))
@@ -89,6 +89,17 @@ def test_a_deny_cuts_a_request_that_is_under_way(box, net, rule):
     run.process.finish().ok()
     (total,) = [entry for entry in box.log(traffic=True) if entry["kind"] == "traffic"]
     assert (total["requests"], total["connections"]) == (len(site.requests), len(site.connections))
+
+
+def test_a_change_keeps_an_earlier_private_and_passes_a_deny_for_some_programs(box, net):
+    net.host("db.example", PRIVATE_ADDRESS)
+    site = net.serve_http("db.example")
+    box.policy(network={"deny": [{"host": "*", "programs": ["wget"]}]})
+    run = Steered(box)
+    run.allow("{host: db.example, private: true}").ok()
+    run.allow("db.example").ok()
+    assert "hello from" in run.do(f"curl -s {site.url}")
+    run.allow("--host-port", "700").ok()
 
 
 def test_an_audited_allow_lifts_no_deny(box, net):
