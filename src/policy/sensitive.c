@@ -9,7 +9,7 @@ enum {
     RANDOM_MIN = 24,
     HEX_MIN = 32,
     NUMBER_MAX = 7,
-    SCHEME_MAX = 10,
+    SCHEME_MAX = 24,
     NEIGHBOURS = 32,
     PASTED_LOGIN_MAX = 256
 };
@@ -87,7 +87,7 @@ static enum naming { NAMED_NEUTRAL, NAMED_HARMLESS, NAMED_SECRET } naming(struct
         last = word;
     }
     if ((public && !any(last, ends_with_nocase, "secret password")) ||
-        (any(last, equals_nocase, harmless_last_words) && !any(last, equals_nocase, "url uri")))
+        (any(last, equals_nocase, harmless_last_words) && !any(last, equals_nocase, "url uri header")))
         return NAMED_HARMLESS;
     return secret && !any(last, equals_nocase, harmless_last_words) ? NAMED_SECRET : NAMED_NEUTRAL;
 }
@@ -236,14 +236,21 @@ static bool is_authorization(struct slice word)
     return ends_with_nocase(word, slice_of("authorization"));
 }
 
-/* The "Bearer " of a header, which is no part of the secret. In `Authorization`, any short word may be one.
- */
+static bool may_be_scheme(struct slice word)
+{
+    for (size_t i = 0; i < word.len; i++)
+        if (ascii_is_digit((char)word.ptr[i]))
+            return false;
+    return word.len <= SCHEME_MAX;
+}
+
+/* The "Bearer " of a header, which is no part of the secret. After "Authorization:" it may have any name. */
 static void skip_scheme(struct slice *s, bool is_expected)
 {
     struct slice rest = *s, scheme;
 
-    if (next_word(&rest, "", &scheme) && scheme.ptr == s->ptr &&
-        (is_expected ? scheme.len <= SCHEME_MAX : any(scheme, equals_nocase, "basic bearer token")) &&
+    if (next_word(&rest, "-", &scheme) && scheme.ptr == s->ptr &&
+        (is_expected ? may_be_scheme(scheme) : any(scheme, equals_nocase, "basic bearer token")) &&
         (slice_skip(&rest, " ") || slice_skip(&rest, "%20")))
         *s = rest;
 }
@@ -255,11 +262,11 @@ static bool take_assigned(struct slice word, struct slice *rest, struct slice *r
 
     if (naming(word) != NAMED_SECRET ||
         !(slice_skip(&s, "=") || slice_skip(&s, "\":\"") || slice_skip(&s, "\": \"") ||
-          (is_authorization(word) && slice_skip(&s, ": "))))
+          (is_authorization(word) && (slice_skip(&s, ": ") || slice_skip(&s, ":")))))
         return false;
     if (!slice_skip(&s, "\""))
         slice_skip(&s, "'");
-    skip_scheme(&s, is_authorization(word));
+    skip_scheme(&s, is_authorization(word) && rest->ptr[0] != '=');
     if (is_authorization(word) && any(s, starts_with, "$ `")) /* a shell will fill it in */
         return false;
     if (!slice_take(&s, span_until(s, "&;\"' \t\r\n"), ret) || ret->len == 0 || is_reference(*ret) ||

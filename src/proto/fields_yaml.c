@@ -22,6 +22,24 @@ static void advance(struct yaml_reader *y, yaml_mark_t to)
     }
 }
 
+/* To the start of the current event. libyaml keeps no comments, and a key may have been commented out. */
+static int pass_comments(struct yaml_reader *y, struct error *err)
+{
+    struct slice gap = y->reader->rest, line, before;
+
+    advance(y, y->event.start_mark);
+    gap.len -= y->reader->rest.len;
+    while (slice_next_field(&gap, '\n', &line)) {
+        if (!slice_cut(&line, '#', &before))
+            continue;
+        line = slice_trim(line);
+        if (line.len > 0 &&
+            fields_add(y->reader, (struct field){ FIELD_STRAY, "", "", "" }, line, line, err) < 0)
+            return err->code;
+    }
+    return 0;
+}
+
 static int next(struct yaml_reader *y, struct error *err)
 {
     yaml_event_delete(&y->event);
@@ -80,7 +98,8 @@ static int read_members(struct yaml_reader *y, struct field whole, unsigned dept
             return err->code;
         if (y->event.type == YAML_MAPPING_END_EVENT || y->event.type == YAML_SEQUENCE_END_EVENT)
             return 0;
-        advance(y, y->event.start_mark);
+        if (pass_comments(y, err) < 0)
+            return err->code;
         if (is_map && y->event.type != YAML_SCALAR_EVENT)
             return fields_fault(y->reader, "a key is not plain text", err);
         member.key = is_map ? arena_copy(a, scalar(y)) : arena_printf(a, "%zu", index);
@@ -92,7 +111,8 @@ static int read_members(struct yaml_reader *y, struct field whole, unsigned dept
 /* The one that the current event begins, if it begins one. */
 static int read_node(struct yaml_reader *y, struct field f, unsigned depth, struct error *err)
 {
-    advance(y, y->event.start_mark);
+    if (pass_comments(y, err) < 0)
+        return err->code;
     switch (y->event.type) {
     case YAML_SCALAR_EVENT:
         return read_scalar(y, f, err);

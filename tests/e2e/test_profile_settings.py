@@ -207,10 +207,18 @@ def test_tokens_in_the_instructions_are_masked(box):
     body = "b3BlbnNzaC1rZXktdjEAAAAABG5vbmUAAAAEbm9uZQAAAAAAAAABAAAAMw"
     prose = f"# Notes\n\n  Pin commit {'5f1c9e07ab' * 4}, and keep the key: safe.\n\n"
     box.write("~/.claude/CLAUDE.md", f"{prose}Deploy with `{OTHER_KEY}`.\n-----BEGIN PRIVATE KEY-----\n"
-                                     f"{body}\n-----END PRIVATE KEY-----\nThanks\n")
+                                     f"{body}\n-----END PRIVATE KEY-----\nThanks\n"
+                                     f'"-----BEGIN PRIVATE KEY-----\\n{body}\\n-----END PRIVATE KEY-----"')
     out = agent(box, "cat ~/.claude/CLAUDE.md").ok()
     assert out.startswith(f"{prose}Deploy with `sk-") and "KEY-----\nThanks\n" in out
     assert_no_trace(out, OTHER_KEY, body)
+
+
+def test_a_key_in_a_yaml_comment_is_masked(box):
+    box.write("~/.aider.conf.yml", f"model: one  # was {KEY}\r\n#openai-api-key: {OTHER_KEY}\n")
+    out = box.run("cat ~/.aider.conf.yml", "--profile", "aider").ok()
+    assert out.startswith("model: one  # was ghp_") and "\n#openai-api-key: sk-" in out
+    assert_no_trace(out, KEY, OTHER_KEY)
 
 
 def test_key_files_are_hidden_at_any_depth_of_skills_and_plugins(box):

@@ -20,7 +20,7 @@ static const struct row {
     { "JSON, the last duplicate counts", FIELDS_JSON, "{\"a\":\"x\",\"a\":\"y\"}", "a=x|a=y|", "a",
       "{\"a\":\"x\",\"a\":\"new\"}" },
     { "YAML, after wide characters", FIELDS_YAML,
-      "\xef\xbb\xbf# é😀\r\nh.example:\r\n  token: abc # c\r\n  none:\r\n", "h.example.token=abc|",
+      "\xef\xbb\xbf# é😀\r\nh.example:\r\n  token: abc # c\r\n  none:\r\n", "?é😀|h.example.token=abc|?c|",
       "h.example.token", "\xef\xbb\xbf# é😀\r\nh.example:\r\n  token: new # c\r\n  none:\r\n" },
     { "YAML, quotes and lists", FIELDS_YAML, "u:\n- {k: 'it''s'}\n- k: \"a\\tb\"\n", "u.0.k=it's|u.1.k=a\tb|",
       "u.0.k", "u:\n- {k: 'new'}\n- k: \"a\\tb\"\n" },

@@ -45,6 +45,11 @@ static const struct row {
       "A=\"Authorization: Splunk 1b2c-3d\"\nAUTH_HEADER=\"Authorization: Basic dTpw\"\n"
       "C='Authorization: Bearer $(gh auth token)'\nD='Authorization: Bearer `cat f`'",
       "1b2c-3d|dTpw|", SUSPECT_SETTINGS },
+    { "a scheme with a hyphen, or none",
+      "A='Authorization:Api-Key 1b2c'\nB='authorization=abc def'\nC_HEADER='Bearer "
+      "Xq3vT9mB2kLw8ZpR4nYc7HsD'\n"
+      "D_HEADER=X-Api-Key",
+      "1b2c|abc|Xq3vT9mB2kLw8ZpR4nYc7HsD|", SUSPECT_SETTINGS },
     { "a header",
       "A=\"Authorization: basic dTpw\"\nB=\"Authorization=Bearer abc\"\nC=authorization=Basic%20def\n"
       "D='{\"Authorization\": \"token ghi\"}'\nE=\"Authorization: Bearer ${T}\"\nF=\"the key: in a drawer\"",

@@ -100,8 +100,11 @@ static bool is_listed(const struct strings *patterns, const struct field *f)
 static struct field as_judged(const struct fields *all, size_t at)
 {
     struct field f = all->all.items[at];
-    const struct field *before = at > 0 ? &all->all.items[at - 1] : NULL;
 
+    while (at > 0 && all->all.items[at - 1].kind == FIELD_STRAY)
+        at--;
+
+    const struct field *before = at > 0 ? &all->all.items[at - 1] : NULL;
     f.value = after_scheme(f.value);
     if (before && ascii_is_digit(f.key[0]) && text_is(before->parent, f.parent) &&
         text_starts(before->value, "--") && !strchr(before->value, '=') && f.value[0] != '-')
@@ -184,7 +187,16 @@ static int mask_field(struct carrying *c, struct carried *file, size_t at, struc
 /* Prose is full of what looks random, so only a vendor's token counts, or a line of a private key. */
 static bool next_in_prose(struct field *line, bool in_key, struct slice *rest, struct slice *ret)
 {
-    if (strstr(line->value, "PRIVATE KEY-----"))
+    static const char mark[] = "PRIVATE KEY-----";
+    const char *begin = strstr((const char *)rest->ptr, mark),
+               *end = begin ? strstr(begin, "-----END") : NULL;
+
+    if (end && end > begin + strlen(mark)) { /* all on one line, as in JSON */
+        *ret = slice_from(begin + strlen(mark), (size_t)(end - begin) - strlen(mark));
+        *rest = slice_of(end);
+        return true;
+    }
+    if (strstr(line->value, mark))
         return false;
     *rest = slice_trim(*rest);
     if (in_key && rest->len > 0 && !slice_has(*rest, ' '))
