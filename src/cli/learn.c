@@ -37,7 +37,7 @@ static void learning_close(struct learning *l)
     needs_close(&l->needs);
 }
 
-static int take_runs(struct cli *c, struct needs *needs, struct error *err)
+static int take_runs(struct cli *c, struct needs *needs, struct strings *profiles, struct error *err)
 {
     struct run_info run;
 
@@ -46,12 +46,18 @@ static int take_runs(struct cli *c, struct needs *needs, struct error *err)
         if (runs_find(c->arena, &c->setting.places, wanted, c->setting.workspace.root, &run, err) < 0 ||
             needs_read(needs, run.dir, err) < 0)
             return err->code;
+        for (size_t i = 0; i < run.profiles.len; i++)
+            if (!strings_have(profiles, run.profiles.items[i]) &&
+                strings_add(c->arena, profiles, run.profiles.items[i], err) < 0)
+                return err->code;
     } while (*c->args && **c->args != '-');
     return 0;
 }
 
 static int take_options(struct cli *c, struct learning *l, struct error *err)
 {
+    struct strings profiles = { 0 };
+
     while (*c->args && **c->args == '-' && !text_is(*c->args, "--")) {
         if (cli_take(c, "--permissive")) {
             c->options.permissive = true;
@@ -59,12 +65,17 @@ static int take_options(struct cli *c, struct learning *l, struct error *err)
             l->output.path = cli_next(c);
             if (!l->output.path || !*l->output.path || *l->output.path == '-')
                 return error_set(err, -EINVAL, "-o needs a value: -o FILE");
-        } else if ((cli_take(c, "--from") ? take_runs(c, &l->needs, err) : cli_option(c, err)) < 0) {
+        } else if ((cli_take(c, "--from") ? take_runs(c, &l->needs, &profiles, err) : cli_option(c, err)) <
+                   0) {
             return err->code;
         }
     }
     if (!*c->args && (!l->needs.index || c->options.permissive))
         return error_set(err, -EINVAL, "there is no command to learn from. Usage: %s", usage);
+
+    /* A profile says which denials were expected, and which hosts get a login. */
+    if (!*c->args && c->options.profiles.len == 0)
+        c->options.profiles = profiles;
     return *c->args ? cli_command_to_run(c, true, err) : 0;
 }
 
@@ -170,7 +181,9 @@ static int prepare(struct cli *c, struct learning *l, struct error *err)
     if (setting_programs(c->arena, &programs, err) < 0 ||
         setting_plan(&l->setting, &programs, &l->setting.argv, "", &draft, &l->plan, err) < 0)
         return err->code;
-    return plan_finish(draft, &l->plan, err);
+    return plan_finish(draft, &l->plan, err) < 0
+               ? err->code
+               : bindings_keep_closed(l->setting.bindings, &l->setting.net, err);
 }
 
 static int observe(struct cli *c, struct learning *l, int *status, struct error *err)

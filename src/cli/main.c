@@ -2,6 +2,7 @@
 #include "cli/cli.h"
 
 #include <fcntl.h>
+#include <signal.h>
 
 #include "base/shortage.h"
 #include "base/text.h"
@@ -109,6 +110,7 @@ static int dispatch(struct cli *c, struct error *err)
         return error_nomem(err);
     if (fill_standard_descriptors(err) < 0)
         return err->code;
+    (void)signal(SIGCHLD, SIG_DFL); /* ignored, it would make the kernel reap our children for us */
     if (text_is(program_invocation_short_name, OWNED_NAME))
         return command_owned(c, err);
     for (size_t i = 0; i < COUNT(aliases); i++)

@@ -71,7 +71,7 @@ static int receive_policy(struct gateway *g, struct error *err)
 static int read_bindings(struct gateway *g, struct slice bytes, struct error *err)
 {
     if (bindings_decode(g->arena, bytes, &g->bindings, err) < 0 ||
-        bindings_keep_closed(&g->bindings, &g->policy, err) < 0)
+        (g->policy.permissive && bindings_keep_closed(&g->bindings, &g->policy, err) < 0))
         return err->code;
     return vault_open(g, err);
 }

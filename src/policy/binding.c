@@ -135,7 +135,7 @@ bool binding_reaches(const struct binding *b, const struct net_target *t)
 
 int bindings_keep_closed(const struct bindings *b, struct net_policy *net, struct error *err)
 {
-    for (size_t i = 0; net->permissive && i < b->all.len; i++) {
+    for (size_t i = 0; i < b->all.len; i++) {
         const struct net_rules *hosts = &b->all.items[i].hosts;
         for (size_t h = 0; h < hosts->len; h++) {
             struct net_rule *slot = LIST_PUSH(b->arena, &net->bound);

@@ -75,7 +75,7 @@ const char *binding_mark(const struct binding *b);
 
 bool binding_reaches(const struct binding *b, const struct net_target *t);
 
-/* Adds every host that gets a secret to net->bound, if the policy is permissive, so that none is opened. */
+/* Adds every host that gets a secret to net->bound, so that no permissive run or lesson opens one. */
 MUST_USE int bindings_keep_closed(const struct bindings *b, struct net_policy *net, struct error *err);
 
 /* binding_wire.c. Only the bindings that have hosts travel. */

@@ -48,7 +48,8 @@ static int send_bindings(struct run *r, struct error *err)
     AUTO_BUF bytes = BUF_INIT(PLAN_BYTES_MAX);
 
     bindings_encode(r->setting->bindings, &bytes);
-    if (buf_check(&bytes, err) < 0 || bindings_keep_closed(r->setting->bindings, &r->setting->net, err) < 0)
+    if (buf_check(&bytes, err) < 0 ||
+        (r->setting->net.permissive && bindings_keep_closed(r->setting->bindings, &r->setting->net, err) < 0))
         return err->code;
     return bytes.len > 0 ? channel_send_file(&r->gateway.channel, MSG_BINDINGS, buf_slice(&bytes), err) : 0;
 }

@@ -61,6 +61,13 @@ int record_open(struct arena *a, const struct places *p, const struct record_sta
         json_pack("{s:i, s:i, s:s, s:s*, s:s*, s:o, s:o, s:o}", "version", RECORD_VERSION, "pid", getpid(),
                   "id", start->id, "name", start->name, "parent", start->parent, "started", now(),
                   "workspace", json_escaped(start->workspace), "program", json_escaped(start->program));
+    json_t *profiles = json_array();
+    bool is_whole = json_object_set_new(facts, "profiles", profiles) == 0;
+    for (size_t i = 0; is_whole && i < start->profiles.len; i++)
+        is_whole = json_array_append_new(profiles, json_escaped(start->profiles.items[i])) == 0;
+    if (!is_whole)
+        return error_nomem(err);
+
     struct logbook_options options = { start->id, start->log_bytes_max, start->syslog };
     struct logbook *book;
     if (write_line(about, facts, err) < 0 || logbook_open(a, dir, log, &options, &book, err) < 0)
@@ -162,6 +169,7 @@ void record_close(struct record *r)
 {
     logbook_close(MOVE(r->book));
     fd_close(&r->about);
+    (void)flock(r->log, LOCK_UN); /* a child that has yet to run still has a copy */
     fd_close(&r->log);
     json_decref(MOVE(r->facts));
 }

@@ -20,6 +20,7 @@ struct record {
 struct record_start {
     const char *id, *name, *workspace, *program;
     const char *parent; /* the run that started this one, as its MCP server; or NULL */
+    struct strings profiles;
     uint64_t log_bytes_max;
     bool syslog;
 };

@@ -34,6 +34,13 @@ static int add_run(struct arena *a, const char *dir, struct runs *out, struct er
     run.id = path_name(dir);
     run.has_parent = json_object_get(facts, "parent") != NULL;
 
+    const json_t *profiles = json_object_get(facts, "profiles");
+    for (size_t i = 0; i < json_array_size(profiles); i++) {
+        const char *name = json_string_value(json_array_get(profiles, i));
+        if (name && strings_add(a, &run.profiles, arena_copy(a, slice_of(name)), err) < 0)
+            return err->code;
+    }
+
     struct run_info *slot = LIST_PUSH(a, out);
     if (!slot)
         return error_nomem(err);

@@ -10,7 +10,8 @@ struct run_info {
     const char *workspace, *program; /* escaped for display */
     int status;                      /* if it has ended */
     int pid;                         /* the supervisor's, while it lives; or 0 */
-    bool has_parent;                 /* it is another run's MCP server */
+    struct strings profiles;
+    bool has_parent; /* it is another run's MCP server */
 };
 
 struct runs {

@@ -85,6 +85,7 @@ int run_open_record(struct run *r, struct error *err)
                                   s->workspace.root,
                                   r->options->owner ? "libpaddock" : r->options->argv.items[0],
                                   r->options->served ? r->options->served->parent : NULL,
+                                  r->options->served ? (struct strings){ 0 } : r->options->profiles,
                                   policy_choice(&s->policy, KEY_LOG_SIZE)->number * KIB,
                                   policy_choice(&s->policy, KEY_SYSLOG)->number };
 
@@ -202,8 +203,7 @@ static int start(struct run *r, struct error *err)
     const struct strings *argv = &r->options->argv;
     sigset_t mask;
 
-    /* Ignored, it would make the kernel reap our children for us. */
-    if (signal(SIGCHLD, SIG_DFL) == SIG_ERR || sigprocmask(SIG_BLOCK, NULL, &mask) < 0)
+    if (sigprocmask(SIG_BLOCK, NULL, &mask) < 0)
         return error_sys(err, "cannot set up signals");
     if (setting_programs(r->setting->arena, &r->programs, err) < 0)
         return err->code;

@@ -159,6 +159,21 @@ def test_no_request_is_opened_or_learned_where_it_would_reach_a_secret_or_a_priv
     assert sum("POST /x" in item for item in withheld) == len(closed)
 
 
+def test_a_host_that_a_mask_binds_is_not_put_in_force(box, net):
+    site = net.serve_https("bound.example")
+    box.write(".env", f"API_KEY={DECOY}\n")
+    box.policy(files={"mask": [{"file": ".env", "hosts": ["bound.example"]}]})
+    in_force, withheld = items(box, learn(box, f"curl -s {site.url}; true").ok())
+    assert "bound.example" in withheld and "bound.example" not in in_force
+
+
+def test_an_earlier_run_is_read_under_its_profile(box, net):
+    site = net.serve_https("expected.example")
+    box.write(box.config / "profiles/mine.yaml", "version: 1\nnetwork: {quiet: [expected.example]}\n")
+    box.run(f"curl -s {site.url}; true", "--profile", "mine").ok()
+    assert "expected.example" in items(box, box.paddock("learn", "--from").ok())[1]
+
+
 def test_the_workloads_names_stay_names(box, net):
     site = net.serve_https("pypi.org")
     names = ["a/x\n  write: [~]", "b #c: d/file", "e/st*r/file", "f/\\x41", "*",
