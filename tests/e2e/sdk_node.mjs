@@ -108,8 +108,15 @@ test("close comes though the output is paused, or held by what the command left"
   unread.stdout.on("readable", () => undefined);
   await once(unread, "exit");
   late.abort();
-  await sleep(200);
   assert.equal((await buffer(unread.stdout)).length, 60000);
+
+  for (const pty of [undefined, { rows: 24, columns: 80 }]) {
+    const enough = new AbortController();
+    const chatty = sh("trap '' HUP; echo left; yes &", { signal: enough.signal, pty });
+    chatty.stdout.on("readable", () => undefined);
+    await once(chatty, "exit").then(() => enough.abort());
+    assert.match(await text(chatty.stdout), /left/);
+  }
 });
 
 test("a pty", async () => {

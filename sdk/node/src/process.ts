@@ -6,6 +6,7 @@ import { PassThrough, pipeline, type Readable, type Writable } from "node:stream
 
 import { native, numberOf, type ProcessHandle, rejectUnknown, type Row, type SandboxHandle } from "./native.js";
 import { Pty } from "./pty.js";
+import { endWithRest } from "./rest.js";
 
 export type Signal = NodeJS.Signals | number;
 
@@ -34,7 +35,6 @@ interface ProcessEvents {
   close: [code: number | null, signal: NodeJS.Signals | null];
 }
 
-const IDLE_MS = 100;
 const [NULL, PIPE, PTY] = [-5001, -5002, -5003];
 
 function sourceOf(stdio: Stdio, pty: boolean): number {
@@ -57,19 +57,6 @@ function ignore(): void {
   // The streams have the error already.
 }
 
-// While its reader is behind, more of the command's own output may be waiting in the pipe.
-function endWhenIdle(stream: PassThrough): void {
-  setTimeout(() => {
-    if (stream.writableNeedDrain) {
-      stream.once("drain", () => {
-        endWhenIdle(stream);
-      });
-    } else {
-      stream.end();
-    }
-  }, IDLE_MS);
-}
-
 export class SandboxProcess extends EventEmitter<ProcessEvents> {
   readonly stdin: Writable | null;
   readonly stdout: Readable | null;
@@ -82,6 +69,7 @@ export class SandboxProcess extends EventEmitter<ProcessEvents> {
   readonly #streams: (PassThrough | null)[];
   readonly #queued: (() => void)[] = []; // until it has started
   readonly #cleanups: (() => void)[] = [];
+  readonly #enders: (() => void)[] = []; // one for each output
   #handle?: ProcessHandle;
   #pty?: Pty;
   #ended = false;
@@ -141,7 +129,7 @@ export class SandboxProcess extends EventEmitter<ProcessEvents> {
   // What an ended command has left running may still hold its output, and would keep "close" from coming.
   #giveUp(ending: number): boolean {
     if (this.killGroup(ending)) return true;
-    for (const stream of this.#streams.slice(1)) if (stream) endWhenIdle(stream);
+    for (const end of this.#enders) end();
     return false;
   }
 
@@ -159,6 +147,7 @@ export class SandboxProcess extends EventEmitter<ProcessEvents> {
     const [input, output] = this.#streams;
     if (pty && input && output && handle.stdin >= 0) {
       this.#pty = new Pty(handle.stdin, input, output);
+      this.#enders.push(this.#pty.end);
       return;
     }
     [handle.stdin, handle.stdout, handle.stderr].forEach((fd, n) => {
@@ -166,8 +155,18 @@ export class SandboxProcess extends EventEmitter<ProcessEvents> {
       if (!stream) return;
       if (fd < 0) stream.end();
       else if (n === 0) pipeline(stream, new Socket({ fd, readable: false, writable: true }), ignore);
-      else pipeline(new Socket({ fd, readable: true, writable: false }), stream, ignore);
+      else this.#read(fd, stream);
     });
+  }
+
+  #read(fd: number, output: Writable): void {
+    const source = new Socket({ fd, readable: true, writable: false });
+    const end = () => {
+      endWithRest(source, fd, output);
+    };
+    source.on("error", end).pipe(output);
+    output.on("close", () => source.destroy());
+    this.#enders.push(end);
   }
 
   // A listener that throws must not cut the rest short.
