@@ -26,24 +26,6 @@ static int load_in_effect(struct arena *a, const char *run, struct journals *ret
     return 0;
 }
 
-/* In doubt, none is. */
-static bool has_apply_in_effect(struct arena *a, const char *run)
-{
-    struct journals all;
-    struct error doubt;
-
-    if (load_in_effect(a, run, &all, &doubt) < 0)
-        return false;
-    for (const struct journal *j = all.items; j && j < all.items + all.len; j++) {
-        if (j->phase != PHASE_FINISHED || (j->kind == JOURNAL_APPLY && j->commits))
-            return true;
-        for (size_t i = 0; j->kind == JOURNAL_APPLY && i < j->steps.len; i++)
-            if (j->steps.items[i].done)
-                return true;
-    }
-    return false;
-}
-
 /* When the run last did something that can be undone, or 0. */
 static int64_t last_event(struct arena *a, const struct run_info *run)
 {
@@ -56,14 +38,7 @@ static int64_t last_event(struct arena *a, const struct run_info *run)
                : 0;
 }
 
-static bool would_restore_snapshot(struct arena *a, const struct run_info *run)
-{
-    const char *snapshot = path_join(a, run->dir, "snapshot/about");
-
-    return !snapshot || (file_exists(AT_FDCWD, snapshot) && !has_apply_in_effect(a, run->dir));
-}
-
-int undo_find_run(const struct setting *s, const char *cwd, bool redo, struct run_info *ret,
+int undo_find_run(const struct setting *s, const char *cwd, struct run_info *ret, const char **ret_later,
                   struct error *err)
 {
     AUTO_BUF spelt = BUF_INIT(MIB);
@@ -88,11 +63,7 @@ int undo_find_run(const struct setting *s, const char *cwd, bool redo, struct ru
         best = run;
         best_time = time;
     }
-    if (best && best != latest && !redo && would_restore_snapshot(s->arena, best))
-        return error_set(err, -ENOENT,
-                         "the latest run, %s, took no snapshot. To go back to before run %s (%.10s): paddock "
-                         "undo %s",
-                         latest->id, best->id, best->started, best->id);
+    *ret_later = best && best != latest ? latest->id : NULL;
     *ret = best ? *best : *latest;
     return 0;
 }

@@ -7,9 +7,10 @@
 #include "changes/transaction.h"
 
 /* The run that `paddock undo` means in `cwd` when none is named: of the innermost workspace that holds it,
- * the one with the latest journal or snapshot. It looks at no file of the workspace, which may be gone. */
-MUST_USE int undo_find_run(const struct setting *s, const char *cwd, bool redo, struct run_info *ret,
-                           struct error *err);
+ * the one with the latest journal or snapshot. It looks at no file of the workspace, which may be gone.
+ * *ret_later is the id of the latest run if that is another, and else NULL. */
+MUST_USE int undo_find_run(const struct setting *s, const char *cwd, struct run_info *ret,
+                           const char **ret_later, struct error *err);
 
 /* Reverses what is still in effect, at and beneath `paths` if there are any, of the latest journal of `kind`
  * that has such a thing. With none, *ret has neither steps nor commits. */

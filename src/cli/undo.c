@@ -85,6 +85,7 @@ int command_undo(struct cli *c, struct error *err)
     AUTO_SELECTION s = { 0 };
     struct wanted wanted = { 0 };
     bool yes = false, redo = false;
+    const char *later = NULL;
     struct run_info run;
     struct journal j;
 
@@ -99,7 +100,7 @@ int command_undo(struct cli *c, struct error *err)
             return err->code;
     }
     if (selection_check_outside(err) < 0 ||
-        (!wanted.run && undo_find_run(&c->setting, c->setting.workspace.cwd, redo, &run, err) < 0))
+        (!wanted.run && undo_find_run(&c->setting, c->setting.workspace.cwd, &run, &later, err) < 0))
         return err->code;
     wanted.run = wanted.run ? wanted.run : run.id;
     if (transaction_open(&c->setting, &wanted, &t, err) < 0)
@@ -112,6 +113,11 @@ int command_undo(struct cli *c, struct error *err)
         check_layers(&t, &j, err) < 0 ||
         (is_empty(&j) && !redo && plan_snapshot(c, &wanted, &t, &s, &j, err) < 0))
         return err->code;
+    if (later && !j.reverses && !redo)
+        return error_set(
+            err, -ENOENT,
+            "the latest run, %s, took no snapshot. To go back to before run %s (%.10s): paddock undo %s",
+            later, t.run.id, t.run.started, t.run.id);
     if (is_empty(&j) && redo)
         return error_set(err, -ENOENT, "run %s has no undo to take back", t.run.id);
     if (is_empty(&j)) {

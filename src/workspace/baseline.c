@@ -58,7 +58,8 @@ static int save(const struct changes *c, const struct layer *l, int64_t time, st
         return error_sys(err, "cannot open %s", l->dir);
     buf_printf(&text, HEADER "%jd\n", (intmax_t)time);
     for (const struct change *x = c->all.items; x && x < c->all.items + c->all.len; x++)
-        if (x->layer == l && (x->host_changed || x->host_may_have_removed) && !is_among(ours, x->path))
+        if (x->layer == l && (x->host_changed || x->host_may_have_removed) && !is_among(ours, x->path) &&
+            !(x->moved_with && is_among(ours, x->moved_with)))
             buf_add(&text, slice_from(x->path, strlen(x->path) + 1));
     return buf_check(&text, err) < 0 ? err->code : file_replace(dir, "baseline", buf_slice(&text), err);
 }

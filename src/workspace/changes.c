@@ -150,7 +150,7 @@ struct spot {
     const char *upper;        /* NULL beneath what the workload removed */
     bool opaque;              /* overlayfs shows nothing of the lower directory here */
     bool stirred;             /* the nearest directory that the host has above it has changed since */
-    bool moved;               /* one of the host's directories above it may have come from elsewhere since */
+    const char *moved;        /* a directory above it that the host may have moved there since; or NULL */
 };
 
 int directory_set_mode(const char *dir, mode_t mode)
@@ -262,14 +262,15 @@ static int add_spot(struct changes *c, const struct layer *l, struct spot s, str
     const struct baseline *since = &c->baselines.items[l - c->layers.items];
     bool touched = change.host.at && change.host.changed >= since->time;
     if (change.host.kind == IS_DIRECTORY) {
+        if (!s.moved && s.stirred && touched && change.host.changed > change.host.modified && !s.lower)
+            s.moved = s.host;
         s.stirred = touched;
-        s.moved |=
-            touched && change.host.changed > change.host.modified && !s.lower && !text_is(s.host, l->path);
         change.host_changed =
             change.after.kind == IS_DIRECTORY &&
             ((touched && change.host.changed > change.host.modified) || baseline_contests(since, s.host));
     } else if (change.host.at) {
-        change.host_changed = touched || s.moved || baseline_contests(since, s.host);
+        change.moved_with = touched || baseline_contests(since, s.host) ? NULL : s.moved;
+        change.host_changed = touched || baseline_contests(since, s.host) || s.moved;
     } else {
         change.host_may_have_removed = !s.lower && (s.stirred || baseline_contests(since, s.host));
     }

@@ -28,6 +28,7 @@ struct change {
     struct version before, after, host;
     bool host_changed; /* since the run began. A review keeps no original, so a removal does not show here */
     bool host_may_have_removed; /* a review's: the host lacks it, and what was to hold it has changed */
+    const char *moved_with;     /* the directory, if host_changed only says that this may have been moved */
 
     const struct layer *layer; /* where it comes from: one of these two */
     const struct held *held;

@@ -262,3 +262,18 @@ def test_files_that_came_with_a_directory_that_the_host_moved_are_not_replaced(b
     box.native("mv notes gone/ && mv src lib").ok()
     assert box.paddock("apply", "--yes").status == 1
     assert [box.path(path).read_text() for path in ("gone/notes/x", "lib/x")] == ["the user's"] * 2
+
+
+def test_a_mode_that_apply_gave_a_directory_is_no_move(box):
+    box.write("sub/.envrc", "old\n")
+    box.run("touch new; chmod 750 sub; echo run >> sub/.envrc", "--review").ok()
+    box.paddock("apply", "--yes").ok()
+    box.paddock("apply", "--yes", "--guarded").ok()
+    assert box.path("sub/.envrc").read_text() == "old\nrun\n"
+
+
+def test_a_conflict_is_seen_though_sigchld_is_ignored(box):
+    box.run("echo run > README.md", "--review").ok()
+    box.write("README.md", "host\n")
+    assert box.native("env --ignore-signal=CHLD paddock apply --yes").status == 1
+    assert box.path("README.md").read_text() == "host\n"

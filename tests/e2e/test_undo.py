@@ -91,6 +91,7 @@ def test_an_older_snapshot_is_not_taken_for_the_latest_run(box):
     assert not (box.work / "a").exists() and (box.work / "b").exists()
     box.paddock("undo", "--yes").refused("took no snapshot")
     box.paddock("undo", "--redo", "--yes").ok()
+    box.paddock("undo", "--", "b").refused("took no snapshot")
     assert (box.work / "a").exists() and (box.work / "b").exists()
 
 
