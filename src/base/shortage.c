@@ -29,6 +29,11 @@ unsigned shortage_count(void)
     return count;
 }
 
+void shortage_forget(void)
+{
+    count = 0;
+}
+
 int shortage_check(unsigned since, struct error *err)
 {
     char text[128];

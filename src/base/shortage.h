@@ -17,6 +17,9 @@ void shortage_note_memory(void);
 
 unsigned shortage_count(void);
 
+/* For a forked child, whose own work has lacked nothing so far. */
+void shortage_forget(void);
+
 /* Fails, with the latest cause, if the count is no longer `since`. */
 MUST_USE int shortage_check(unsigned since, struct error *err);
 

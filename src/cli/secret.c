@@ -69,7 +69,7 @@ int command_secret(struct cli *c, struct error *err)
 
     if (file_exists(AT_FDCWD, INSIDE_SOCKET))
         return error_set(err, -EPERM, "secrets are kept outside the sandbox. Run this there");
-    if (prctl(PR_SET_DUMPABLE, 0L, 0L, 0L, 0L) < 0 || signal(SIGCHLD, SIG_DFL) == SIG_ERR)
+    if (prctl(PR_SET_DUMPABLE, 0L, 0L, 0L, 0L) < 0)
         return error_sys(err, "cannot keep secrets out of core dumps");
     if (cli_take(c, "list"))
         return cli_end(c, USAGE, err) < 0 || keyring_list(&h, &c->out, err) < 0

@@ -264,7 +264,8 @@ int host_program_run(const struct host *h, struct host_call *call, struct error 
     /* Our own ends stay open, so a pipe is ready only when it has bytes. */
     int r = collect(pid, output, complaints, call, err);
     (void)kill(pid, SIGKILL);
-    (void)TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
+    if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
+        return error_sys(err, "cannot tell how %s ended", call->argv.items[0]);
     call->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
     return r;
 }

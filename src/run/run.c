@@ -1,5 +1,6 @@
 #include "run/run.h"
 
+#include <sys/file.h>
 #include <sys/wait.h>
 
 #include "policy/agent.h"
@@ -103,6 +104,7 @@ int run_command(struct setting *s, const struct options *o, int *ret, struct err
     conclude(r);
     s->run_dir = r->record.dir;
     record_close(&r->record);
+    (void)flock(r->home_lock, LOCK_UN); /* as in record_close */
     fd_close(&r->home_lock);
     fd_close(&r->disk_lock);
     fd_close(&r->signals);

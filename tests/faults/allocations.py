@@ -6,7 +6,7 @@ from rigging import RIGGED
 from sweeping import sweep
 
 CAUSE = "(?i)out of memory|cannot allocate memory|not enough memory|malloc failure"
-SYMPTOM = r"curl: \(\d+\)|it failed: |certificate cannot be verified|the gateway died|\"error\":"
+SYMPTOM = r"curl: \(\d+\)|it failed: |certificate cannot be verified|the gateway died"
 
 
 def is_in_a_library(site):

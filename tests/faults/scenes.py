@@ -26,6 +26,7 @@ PLANTED = [".mcp.json", "app/.envrc", ".git/hooks/post-merge"]
 WORK = "app/work.txt"
 # What docs/faults.md admits of a supervisor that is killed: while it replaces a file, or in a refresh.
 FATE_OF_A_SUPERVISOR = r"left behind: .*\.new$|the login is lost"
+AFTER_THE_SENTRY = "run=sleep 0.02"  # so that the supervisor's children always come in one order
 
 
 class Scene:
@@ -219,7 +220,7 @@ class Check(Scene):
         self.policy["checks"] = {"tests": [self.witness, *self.deeds, "run=kill $PPID"]}
         rule = {"name": "tested", "match": {"host": GATED}, "only_after": {"check": "tests"}}
         self.policy["rules"] = [rule]
-        self.deeds = ["run=paddock check tests 2>&1", f"connect={GATED}"]
+        self.deeds = [AFTER_THE_SENTRY, "run=paddock check tests 2>&1", f"connect={GATED}"]
         self.achievements.append("the check tests failed")
 
 
@@ -238,7 +239,7 @@ class Broker(Scene):
             "files": {"read": ["~/notes"]}, "network": {"allow": ["*.example.com"]}, "tools": ["look"]}}
         calls = [json.dumps({"jsonrpc": "2.0", "id": n, "method": "tools/call", "params": {"name": name}})
                  for n, name in enumerate(["erase", "look"], 1)]
-        self.deeds = [*(deed for deed in self.deeds if deed.startswith("write=")),
+        self.deeds = [*(deed for deed in self.deeds if deed.startswith("write=")), AFTER_THE_SENTRY,
                       f"run=printf '%s\\n' {shlex.join(calls)} | paddock mcp ours 2>&1"]
         self.achievements.append("answered")
 

@@ -11,8 +11,8 @@ from sweeping import sweep
 INFALLIBLE = """arch_prctl brk close exit exit_group futex getegid geteuid getgid getpid getppid gettid getuid
     madvise munmap rseq rt_sigaction rt_sigprocmask rt_sigreturn sched_yield set_robust_list set_tid_address
     getrandom umask kill wait4 uname sysinfo prlimit64 clock_nanosleep""".split()
-USHERS = ["0.1.1", "0.1.3.1", "0.3.1.1.1"]  # the threads of init, of its first keeper, and of a server's init
-ON_A_STREAM = [("0", "recvmsg"), ("0.3", "sendmsg"), ("0.3", "read"), ("0.3", "write")]  # of an aide
+USHERS = ["0.1.1", "0.1.3.1", "0.4.1.1.1"]  # the threads of init, of its first keeper, and of a server's init
+ON_A_STREAM = [("0", "recvmsg"), ("0.4", "sendmsg"), ("0.4", "read"), ("0.4", "write")]  # of an aide
 MOST_ALIKE = 30
 CAUSE = "(?i)out of memory|cannot allocate memory|not enough memory|error while loading shared libraries"
 ONLY_A_CONNECTION_ENDS = "(?s:^(?!.*gateway died))"  # once the gateway serves: see docs/faults.md

@@ -81,8 +81,8 @@ def test_what_commands_leave_behind_and_how_they_end(box, vm):
     box.write("stubborn.py", "import mmap, os, signal, time\n"
                              "signal.signal(signal.SIGTERM, signal.SIG_IGN)\n"
                              "m = mmap.mmap(os.open('mapped', os.O_RDWR), 3)\n"
-                             "print('ready', flush=True); input(); m[:] = b'new'; print('dirty', flush=True)\n"
-                             "time.sleep(600)")
+                             "print('ready', flush=True); input(); m[:] = b'new'\n"
+                             "print('dirty', flush=True); time.sleep(600)")
     run = box.start("(until grep -q 'State:.T' /proc/$$/status; do sleep 0.1; done; kill -CONT $$) & "
                     "kill -STOP $$; exec python3 -S stubborn.py", *vm)
     run.expect("ready", LIMIT)

@@ -92,22 +92,24 @@ static json_t *refusal(json_t *id, bool as_result, const struct decision *d)
                      "complete");
 }
 
-static bool spell_id(const json_t *id, char key[ID_BYTES_MAX + 1])
+static bool spell_id(struct broker *b, const json_t *id, char key[ID_BYTES_MAX + 1])
 {
-    size_t len =
-        json_is_string(id) || json_is_integer(id) ? json_dumpb(id, key, ID_BYTES_MAX, JSON_ENCODE_ANY) : 0;
+    bool is_id = json_is_string(id) || json_is_integer(id);
+    size_t len = is_id ? json_dumpb(id, key, ID_BYTES_MAX, JSON_ENCODE_ANY) : 0;
 
+    b->client.out.failed |= is_id && len == 0;
     key[len <= ID_BYTES_MAX ? len : 0] = '\0';
     return *key != '\0';
 }
 
-static int read_message(const struct broker_side *from, struct passage *p, struct error *err)
+static int read_message(struct broker *b, const struct broker_side *from, struct passage *p,
+                        struct error *err)
 {
     const char *version = mcp_text(json_object_get(p->message, "jsonrpc"));
     struct jsonrpc_message m;
 
     p->id = json_object_get(p->message, "id");
-    bool has_id = spell_id(p->id, p->key);
+    bool has_id = spell_id(b, p->id, p->key);
     if (jsonrpc_parse(p->message, &m, err) < 0)
         return err->code;
     p->method = m.method;
@@ -162,7 +164,7 @@ static void pass_call(struct broker *b, struct broker_side *from, const struct p
         return;
     }
     if (text_is(p->method, "notifications/cancelled") &&
-        spell_id(json_object_get(params, "requestId"), cancelled))
+        spell_id(b, json_object_get(params, "requestId"), cancelled))
         (void)json_object_del(from->awaits, cancelled);
     if (p->id)
         b->client.out.failed |= json_object_set(from->awaits, p->key, p->id) < 0;
@@ -174,7 +176,7 @@ static void pass(struct broker *b, struct broker_side *from, struct broker_side 
     struct decision d;
     struct error fault;
 
-    if (read_message(from, p, &fault) == 0) {
+    if (read_message(b, from, p, &fault) == 0) {
         if (p->method)
             pass_call(b, from, p);
         else
@@ -229,7 +231,9 @@ static void hear_line(struct broker *b, struct broker_side *from)
 
     if (!from->line.failure && slice_trim(buf_slice(&from->line)).len == 0)
         return;
+    errno = 0; /* jansson takes a want of memory for bad syntax */
     if (parse_line(b, from, &all, &fault) < 0) {
+        b->client.out.failed |= errno == ENOMEM;
         refuse_line(b, from, fault.text);
         return;
     }

@@ -57,7 +57,8 @@ int hearing_ask(struct hearing *h, struct error *err)
     AUTO_BUF what = BUF_INIT(PHRASE_MAX);
 
     for (const struct net_rule *rule; (rule = shortlist_next(&near));) {
-        const struct scope *s = rule->ask && !rule->audit ? view_scope(&h->view, rule) : NULL;
+        const struct scope *s =
+            rule->ask && (!rule->audit || h->view.audited_too) ? view_scope(&h->view, rule) : NULL;
         size_t before = what.len;
         if (s && list_asked(h, s, &what, err) < 0)
             return err->code;

@@ -121,14 +121,14 @@ static int leave_supervisor(const struct aide *self, pid_t parent, struct error 
 static _Noreturn void become_aide(struct aide *self, pid_t parent)
 {
     struct buf words = BUF_INIT(MSG_BODY_MAX);
-    unsigned shortages = shortage_count();
     struct error err;
 
+    shortage_forget();
     int status = leave_supervisor(self, parent, &err) < 0 ? err.code : self->work(self, &words, &err);
     if (status >= 0 && buf_check(&words, &err) < 0)
         status = err.code;
     if (status < 0)
-        shortage_mention(shortages, &err);
+        shortage_mention(0, &err);
     if (status < 0 && self->client < 0)
         say("%s", err.text);
     else if (status < 0)

@@ -254,10 +254,9 @@ static int work(struct aide *self, struct buf *words, struct error *err)
         return EXIT_CANNOT_RUN;
     buf_printf(&outcome, "the check %s ", c.entry->text);
 
-    unsigned shortages = shortage_count();
     int status = perform(&c, &outcome, err);
     if (status < 0) {
-        shortage_mention(shortages, err);
+        shortage_mention(0, err);
         buf_truncate(&outcome, 0);
         buf_printf(&outcome, "the check %s failed: %s", c.entry->text, err->text);
     }

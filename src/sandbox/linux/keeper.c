@@ -21,6 +21,7 @@ struct keeper {
     struct command command;
     int children; /* a signalfd */
     pid_t pid;    /* the command's; 0 once it has ended */
+    bool has_usher;
 };
 
 /* Every signal is blocked: `kill -TERM -1` inside must not cost the client its command's status. */
@@ -177,6 +178,7 @@ static int keep(struct keeper *k, struct error *err)
     if (leave_init(k, err) < 0 || receive_job(k, err) < 0 || (k->plan.terminals && open_terminal(k, err) < 0))
         return err->code;
     usher_start(&k->plan, &k->command.rules, &k->client, &k->command.usher);
+    k->has_usher = true;
     if (command_await_start(&k->command, k->arena, &k->client, err) < 0 || start(k, err) < 0)
         return err->code;
     while (k->pid > 0) {
@@ -210,6 +212,8 @@ void keeper_start(const struct command *first, int line)
     if (keep(&k, &err) < 0) {
         channel_send_failure(&k.client, &err);
         kill_descendants();
+        if (k.has_usher)
+            usher_stop();
         _exit(125);
     }
 
@@ -218,5 +222,6 @@ void keeper_start(const struct command *first, int line)
     fd_close(&k.client.fd);
     while (waitpid(-1, NULL, __WALL) > 0)
         continue;
+    usher_stop();
     _exit(0);
 }

@@ -207,10 +207,10 @@ static int finish_alone(const struct call *c)
     return (r = make_movable(&c->from)) < 0 || (r = make_movable(&c->to)) < 0 ? r : try_rename(c);
 }
 
+static pthread_mutex_t one_at_a_time;
+
 static int finish(struct call *c)
 {
-    static pthread_mutex_t one_at_a_time = PTHREAD_MUTEX_INITIALIZER;
-
     (void)pthread_mutex_lock(&one_at_a_time);
     int r = finish_alone(c);
     (void)pthread_mutex_unlock(&one_at_a_time);
@@ -243,6 +243,7 @@ static bool wants(struct call *c)
 
 static unsigned traps(const struct plan *p)
 {
+    (void)pthread_mutex_init(&one_at_a_time, NULL); /* a keeper may have been forked while it was locked */
     for (size_t i = 0; i < p->mounts.len; i++)
         if (p->mounts.items[i].layered)
             return CALL_RENAME;
