@@ -53,7 +53,7 @@ static int put_away(const char *path, int store, const char *name, struct error 
 
     AUTO_FD dir = tree_open_parent(path);
     if (is_stored || (dir >= 0 && renameat(dir, path_name(path), store, name) == 0) || errno == ENOENT ||
-        errno == ENOTDIR)
+        errno == ENOTDIR || errno == ELOOP)
         return 0;
     return error_sys(err, "cannot move %.600s", path);
 }

@@ -277,3 +277,10 @@ def test_a_conflict_is_seen_though_sigchld_is_ignored(box):
     box.write("README.md", "host\n")
     assert box.native("env --ignore-signal=CHLD paddock apply --yes").status == 1
     assert box.path("README.md").read_text() == "host\n"
+
+
+def test_a_removal_beneath_what_has_become_a_link_is_applied_by_itself(box):
+    box.write("sub/file")
+    box.run("rm -r sub; ln -s README.md sub", "--review").ok()
+    box.paddock("apply", "--", "sub/file").ok()
+    assert pending(box) == {"sub": "type"}
