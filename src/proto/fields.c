@@ -152,7 +152,7 @@ static int write_value(const struct fields *f, const struct field *field, struct
 static bool is_read_back(const struct field *given, const struct field *read)
 {
     return read->kind == FIELD_VALUE && text_is(read->name, given->name) &&
-           text_is(read->value, given->replacement);
+           text_is(read->value, given->replacement ? given->replacement : given->value);
 }
 
 /* Outside JSON, how a spelling is read depends on what stands around it: "a:b" with "c=" for b has the key
@@ -166,7 +166,7 @@ static int check_written(const struct fields *f, struct slice text, struct error
     if (!a || fields_parse(a, f->format, text, &again, err) == -ENOMEM)
         return error_nomem(err);
     for (const struct field *given = f->all.items; given < f->all.items + f->all.len; given++) {
-        if (!given->replacement || given->kind != FIELD_VALUE)
+        if (given->kind != FIELD_VALUE)
             continue;
         while (at < again.all.len && !is_read_back(given, &again.all.items[at]))
             at++;

@@ -211,6 +211,7 @@ static const struct misreading {
 } misreadings[] = {
     { "it would move the key's end", FIELDS_INI, "token:old", "new=" },
     { "it would become a key of its own", FIELDS_INI, "list = a\n  b", "c=d" },
+    { "an earlier field would pass for it", FIELDS_INI, "list = c=d\n  b", "c=d" },
     { "it would close an earlier quote", FIELDS_ENV, "A=\"a\nB=b", "#c d" },
     { "YAML has no such character", FIELDS_YAML, "a: b", "\x7f" },
 };
