@@ -225,6 +225,10 @@ GATEWAY = [
            "ssh_agent::the_agent_cannot_be_changed"),
     Mutant("the SSH host's signature", returns("gateway/host_key.c", "host_key_verify", "true"),
            "ssh_agent::a_log_in_needs_a_true_binding_to_its_own_session"),
+    Mutant("an MCP server's inherited masks", returns("policy/mcp/server.c", "inherit_masks", "0"),
+           "mcp::a_server_does_not_unmask_the_workspace"),
+    Mutant("a refresh that hides another grant", returns("gateway/stages/oauth.c", "only_refreshes", "true"),
+           "secret_logins::the_workload_cannot_replace_the_users_login"),
 ]
 
 MANAGED = [
@@ -237,6 +241,10 @@ MANAGED = [
            "managed::no_way_of_showing_a_file_passes_the_read_ceiling"),
     Mutant("what the managed policy forces", returns("policy/managed/impose.c", "push_forced", "0"),
            "managed::a_forced_hide_cannot_be_undone"),
+    Mutant("a forced hide on settings", returns("policy/hiding.c", "hiding_is_forced", "false"),
+           "managed::a_forced_hide_keeps_out_what_git_and_npm_would_be_given"),
+    Mutant("a forced deny on pages", returns("run/console/browser.c", "denies_host", "NULL"),
+           "managed::pages_in_the_browser"),
     Mutant("the managed policy's owner", returns("policy/managed/files.c", "check_one", "0"),
            "managed::only_root_may_be_able_to_change_it"),
 ]
