@@ -15,8 +15,9 @@ class Terminal:
         self._tmux = ["tmux", "-f", "/dev/null", "-S", box.home / "tmux.socket"]
         box.start_native([*self._tmux, "-D"])
         wait_until(lambda: box.native([*self._tmux, "-N", "list-sessions"]).status == 0, "tmux listens")
-        self._call("new-session", "-d", "-x80", "-y24", "env", f"PS1={PROMPT} ", "HISTFILE=", "bash",
-                   "--norc", "--noprofile")
+        # LeakSanitizer stops a process as it exits, and hangs if a hang-up's SIGCONT comes just then.
+        self._call("new-session", "-d", "-x80", "-y24", "env", f"PS1={PROMPT} ", "HISTFILE=",
+                   "LSAN_OPTIONS=detect_leaks=0", "bash", "--norc", "--noprofile")
         box.callback(lambda: refuse_sanitizer_report(self._call("capture-pane", "-pJ", "-S-")))
         self.expect_prompt()
 
