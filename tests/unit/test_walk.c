@@ -109,6 +109,12 @@ static void nothing_is_missed(void **state)
     size_t changes = 0;
 
     (void)state;
+    AUTO_FD probe = file_open_direct(AT_FDCWD, "/", O_PATH);
+    if (probe < 0 && errno == ENOSYS) {
+        print_message("# there is no openat2 here, as under an older qemu-user\n");
+        arena_free(MOVE(a));
+        skip();
+    }
     assert_non_null(mkdtemp(root));
     assert_int_equal(path_resolve(a, root, &place, &err), 0);
     assert_int_equal(strings_add(a, &f.directories, place.path, &err), 0);
