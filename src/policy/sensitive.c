@@ -238,10 +238,11 @@ static bool is_authorization(struct slice word)
 
 static bool may_be_scheme(struct slice word)
 {
+    size_t digits = 0;
+
     for (size_t i = 0; i < word.len; i++)
-        if (ascii_is_digit((char)word.ptr[i]))
-            return false;
-    return word.len <= SCHEME_MAX;
+        digits += ascii_is_digit((char)word.ptr[i]);
+    return word.len <= SCHEME_MAX && digits <= 1 && word.ptr[0] >= 'A' && word.ptr[0] <= 'Z';
 }
 
 /* The "Bearer " of a header, which is no part of the secret. After "Authorization:" it may have any name. */
@@ -250,7 +251,7 @@ static void skip_scheme(struct slice *s, bool is_expected)
     struct slice rest = *s, scheme;
 
     if (next_word(&rest, "-", &scheme) && scheme.ptr == s->ptr &&
-        (is_expected ? may_be_scheme(scheme) : any(scheme, equals_nocase, "basic bearer token")) &&
+        ((is_expected && may_be_scheme(scheme)) || any(scheme, equals_nocase, "basic bearer token")) &&
         (slice_skip(&rest, " ") || slice_skip(&rest, "%20")))
         *s = rest;
 }
@@ -266,7 +267,7 @@ static bool take_assigned(struct slice word, struct slice *rest, struct slice *r
         return false;
     if (!slice_skip(&s, "\""))
         slice_skip(&s, "'");
-    skip_scheme(&s, is_authorization(word) && rest->ptr[0] != '=');
+    skip_scheme(&s, is_authorization(word));
     if (is_authorization(word) && any(s, starts_with, "$ `")) /* a shell will fill it in */
         return false;
     if (!slice_take(&s, span_until(s, "&;\"' \t\r\n"), ret) || ret->len == 0 || is_reference(*ret) ||

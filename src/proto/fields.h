@@ -34,7 +34,7 @@ struct field {
     enum field_kind {
         FIELD_VALUE,
         FIELD_DISABLED, /* ENV, INI: an assignment in a comment */
-        FIELD_STRAY,    /* not in JSON or YAML: other text, such as a comment. Its key and name are empty */
+        FIELD_STRAY,    /* not in JSON: other text, such as a comment. Its key and name are empty */
     } kind;
     const char *name;
     const char *parent, *key; /* the name in two parts; `parent` may be empty */

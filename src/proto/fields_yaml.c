@@ -103,6 +103,8 @@ static int read_members(struct yaml_reader *y, struct field whole, unsigned dept
         if (is_map && y->event.type != YAML_SCALAR_EVENT)
             return fields_fault(y->reader, "a key is not plain text", err);
         member.key = is_map ? arena_copy(a, scalar(y)) : arena_printf(a, "%zu", index);
+        if (is_map)
+            advance(y, y->event.end_mark);
         if ((is_map && next(y, err) < 0) || read_node(y, member, depth + 1, err) < 0)
             return err->code;
     }

@@ -150,7 +150,8 @@ struct spot {
     const char *upper;        /* NULL beneath what the workload removed */
     bool opaque;              /* overlayfs shows nothing of the lower directory here */
     bool stirred;             /* the nearest directory that the host has above it has changed since */
-    const char *moved;        /* a directory above it that the host may have moved there since; or NULL */
+    const char
+        *moved; /* a directory above it that the host may have moved there since; "" for several; or NULL */
 };
 
 int directory_set_mode(const char *dir, mode_t mode)
@@ -262,8 +263,8 @@ static int add_spot(struct changes *c, const struct layer *l, struct spot s, str
     const struct baseline *since = &c->baselines.items[l - c->layers.items];
     bool touched = change.host.at && change.host.changed >= since->time;
     if (change.host.kind == IS_DIRECTORY) {
-        if (!s.moved && s.stirred && touched && change.host.changed > change.host.modified && !s.lower)
-            s.moved = s.host;
+        if (s.stirred && touched && change.host.changed > change.host.modified && !s.lower)
+            s.moved = s.moved ? "" : s.host;
         s.stirred = touched;
         change.host_changed =
             change.after.kind == IS_DIRECTORY &&

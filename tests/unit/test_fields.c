@@ -22,6 +22,7 @@ static const struct row {
     { "YAML, after wide characters", FIELDS_YAML,
       "\xef\xbb\xbf# é😀\r\nh.example:\r\n  token: abc # c\r\n  none:\r\n", "?é😀|h.example.token=abc|?c|",
       "h.example.token", "\xef\xbb\xbf# é😀\r\nh.example:\r\n  token: new # c\r\n  none:\r\n" },
+    { "YAML, a # in a key", FIELDS_YAML, "'a #b': c\n", "a #b=c|", "a #b", "'a #b': new\n" },
     { "YAML, quotes and lists", FIELDS_YAML, "u:\n- {k: 'it''s'}\n- k: \"a\\tb\"\n", "u.0.k=it's|u.1.k=a\tb|",
       "u.0.k", "u:\n- {k: 'new'}\n- k: \"a\\tb\"\n" },
     { "YAML, a block", FIELDS_YAML, "k: |\n  one\n  two\nz: 1\n", "k=one\ntwo\n|z=1|", "k",

@@ -45,6 +45,8 @@ static const struct row {
       "A=\"Authorization: Splunk 1b2c-3d\"\nAUTH_HEADER=\"Authorization: Basic dTpw\"\n"
       "C='Authorization: Bearer $(gh auth token)'\nD='Authorization: Bearer `cat f`'",
       "1b2c-3d|dTpw|", SUSPECT_SETTINGS },
+    { "a scheme after =, or with a digit", "A='Authorization=Splunk 1b-2c'\nB='Authorization: OAuth2 3d-4e'",
+      "1b-2c|3d-4e|", SUSPECT_SETTINGS },
     { "a scheme with a hyphen, or none",
       "A='Authorization:Api-Key 1b2c'\nB='authorization=abc def'\nC_HEADER='Bearer "
       "Xq3vT9mB2kLw8ZpR4nYc7HsD'\n"
