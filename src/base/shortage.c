@@ -45,10 +45,10 @@ int shortage_check(unsigned since, struct error *err)
                      code == EMFILE ? ". Raise the limit with ulimit -n" : "");
 }
 
-void shortage_mention(unsigned since, struct error *failure)
+void shortage_mention(struct error *failure)
 {
     struct error shortage;
 
-    if (shortage_check(since, &shortage) < 0 && shortage.code != failure->code)
+    if (shortage_check(0, &shortage) < 0 && shortage.code != failure->code)
         failure->code = error_advise(failure, "The cause may be an earlier failure: %s", shortage.text);
 }

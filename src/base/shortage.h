@@ -24,4 +24,4 @@ void shortage_forget(void);
 MUST_USE int shortage_check(unsigned since, struct error *err);
 
 /* After a shortage, a complaint may be about something that only seemed to be missing or damaged. Says so. */
-void shortage_mention(unsigned since, struct error *failure);
+void shortage_mention(struct error *failure);

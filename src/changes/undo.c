@@ -5,27 +5,6 @@
 #include "base/file.h"
 #include "base/path.h"
 
-/* Loads every journal, and clears `done` and `commits` where a later one has reversed them. */
-static int load_in_effect(struct arena *a, const char *run, struct journals *ret, struct error *err)
-{
-    if (journals_list(a, run, ret, err) < 0)
-        return err->code;
-    for (struct journal *j = ret->items; j && j < ret->items + ret->len; j++) {
-        if (journal_load(j, err) < 0)
-            return err->code;
-        if (j->reverses == 0 || j->reverses >= j->number)
-            continue;
-
-        struct journal *reversed = &ret->items[j->reverses - 1];
-        for (const struct step *s = j->steps.items; s < j->steps.items + j->steps.len; s++)
-            if (s->done && s->reverses > 0 && s->reverses <= reversed->steps.len)
-                reversed->steps.items[s->reverses - 1].done = false;
-        if (j->commits)
-            reversed->commits = 0;
-    }
-    return 0;
-}
-
 /* When the run last did something that can be undone, or 0. */
 static int64_t last_event(struct arena *a, const struct run_info *run)
 {
@@ -65,6 +44,27 @@ int undo_find_run(const struct setting *s, const char *cwd, struct run_info *ret
     }
     *ret_later = best && best != latest ? latest->id : NULL;
     *ret = best ? *best : *latest;
+    return 0;
+}
+
+/* Loads every journal, and clears `done` and `commits` where a later one has reversed them. */
+static int load_in_effect(struct arena *a, const char *run, struct journals *ret, struct error *err)
+{
+    if (journals_list(a, run, ret, err) < 0)
+        return err->code;
+    for (struct journal *j = ret->items; j && j < ret->items + ret->len; j++) {
+        if (journal_load(j, err) < 0)
+            return err->code;
+        if (j->reverses == 0 || j->reverses >= j->number)
+            continue;
+
+        struct journal *reversed = &ret->items[j->reverses - 1];
+        for (const struct step *s = j->steps.items; s < j->steps.items + j->steps.len; s++)
+            if (s->done && s->reverses > 0 && s->reverses <= reversed->steps.len)
+                reversed->steps.items[s->reverses - 1].done = false;
+        if (j->commits)
+            reversed->commits = 0;
+    }
     return 0;
 }
 

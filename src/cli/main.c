@@ -136,7 +136,7 @@ int main(int argc, char **argv)
 
     int status = dispatch(&c, &err);
     if (status < 0 || cli_flush(&c, &err) < 0) {
-        shortage_mention(0, &err);
+        shortage_mention(&err);
         say("%s", err.text);
         say_lines(&c.setting.asks);
         status = EXIT_PADDOCK;

@@ -148,8 +148,7 @@ static int set_alarm(struct run *r, size_t n, struct error *err)
     struct history *h = r->setting->net.history;
     const struct history_rule *rule = &h->rules.items[n];
     struct epoll_event once = { EPOLLIN | EPOLLONESHOT, { .u64 = n } };
-    bool is_needed =
-        !r->options->served; /* a watch that is killed counts as a read, and clients kill servers */
+    bool is_needed = !r->options->served; /* clients kill servers, and a killed watch counts as a read */
     char path[32];
 
     text_format(path, sizeof path, "/proc/%d/root", r->init.pid);

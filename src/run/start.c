@@ -1,5 +1,4 @@
 /* From the policy to the command's first instruction. The helpers start first, and work while we plan. */
-#include "run/aides/mcp.h"
 #include "run/state.h"
 
 #include "base/file.h"
@@ -7,6 +6,7 @@
 #include "base/path.h"
 #include "base/shortage.h"
 #include "base/text.h"
+#include "run/aides/mcp.h"
 #include "run/carry/carry.h"
 #include "run/foreground.h"
 #include "run/guards/aftermath.h"

@@ -174,8 +174,8 @@ static int mask_named(struct draft *d, const struct entry *e, struct error *err)
         return 0; /* one policy serves many machines */
 
     const struct request *q = d->request;
-    bool is_revealed;
-    if (draft_is_revealed(d, r.path, &is_revealed, err) < 0)
+    bool is_revealed = false;
+    if (mask->is_inherited && draft_is_revealed(d, r.path, &is_revealed, err) < 0)
         return err->code;
     if (mask->is_inherited &&
         (is_revealed || !path_within(r.path, q->workspace->root) || !draft_shows(d, r.path)))

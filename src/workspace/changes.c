@@ -150,8 +150,9 @@ struct spot {
     const char *upper;        /* NULL beneath what the workload removed */
     bool opaque;              /* overlayfs shows nothing of the lower directory here */
     bool stirred;             /* the nearest directory that the host has above it has changed since */
-    const char
-        *moved; /* a directory above it that the host may have moved there since; "" for several; or NULL */
+
+    /* A directory above it that the host may have moved there since; "" for several; or NULL. */
+    const char *moved;
 };
 
 int directory_set_mode(const char *dir, mode_t mode)
@@ -270,8 +271,9 @@ static int add_spot(struct changes *c, const struct layer *l, struct spot s, str
             change.after.kind == IS_DIRECTORY &&
             ((touched && change.host.changed > change.host.modified) || baseline_contests(since, s.host));
     } else if (change.host.at) {
-        change.moved_with = touched || baseline_contests(since, s.host) ? NULL : s.moved;
-        change.host_changed = touched || baseline_contests(since, s.host) || s.moved;
+        change.host_changed = touched || baseline_contests(since, s.host);
+        change.moved_with = change.host_changed ? NULL : s.moved;
+        change.host_changed |= s.moved != NULL;
     } else {
         change.host_may_have_removed = !s.lower && (s.stirred || baseline_contests(since, s.host));
     }

@@ -124,13 +124,13 @@ static bool has_exception(const struct entries *all, size_t pattern, const char 
     return false;
 }
 
-/* The first exception to the pattern at `new` that the one at `old` did not have, or NULL. */
-static const struct entry *new_exception(struct pass *p, enum key key, size_t old, size_t new)
+/* The first exception to the pattern at `now` that the one at `old` did not have, or NULL. */
+static const struct entry *new_exception(struct pass *p, enum key key, size_t old, size_t now)
 {
     const struct entries *all = &p->to->keys[key];
 
-    for (size_t i = new + 1; i < all->len &&pass_step(p, 1); i++)
-        if (is_exception_to(&all->items[i], &all->items[new]) && pass_step(p, p->from->keys[key].len) &&
+    for (size_t i = now + 1; i < all->len && pass_step(p, 1); i++)
+        if (is_exception_to(&all->items[i], &all->items[now]) && pass_step(p, p->from->keys[key].len) &&
             !has_exception(&p->from->keys[key], old, all->items[i].text))
             return &all->items[i];
     return NULL;

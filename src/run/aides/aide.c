@@ -128,7 +128,7 @@ static _Noreturn void become_aide(struct aide *self, pid_t parent)
     if (status >= 0 && buf_check(&words, &err) < 0)
         status = err.code;
     if (status < 0)
-        shortage_mention(0, &err);
+        shortage_mention(&err);
     if (status < 0 && self->client < 0)
         say("%s", err.text);
     else if (status < 0)

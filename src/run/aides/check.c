@@ -256,7 +256,7 @@ static int work(struct aide *self, struct buf *words, struct error *err)
 
     int status = perform(&c, &outcome, err);
     if (status < 0) {
-        shortage_mention(0, err);
+        shortage_mention(err);
         buf_truncate(&outcome, 0);
         buf_printf(&outcome, "the check %s failed: %s", c.entry->text, err->text);
     }

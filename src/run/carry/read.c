@@ -167,10 +167,13 @@ static int keep(struct setting *s, const struct carried *c, struct error *err)
 /* Prose is masked more leniently than a file of credentials. */
 static bool would_reveal(const struct setting *s, const char *path)
 {
-    const char *source = agent_source(&s->policy, &s->places, path);
     struct error reported_later;
     struct resolved r;
 
+    if (!s->managed)
+        return false;
+
+    const char *source = agent_source(&s->policy, &s->places, path);
     return path_resolve(s->arena, source, &r, &reported_later) == 0 &&
            managed_forbids_path(s->managed, KEY_REVEAL, r.path) &&
            (cover_may_mask(source, path_name(source)) || cover_may_mask(r.path, path_name(r.path)));

@@ -135,8 +135,7 @@ static int mention_new_commits(const struct run *r, struct error *err)
         return err->code == -ENOENT ? 0 : err->code;
     if (!text_is(refs_resolve(&agreed.all, "HEAD"), refs_resolve(&host.all, "HEAD")))
         say("your HEAD has moved since this review began, and git's index inside may not have. A commit "
-            "there "
-            "could revert yours, so have it run `git reset` first");
+            "there could revert yours, so have it run `git reset` first");
     return 0;
 }
 
